@@ -1,0 +1,1 @@
+//! Crossplane's messages, and function-kcl's rules from request to response.

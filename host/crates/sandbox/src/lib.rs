@@ -1,0 +1,1 @@
+//! Runs the evaluator component within limits.

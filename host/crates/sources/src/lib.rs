@@ -1,0 +1,1 @@
+//! Turns a source and its dependencies into immutable in-memory files.

@@ -1,0 +1,3 @@
+//! The `function-kcl-wasm` binary.
+
+fn main() {}
