@@ -1,0 +1,3 @@
+//! KCL's lexer, parser and syntax tree.
+
+pub mod ast;
