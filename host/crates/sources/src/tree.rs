@@ -1,0 +1,104 @@
+//! Files as values: an immutable directory in memory, named by its content.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::{Digest, Hasher, path};
+
+/// What an entry costs in memory besides its name and contents.
+const ENTRY_OVERHEAD: usize = 128;
+
+/// A file's contents. Cloning it copies no bytes.
+#[derive(Clone, Debug)]
+pub struct File {
+    bytes: Bytes,
+    digest: Digest,
+}
+
+impl File {
+    pub fn new(bytes: impl Into<Bytes>) -> Self {
+        let bytes = bytes.into();
+        Self { digest: Digest::of(&bytes), bytes }
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+}
+
+/// There are no links, modes or times.
+#[derive(Clone, Debug)]
+pub enum Node {
+    File(File),
+    Directory(Tree),
+}
+
+/// A directory and all that lies beneath it. Cloning it copies a pointer.
+#[derive(Clone, Debug)]
+pub struct Tree(Arc<Directory>);
+
+#[derive(Debug)]
+struct Directory {
+    /// Sorted, and parallel to `nodes`.
+    names: Arc<[String]>,
+    nodes: Vec<Node>,
+    digest: Digest,
+    size: usize,
+}
+
+impl Tree {
+    /// Of two entries with the same name, the later one stays.
+    pub fn new(entries: impl IntoIterator<Item = (String, Node)>) -> Self {
+        let entries: std::collections::BTreeMap<_, _> = entries.into_iter().collect();
+        let mut hasher = Hasher::new("tree");
+        let mut size = 0;
+        for (name, node) in &entries {
+            let (kind, digest, bytes) = match node {
+                Node::File(file) => (0, file.digest, file.bytes.len()),
+                Node::Directory(tree) => (1, tree.digest(), tree.size()),
+            };
+            hasher.field(name).number(kind).digest(digest);
+            size += ENTRY_OVERHEAD + name.len() + bytes;
+        }
+        let (names, nodes): (Vec<_>, _) = entries.into_iter().unzip();
+        Self(Arc::new(Directory { names: names.into(), nodes, digest: hasher.finish(), size }))
+    }
+
+    /// Covers every name and every file's contents.
+    pub fn digest(&self) -> Digest {
+        self.0.digest
+    }
+
+    /// The bytes of memory that it holds.
+    pub fn size(&self) -> usize {
+        self.0.size
+    }
+
+    /// In byte order.
+    pub fn names(&self) -> &Arc<[String]> {
+        &self.0.names
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.0.names.iter().map(String::as_str).zip(&self.0.nodes)
+    }
+
+    /// Looks up a relative path. The empty path is the tree itself.
+    pub fn find(&self, relative: &str) -> Option<Node> {
+        let mut tree = self;
+        let mut segments = path::segments(relative);
+        while let Some(segment) = segments.next() {
+            let index = tree.0.names.binary_search_by(|name| name.as_str().cmp(segment)).ok()?;
+            match &tree.0.nodes[index] {
+                Node::Directory(directory) => tree = directory,
+                file => return segments.next().is_none().then(|| file.clone()),
+            }
+        }
+        Some(Node::Directory(tree.clone()))
+    }
+}
