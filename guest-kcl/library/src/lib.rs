@@ -1,0 +1,37 @@
+//! KCL's builtin functions, string methods and standard modules.
+
+mod runtime;
+mod signature;
+
+pub use runtime::{FileEntry, Host, Location, OptionValue, Runtime, Session, Stream};
+pub use signature::{Arguments, Builtin, Member, Module, Parameter};
+
+static GLOBALS: &[Builtin] = &[];
+static STRING_METHODS: &[Builtin] = &[];
+static MODULES: &[Module] = &[];
+
+/// The functions that need no import.
+pub fn globals() -> &'static [Builtin] {
+    GLOBALS
+}
+
+/// A method's parameters do not include the string itself.
+pub fn string_methods() -> &'static [Builtin] {
+    STRING_METHODS
+}
+
+pub fn modules() -> &'static [Module] {
+    MODULES
+}
+
+pub fn global(name: &str) -> Option<&'static Builtin> {
+    GLOBALS.iter().find(|builtin| builtin.name == name)
+}
+
+pub fn string_method(name: &str) -> Option<&'static Builtin> {
+    STRING_METHODS.iter().find(|builtin| builtin.name == name)
+}
+
+pub fn module(name: &str) -> Option<&'static Module> {
+    MODULES.iter().find(|module| module.name == name)
+}

@@ -1,0 +1,82 @@
+//! What builtins need from the interpreter and from the host.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use kcl_diagnostic::{Place, Result};
+use kcl_value::{Function, Input, Inputs, Value};
+
+/// The interpreter, as a builtin sees it.
+pub trait Runtime {
+    fn session(&self) -> &Session;
+    /// Calls a function, checking its annotations as any call does.
+    fn call(&self, function: &Function, arguments: Vec<Value>) -> Result<Value>;
+    /// Where the running builtin was called.
+    fn caller(&self) -> Place;
+}
+
+/// The imports of `wit/evaluator.wit`, which documents each one. Unlike them, `read` and `log`
+/// take any length, and `list_directory` gives the whole list.
+pub trait Host: Inputs {
+    fn find_option(&self, name: &str) -> Option<OptionValue>;
+    fn find_file(&self, path: &str) -> FileEntry;
+    fn list_directory(&self, path: &str) -> Vec<String>;
+    fn locate(&self, unit: u32, file: u32) -> Location;
+    fn log(&self, text: &str) -> bool;
+    /// The time since 1970.
+    fn now(&self) -> Duration;
+    fn random(&self) -> u64;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum OptionValue {
+    Text(Input),
+    /// For `kcl_value::decode_input`.
+    Encoded(Input),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum FileEntry {
+    File(Input),
+    Directory,
+    Missing,
+    Outside,
+}
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub path: String,
+    pub root: String,
+}
+
+/// What `manifests.yaml_stream` was last given. It replaces the program's output.
+pub struct Stream {
+    /// With the call's options already applied to them.
+    pub documents: Vec<Value>,
+    pub separator: String,
+}
+
+/// What the library keeps during one evaluation. Making one allocates nothing.
+pub struct Session {
+    pub host: Rc<dyn Host>,
+    pub working_directory: String,
+    pub variables: Vec<(String, String)>,
+    pub strict_range_check: bool,
+    stream: RefCell<Option<Stream>>,
+}
+
+impl Session {
+    pub fn new(
+        host: Rc<dyn Host>,
+        working_directory: String,
+        variables: Vec<(String, String)>,
+        strict_range_check: bool,
+    ) -> Session {
+        Session { host, working_directory, variables, strict_range_check, stream: RefCell::default() }
+    }
+
+    pub fn take_stream(&self) -> Option<Stream> {
+        self.stream.take()
+    }
+}

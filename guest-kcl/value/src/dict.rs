@@ -1,0 +1,269 @@
+//! The dict cell: entries in order, each with the operator that it was written with.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::rc::Rc;
+
+use hashbrown::HashTable;
+
+use crate::encoded::Encoded;
+use crate::{Instance, Key, Value};
+
+/// Up to this many entries, comparing each one's hash is faster than keeping a table.
+const LONGEST_SCAN: usize = 24;
+
+/// What an entry does to an earlier one of the same key when two dicts merge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operator {
+    /// `:`
+    #[default]
+    Merge,
+    /// `=`
+    Replace,
+    /// `+=`
+    Append,
+}
+
+/// An entry's operator, and the item that it addresses if the key was written `key[index]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Edit {
+    pub operator: Operator,
+    pub index: Option<i32>,
+}
+
+impl Edit {
+    pub const MERGE: Edit = Edit { operator: Operator::Merge, index: None };
+    pub const REPLACE: Edit = Edit { operator: Operator::Replace, index: None };
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Key,
+    pub value: Value,
+    pub edit: Edit,
+}
+
+/// A dict's contents. Keys are unique, and a replaced key keeps its position.
+#[derive(Clone, Debug, Default)]
+pub struct Entries {
+    entries: Vec<Entry>,
+    /// Positions in `entries`, once there are more than `LONGEST_SCAN`.
+    table: Option<Box<HashTable<u32>>>,
+    /// Set if the dict is an instance of a schema.
+    pub instance: Option<Rc<Instance>>,
+}
+
+impl Entries {
+    pub fn with_capacity(capacity: usize) -> Entries {
+        Entries { entries: Vec::with_capacity(capacity), table: None, instance: None }
+    }
+
+    #[inline]
+    pub fn position(&self, key: &Key) -> Option<usize> {
+        self.find(key.short_hash(), key)
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Key) -> Option<&Value> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    #[inline]
+    pub fn entry(&self, key: &Key) -> Option<&Entry> {
+        self.position(key).map(|position| &self.entries[position])
+    }
+
+    pub fn get_str(&self, key: &str) -> Option<&Value> {
+        self.find(Key::hash_of(key), key).map(|position| &self.entries[position].value)
+    }
+
+    /// Sets a key's value. A new key gets the operator `:`, and an old one keeps its own.
+    pub fn set(&mut self, key: Key, value: Value) {
+        match self.position(&key) {
+            Some(position) => self.entries[position].value = value,
+            None => self.push(Entry { key, value, edit: Edit::MERGE }),
+        }
+    }
+
+    /// Sets a key's value and its operator.
+    #[inline]
+    pub fn insert(&mut self, entry: Entry) {
+        match self.position(&entry.key) {
+            Some(position) => self.entries[position] = entry,
+            None => self.push(entry),
+        }
+    }
+
+    /// Adds an entry whose key is known to be absent.
+    #[inline]
+    pub fn push(&mut self, entry: Entry) {
+        self.entries.push(entry);
+        if self.entries.len() > LONGEST_SCAN {
+            self.extend_table();
+        }
+    }
+
+    /// Keeps the other entries in order, so it costs as much as the dict is long.
+    pub fn remove(&mut self, key: &Key) -> Option<Value> {
+        let removed = self.entries.remove(self.position(key)?);
+        self.table = None;
+        if self.entries.len() > LONGEST_SCAN {
+            self.extend_table();
+        }
+        Some(removed.value)
+    }
+
+    pub fn value_mut(&mut self, position: usize) -> &mut Value {
+        &mut self.entries[position].value
+    }
+
+    pub fn edit_mut(&mut self, position: usize) -> &mut Edit {
+        &mut self.entries[position].edit
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.entries.iter_mut().map(|entry| &mut entry.value)
+    }
+
+    #[inline]
+    fn find(&self, hash: u32, text: &str) -> Option<usize> {
+        match &self.table {
+            None => self.entries.iter().position(|entry| entry.key.matches(hash, text)),
+            Some(table) => table
+                .find(spread(hash), |&position| self.entries[position as usize].key.matches(hash, text))
+                .map(|&position| position as usize),
+        }
+    }
+
+    fn extend_table(&mut self) {
+        let entries = &self.entries;
+        let table = self.table.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
+        let hash = |&position: &u32| spread(entries[position as usize].key.short_hash());
+        for position in table.len() as u32..entries.len() as u32 {
+            table.insert_unique(hash(&position), position, hash);
+        }
+    }
+}
+
+/// The table reads both ends of a machine word, so the hash has to be at both.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl std::ops::Deref for Entries {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.entries
+    }
+}
+
+impl IntoIterator for Entries {
+    type Item = Entry;
+    type IntoIter = std::vec::IntoIter<Entry>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries.into_iter()
+    }
+}
+
+/// Every key gets the operator `:`, and of two equal keys the later value wins.
+impl<K: Into<Key>> FromIterator<(K, Value)> for Entries {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Entries {
+        let pairs = pairs.into_iter();
+        let mut entries = Entries::with_capacity(pairs.size_hint().0);
+        pairs.for_each(|(key, value)| entries.set(key.into(), value));
+        entries
+    }
+}
+
+/// A handle: its clones are the same dict.
+///
+/// Hold no borrow while the program runs or another value changes, as either may be this dict.
+#[derive(Clone, Default)]
+pub struct Dict(Rc<DictCell>);
+
+#[derive(Default)]
+struct DictCell {
+    /// Until this is taken, `entries` is empty.
+    encoded: Cell<Option<Rc<Encoded>>>,
+    entries: RefCell<Entries>,
+}
+
+impl Dict {
+    pub fn new(entries: Entries) -> Dict {
+        Dict(Rc::new(DictCell { encoded: Cell::new(None), entries: RefCell::new(entries) }))
+    }
+
+    pub(crate) fn undecoded(encoded: Rc<Encoded>) -> Dict {
+        Dict(Rc::new(DictCell { encoded: Cell::new(Some(encoded)), entries: RefCell::default() }))
+    }
+
+    #[inline]
+    pub fn borrow(&self) -> Ref<'_, Entries> {
+        self.decoded().borrow()
+    }
+
+    #[inline]
+    pub fn borrow_mut(&self) -> RefMut<'_, Entries> {
+        self.decoded().borrow_mut()
+    }
+
+    pub fn len(&self) -> usize {
+        self.borrow().len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.encoded().map_or_else(|| self.0.entries.borrow().is_empty(), |encoded| encoded.is_empty())
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Key) -> Option<Value> {
+        self.borrow().get(key).cloned()
+    }
+
+    /// The entries, borrowing the dict only while taking each one.
+    pub fn iter(&self) -> impl Iterator<Item = Entry> {
+        (0..self.len()).map_while(|position| self.borrow().entries.get(position).cloned())
+    }
+
+    /// The entries, moved out if nothing else holds the dict.
+    pub fn into_entries(self) -> Entries {
+        if self.is_shared() { self.borrow().clone() } else { self.decoded().take() }
+    }
+
+    pub fn instance(&self) -> Option<Rc<Instance>> {
+        self.0.entries.borrow().instance.clone()
+    }
+
+    pub fn is_instance(&self) -> bool {
+        self.0.entries.borrow().instance.is_some()
+    }
+
+    pub fn is_same(&self, other: &Dict) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        Rc::strong_count(&self.0) > 1
+    }
+
+    pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
+        let encoded = self.0.encoded.take()?;
+        self.0.encoded.set(Some(encoded.clone()));
+        Some(encoded)
+    }
+
+    #[inline]
+    fn decoded(&self) -> &RefCell<Entries> {
+        if let Some(encoded) = self.0.encoded.take() {
+            self.0.entries.replace(encoded.entries());
+        }
+        &self.0.entries
+    }
+}
+
+impl std::fmt::Debug for Dict {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_map().entries(self.borrow().iter().map(|entry| (&entry.key, &entry.value))).finish()
+    }
+}

@@ -1,0 +1,63 @@
+//! The text that `str`, `print` and `${...}` give.
+
+use kcl_diagnostic::Result;
+
+use crate::{Depth, Value};
+
+impl Value {
+    pub fn to_text(&self) -> Result<String> {
+        let mut text = String::new();
+        self.write_text(&mut text)?;
+        Ok(text)
+    }
+
+    pub fn write_text(&self, out: &mut String) -> Result<()> {
+        self.write_nested(out, Depth::TOP)
+    }
+
+    fn write_nested(&self, out: &mut String, depth: Depth) -> Result<()> {
+        match self {
+            Value::Undefined => out.push_str("Undefined"),
+            Value::None => out.push_str("None"),
+            Value::Bool(true) => out.push_str("True"),
+            Value::Bool(false) => out.push_str("False"),
+            Value::Int(value) => out.push_str(itoa::Buffer::new().format(*value)),
+            Value::Float(value) => out.push_str(&float_text(*value)),
+            Value::Quantity(quantity) => out.push_str(&quantity.to_string()),
+            Value::Str(text) => out.push_str(text),
+            Value::Function(_) => out.push_str("function"),
+            Value::List(list) => {
+                let depth = depth.deeper()?;
+                out.push('[');
+                for (position, item) in list.borrow().iter().enumerate() {
+                    out.push_str(if position == 0 { "" } else { ", " });
+                    item.write_nested(out, depth)?;
+                }
+                out.push(']');
+            }
+            Value::Dict(dict) => {
+                let depth = depth.deeper()?;
+                out.push('{');
+                for (position, entry) in dict.borrow().iter().enumerate() {
+                    out.extend([if position == 0 { "'" } else { ", '" }, &entry.key, "': "]);
+                    match &entry.value {
+                        // Strings are quoted in a dict, though not in a list.
+                        Value::Str(text) => out.extend(["'", text, "'"]),
+                        other => other.write_nested(out, depth)?,
+                    }
+                }
+                out.push('}');
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The shortest digits that round-trip, with no exponent, and `.0` when whole.
+pub fn float_text(value: f64) -> String {
+    let mut text = value.to_string();
+    if value.is_finite() && !text.contains('.') {
+        text.push_str(".0");
+    }
+    text
+}

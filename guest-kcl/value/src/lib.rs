@@ -1,0 +1,29 @@
+//! KCL's values.
+//!
+//! Lists and dicts are shared mutable cells, because programs can observe aliasing. A cell holds
+//! either undecoded protobuf bytes or one decoded level, and only this crate can tell which.
+
+mod compare;
+mod copy;
+mod depth;
+mod dict;
+mod display;
+mod encoded;
+mod function;
+mod instance;
+mod key;
+mod list;
+mod quantity;
+mod value;
+mod wire;
+
+pub use depth::Depth;
+pub use dict::{Dict, Edit, Entries, Entry, Operator};
+pub use display::float_text;
+pub use encoded::{Input, Inputs, decode_input};
+pub use function::{Callable, Function};
+pub use instance::{Instance, SchemaType};
+pub use key::Key;
+pub use list::List;
+pub use quantity::Quantity;
+pub use value::{Str, Value};
