@@ -1,0 +1,1 @@
+//! The Wasmtime settings that compiler and runtime share.

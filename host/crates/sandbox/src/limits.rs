@@ -1,0 +1,93 @@
+//! What the operator allows one call, and all calls together.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::cgroup;
+
+pub(crate) const KIB: usize = 1 << 10;
+pub(crate) const MIB: usize = 1 << 20;
+
+/// The bounds of a [`Sandbox`](crate::Sandbox). Sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The CPU time of one call, compilation included. Time spent waiting does not count.
+    pub max_cpu_time: Duration,
+    /// The linear memory of one instance, including the evaluator's 8 MiB stack. At most 4 GiB apply.
+    pub max_memory: usize,
+    /// The memory of all instances, queued requests and caches together.
+    ///
+    /// It does not cover the process itself: code, threads and connections.
+    pub memory_budget: usize,
+    /// A program's result, in the format that the call asks for.
+    pub max_output_size: usize,
+    /// What is kept of one call's `print` output.
+    pub max_print_size: usize,
+    /// What is kept of one error message or warning.
+    pub max_error_size: usize,
+    /// The calls of one tenant that may be waiting or running.
+    pub max_queued_calls: usize,
+    /// The threads that run guest code.
+    pub workers: NonZeroUsize,
+}
+
+impl Limits {
+    pub const DEFAULT_MAX_CPU_TIME: Duration = Duration::from_secs(10);
+    pub const DEFAULT_MAX_MEMORY: usize = 256 * MIB;
+    /// Applies only where no cgroup limits the process's memory.
+    pub const DEFAULT_MEMORY_BUDGET: usize = 2048 * MIB;
+    /// Crossplane accepts no larger response.
+    pub const DEFAULT_MAX_OUTPUT_SIZE: usize = 4 * MIB;
+    pub const DEFAULT_MAX_PRINT_SIZE: usize = 64 * KIB;
+    pub const DEFAULT_MAX_ERROR_SIZE: usize = 8 * KIB;
+    pub const DEFAULT_MAX_QUEUED_CALLS: usize = 1024;
+    /// A smaller budget has no room for an instance beside the caches and the queue.
+    pub const MIN_MEMORY_BUDGET: usize = 48 * MIB;
+
+    /// Three quarters of the cgroup's memory limit, if there is one.
+    pub fn default_memory_budget() -> usize {
+        cgroup::memory_limit().map_or(Self::DEFAULT_MEMORY_BUDGET, |limit| limit / 4 * 3)
+    }
+
+    /// One for each core that the process may use. A pod without a CPU limit sees every core of
+    /// its node, and has no use for more than 16.
+    pub fn default_workers() -> NonZeroUsize {
+        const MOST: NonZeroUsize = NonZeroUsize::new(16).unwrap();
+        std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(MOST))
+    }
+
+    /// The part of the budget that the sandbox leaves to the cache of sources.
+    pub fn source_cache_size(&self) -> usize {
+        self.memory_budget / 4
+    }
+
+    /// The part of the budget that compiled programs may keep while no call uses them.
+    pub(crate) fn artifact_cache_size(&self) -> usize {
+        self.memory_budget / 8
+    }
+
+    /// The part of the budget that requests may hold.
+    pub(crate) fn queue_size(&self) -> usize {
+        self.memory_budget / 4
+    }
+
+    /// How many instances may be alive. Each reserves 4 GiB of address space.
+    pub(crate) fn instances(&self) -> usize {
+        (self.memory_budget / (32 * MIB)).clamp(4, 64)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_cpu_time: Self::DEFAULT_MAX_CPU_TIME,
+            max_memory: Self::DEFAULT_MAX_MEMORY,
+            memory_budget: Self::default_memory_budget(),
+            max_output_size: Self::DEFAULT_MAX_OUTPUT_SIZE,
+            max_print_size: Self::DEFAULT_MAX_PRINT_SIZE,
+            max_error_size: Self::DEFAULT_MAX_ERROR_SIZE,
+            max_queued_calls: Self::DEFAULT_MAX_QUEUED_CALLS,
+            workers: Self::default_workers(),
+        }
+    }
+}
