@@ -1,0 +1,20 @@
+//! Numbers, which JSON and YAML write alike but for the sign of an exponent.
+
+use kcl_value::float_text;
+
+pub(crate) fn write_int(out: &mut String, value: i64) {
+    out.push_str(itoa::Buffer::new().format(value));
+}
+
+/// `positive_exponent` is what stands before the digits of an exponent that is not negative.
+pub(crate) fn write_float(out: &mut String, value: f64, positive_exponent: &str) {
+    if !value.is_finite() {
+        out.push_str("null");
+    } else if value.abs() >= 1e16 {
+        out.push_str(&format!("{value:e}").replace('e', positive_exponent));
+    } else if value != 0.0 && value.abs() < 1e-5 {
+        out.push_str(&format!("{value:e}"));
+    } else {
+        out.push_str(&float_text(value));
+    }
+}

@@ -1,0 +1,74 @@
+//! Which parts of a value an encoder writes, in what order, and how much it may write.
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_value::{Depth, Entries, Entry, Value};
+
+/// Whatever the options, Undefined and functions are left out of lists and dicts.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub sort_keys: bool,
+    /// Leaves out keys that start with `_`.
+    pub ignore_private: bool,
+    /// Leaves None out of dicts and of lists.
+    pub ignore_none: bool,
+    /// The spaces for each level of JSON. With 0, it is all one line.
+    pub indent: usize,
+    /// A longer text is a `Kind::Limit` error.
+    pub max_bytes: Option<usize>,
+}
+
+impl Options {
+    /// A copy of the value with only what an encoder would write, in that order.
+    pub fn apply(&self, value: &Value) -> Result<Value> {
+        self.apply_nested(value, Depth::TOP)
+    }
+
+    fn apply_nested(&self, value: &Value, depth: Depth) -> Result<Value> {
+        Ok(match value {
+            Value::List(list) => {
+                let (items, depth) = (list.borrow(), depth.deeper()?);
+                let kept = self.items(&items).map(|item| self.apply_nested(item, depth));
+                kept.collect::<Result<Vec<_>>>()?.into()
+            }
+            Value::Dict(dict) => {
+                let (entries, depth) = (dict.borrow(), depth.deeper()?);
+                let mut kept = Entries::with_capacity(entries.len());
+                for entry in self.entries(&entries) {
+                    kept.set(entry.key.clone(), self.apply_nested(&entry.value, depth)?);
+                }
+                kept.into()
+            }
+            scalar => scalar.clone(),
+        })
+    }
+
+    pub(crate) fn items<'a>(&self, items: &'a [Value]) -> impl Iterator<Item = &'a Value> {
+        items.iter().filter(|item| self.keeps(item))
+    }
+
+    pub(crate) fn entries<'a>(&self, entries: &'a [Entry]) -> Vec<&'a Entry> {
+        let mut kept = Vec::with_capacity(entries.len());
+        kept.extend(
+            entries
+                .iter()
+                .filter(|entry| self.keeps(&entry.value) && !(self.ignore_private && entry.key.is_hidden())),
+        );
+        if self.sort_keys {
+            kept.sort_unstable_by(|left: &&Entry, right| left.key.text().cmp(right.key.text()));
+        }
+        kept
+    }
+
+    fn keeps(&self, value: &Value) -> bool {
+        !(value.is_unwritable() || self.ignore_none && value.is_nullish())
+    }
+
+    pub(crate) fn check_length(&self, length: usize) -> Result<()> {
+        match self.max_bytes {
+            Some(limit) if length > limit => {
+                Err(Diagnostic::limit(format!("the output's size is over the limit of {limit} bytes")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
