@@ -1,1 +1,23 @@
 //! Crossplane's messages, and function-kcl's rules from request to response.
+//!
+//! A [`Request`] is checked, and with its [`Input`] becomes a [`Call`]. The call gives the program its
+//! options, and turns what the program returns into the response. Nothing here runs KCL or does I/O.
+
+mod annotations;
+mod apply;
+mod call;
+mod decode;
+mod documents;
+mod input;
+mod notice;
+mod options;
+pub mod proto;
+mod request;
+pub mod value;
+
+pub use call::{Answer, Call, Settings, run_failure};
+pub use documents::FOCUS;
+pub use input::{Config, Input, Login, Target};
+pub use notice::Notice;
+pub use options::Inputs;
+pub use request::{Identity, InvalidRequest, Request};

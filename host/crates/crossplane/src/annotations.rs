@@ -1,0 +1,77 @@
+//! The two annotations by which a document gives its name and its readiness.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+use crate::proto::Ready;
+use crate::value::{Map, Value};
+
+pub(crate) const NAME: &str = "krm.kcl.dev/composition-resource-name";
+const READY: &str = "krm.kcl.dev/ready";
+const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
+
+/// The document's key among the desired resources: its annotation, else `metadata.name`, else `""`.
+pub(crate) fn take_name<'a>(document: &mut Map<'a>) -> Result<&'a str, String> {
+    Ok(take(document, NAME)?.unwrap_or_else(|| document.text(&["metadata", "name"])))
+}
+
+pub(crate) fn take_ready(document: &mut Map<'_>) -> Result<Option<Ready>, String> {
+    if document.at(&[ANNOTATIONS[0], ANNOTATIONS[1], READY]).is_none() {
+        return Ok(None);
+    }
+    let name = take(document, READY)?.unwrap_or_default();
+    match [Ready::True, Ready::False, Ready::Unspecified].into_iter().find(|&it| ready_name(it) == name) {
+        Some(ready) => Ok(Some(ready)),
+        None => Err(format!(
+            "invalid function input: invalid {READY:?} annotation value {name:?}: \
+             must be True, False, or Unspecified"
+        )),
+    }
+}
+
+/// False if the encoded resource cannot have the ready annotation, which saves reading it.
+pub(crate) fn may_have_ready(resource: &[u8]) -> bool {
+    static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(READY));
+    FINDER.find(resource).is_some()
+}
+
+pub(crate) fn ready_name(ready: Ready) -> &'static str {
+    match ready {
+        Ready::True => "True",
+        Ready::False => "False",
+        Ready::Unspecified => "Unspecified",
+    }
+}
+
+/// Removes an annotation, and turns those that are null into `""`. A map left empty stays.
+fn take<'a>(document: &mut Map<'a>, key: &str) -> Result<Option<&'a str>, String> {
+    let Some(Value::Map(annotations)) = document.at(&ANNOTATIONS) else { return Ok(None) };
+    let mut annotations = annotations.into_entries();
+    let mut changed = false;
+    for (name, value) in &mut annotations {
+        match value {
+            Value::String(_) => {}
+            Value::Null => (*value, changed) = (Value::String(""), true),
+            other => {
+                let (label, found) = (label(document), other.describe());
+                return Err(format!("annotation {name:?} of {label} must be a string, but is {found}"));
+            }
+        }
+    }
+    let taken = annotations.remove(key);
+    if (changed || taken.is_some())
+        && let Some(metadata) = document.map_mut("metadata")
+    {
+        metadata.entries_mut().insert("annotations", Value::Map(annotations.into()));
+    }
+    Ok(match taken {
+        Some(Value::String(text)) => Some(text),
+        _ => None,
+    })
+}
+
+/// `KIND/NAME`, by which a message points at a document.
+pub(crate) fn label(document: &Map<'_>) -> String {
+    format!("{}/{}", document.text(&["kind"]), document.text(&["metadata", "name"]))
+}

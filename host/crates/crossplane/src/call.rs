@@ -1,0 +1,76 @@
+//! One run of a program: what it is given, and what its output leads to.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use crate::proto::RunFunctionResponse;
+use crate::{Input, Inputs, Notice, Request, apply, documents, options};
+
+/// What the operator has decided, as programs may see it. None of it may be secret.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// Serves an input that names no source.
+    pub default_source: String,
+    /// Comes before each input's own.
+    pub dependencies: String,
+    /// `option("env")`.
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Debug)]
+pub struct Call {
+    request: Arc<Request>,
+    input: Input,
+    settings: Arc<Settings>,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub response: RunFunctionResponse,
+    pub notices: Vec<Notice>,
+}
+
+impl Call {
+    /// The error is the text of a fatal result, and names the input's field that is wrong.
+    pub fn new(request: Arc<Request>, settings: Arc<Settings>) -> Result<Self, String> {
+        Ok(Self { input: Input::read(&request, &settings)?, request, settings })
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn input(&self) -> &Input {
+        &self.input
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// A built-in option as a `Value` of `wit/value.proto`, or `None` if there is none of that name.
+    ///
+    /// Large parts of the request are neither copied nor read, but added to `inputs` and referred to.
+    /// `inline` says whether the source is the code itself, which changes the order of a few keys.
+    pub fn option(&self, name: &str, inline: bool, inputs: &mut dyn Inputs) -> Option<Bytes> {
+        options::encode(self, name, inline, inputs)
+    }
+
+    /// `output` is a `google.protobuf.ListValue` of the program's documents, and is not trusted.
+    pub fn answer(&self, output: &[u8]) -> Answer {
+        let mut notices = Vec::from_iter(self.input.unknown_target.clone().map(Notice::UnknownTarget));
+        let response = documents::read(output, self.input.target, &mut notices)
+            .map_err(run_failure)
+            .and_then(|documents| apply::respond(&self.request, &self.input, documents, &mut notices))
+            .unwrap_or_else(|message| self.request.fail(message));
+        Answer { response, notices }
+    }
+}
+
+/// The text of the fatal result for a program that could not be fetched, compiled or run.
+pub fn run_failure(cause: impl Display) -> String {
+    format!("failed to run kcl function pipelines: {cause}")
+}

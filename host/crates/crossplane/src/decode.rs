@@ -1,0 +1,158 @@
+//! From values to Rust's types, with errors that name the field.
+//!
+//! As in Go, where function-kcl decodes them, null and absent both give the type's empty value.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use crate::value::{Entries, Map, Value};
+
+/// What is wrong with a value, and where in it.
+#[derive(Debug)]
+pub(crate) struct Mistake {
+    /// The steps to it, innermost first.
+    path: Vec<String>,
+    problem: String,
+}
+
+impl Mistake {
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { path: Vec::new(), problem: problem.into() }
+    }
+
+    pub fn expected(wanted: &str, found: &Value<'_>) -> Self {
+        Self::new(format!("expected {wanted}, found {}", found.describe()))
+    }
+
+    pub fn under_key(mut self, key: &str) -> Self {
+        let is_word = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        self.path.push(if is_word { format!(".{key}") } else { format!("[{key:?}]") });
+        self
+    }
+
+    pub fn under_index(mut self, index: usize) -> Self {
+        self.path.push(format!("[{index}]"));
+        self
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path: String = self.path.iter().rev().map(String::as_str).collect();
+        if !path.is_empty() {
+            write!(formatter, "{}: ", path.trim_start_matches('.'))?;
+        }
+        formatter.write_str(&self.problem)
+    }
+}
+
+pub(crate) trait Decode<'a>: Default {
+    /// The value is never null.
+    fn decode(value: Value<'a>) -> Result<Self, Mistake>;
+}
+
+pub(crate) fn decode<'a, T: Decode<'a>>(value: Value<'a>) -> Result<T, Mistake> {
+    if value.is_null() { Ok(T::default()) } else { T::decode(value) }
+}
+
+macro_rules! decode_variant {
+    ($type:ty, $variant:ident, $description:literal) => {
+        impl<'a> Decode<'a> for $type {
+            fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+                match value {
+                    Value::$variant(inner) => Ok(inner.into()),
+                    other => Err(Mistake::expected($description, &other)),
+                }
+            }
+        }
+    };
+}
+
+decode_variant!(bool, Bool, "a boolean");
+decode_variant!(f64, Number, "a number");
+decode_variant!(&'a str, String, "a string");
+decode_variant!(String, String, "a string");
+decode_variant!(Map<'a>, Map, "a map");
+
+impl<'a> Decode<'a> for Value<'a> {
+    fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+        Ok(value)
+    }
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
+    fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+        T::decode(value).map(Some)
+    }
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Vec<T> {
+    fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+        let Value::List(list) = value else { return Err(Mistake::expected("a list", &value)) };
+        let items = list.into_items().into_iter().enumerate();
+        items.map(|(index, item)| decode(item).map_err(|mistake| mistake.under_index(index))).collect()
+    }
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for BTreeMap<String, T> {
+    fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+        let entries = Map::decode(value)?.into_entries().into_iter();
+        entries
+            .map(|(key, value)| {
+                Ok((key.to_owned(), decode(value).map_err(|mistake| mistake.under_key(key))?))
+            })
+            .collect()
+    }
+}
+
+/// A map that is being read as a record.
+#[derive(Default)]
+pub(crate) struct Fields<'a> {
+    unread: Entries<'a>,
+    known: Vec<&'static str>,
+}
+
+impl<'a> Decode<'a> for Fields<'a> {
+    fn decode(value: Value<'a>) -> Result<Self, Mistake> {
+        Map::decode(value).map(Self::from)
+    }
+}
+
+impl<'a> From<Map<'a>> for Fields<'a> {
+    fn from(map: Map<'a>) -> Self {
+        Self { unread: map.into_entries(), known: Vec::with_capacity(8) }
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn take<T: Decode<'a>>(&mut self, name: &'static str) -> Result<T, Mistake> {
+        self.known.push(name);
+        decode(self.unread.remove(name).unwrap_or_default()).map_err(|mistake| mistake.under_key(name))
+    }
+
+    /// As `take`, for a field that has to be there, if only as null.
+    pub fn require<T: Decode<'a>>(&mut self, name: &'static str) -> Result<T, Mistake> {
+        if !self.unread.contains_key(name) {
+            return Err(Mistake::new("no such field").under_key(name));
+        }
+        self.take(name)
+    }
+
+    /// Fails if a field has not been taken, and names the one that was probably meant.
+    pub fn refuse_others(self) -> Result<(), Mistake> {
+        let Some(unknown) = self.unread.keys().next() else { return Ok(()) };
+        let mut problem = format!("unknown field {unknown:?}");
+        if let Some(meant) = closest(unknown, self.known) {
+            let _ = write!(problem, "; did you mean {meant:?}?");
+        }
+        Err(Mistake::new(problem))
+    }
+}
+
+/// The name of which `word` is most likely a misspelling.
+pub(crate) fn closest<'n>(word: &str, names: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+    const MOST_EDITS: usize = 2;
+    let near = names.into_iter().filter(|name| name.len().abs_diff(word.len()) <= MOST_EDITS);
+    let scored = near.map(|name| (strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()), name));
+    scored.min().filter(|(edits, _)| *edits <= MOST_EDITS).map(|(_, name)| name)
+}

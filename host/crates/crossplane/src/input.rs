@@ -1,0 +1,279 @@
+//! The function's input, a `KCLInput`. An unknown field or a wrong type is an error.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use bytes::Bytes;
+
+use crate::decode::{Decode, Fields, Mistake};
+use crate::proto::credentials::Source;
+use crate::value::{Map, Value, Writer};
+use crate::{Request, Settings};
+
+const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
+/// The step credential that overrides `spec.credentials`.
+const REGISTRY_CREDENTIAL: &str = "kcl-registry";
+
+#[derive(Debug, Default)]
+pub struct Input {
+    /// Empty means the operator's default.
+    pub source: String,
+    pub dependencies: String,
+    pub config: Config,
+    /// `spec.credentials`, with the step's `kcl-registry` credential laid over it.
+    pub login: Login,
+    /// Whether this request's sources may come by plain HTTP, or unverified TLS.
+    pub insecure: bool,
+    pub target: Target,
+    /// A `spec.target` that names none, and so means `Default`.
+    pub(crate) unknown_target: Option<String>,
+    /// A `Struct` of the fields that are not empty, in the order of Kubernetes' `ObjectMeta`.
+    pub(crate) metadata: Bytes,
+    /// A `Struct`.
+    pub(crate) params: Bytes,
+    pub(crate) resources: Vec<Base>,
+}
+
+/// What the program's documents are used for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Target {
+    #[default]
+    Default,
+    Resources,
+    PatchDesired,
+    PatchResources,
+    Xr,
+}
+
+impl Target {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Default, Self::Resources, Self::PatchDesired, Self::PatchResources, Self::Xr];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Default => "Default",
+            Self::Resources => "Resources",
+            Self::PatchDesired => "PatchDesired",
+            Self::PatchResources => "PatchResources",
+            Self::Xr => "XR",
+        }
+    }
+}
+
+/// `spec.config`: the flags of `kcl run`.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub arguments: Vec<String>,
+    pub settings: Vec<String>,
+    pub overrides: Vec<String>,
+    pub path_selectors: Vec<String>,
+    pub vendor: bool,
+    pub sort_keys: bool,
+    pub show_hidden: bool,
+    pub disable_none: bool,
+    pub debug: bool,
+    pub strict_range_check: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Login {
+    pub url: String,
+    pub username: String,
+    pub password: String,
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Login").finish_non_exhaustive()
+    }
+}
+
+/// An entry of `spec.resources`.
+#[derive(Debug, Default)]
+pub(crate) struct Base {
+    pub name: String,
+    /// A `Struct` whose one entry, `base`, may be of any type. It is empty if there is no base.
+    pub holder: Bytes,
+}
+
+impl Base {
+    pub fn value(&self) -> Option<Value<'_>> {
+        Map::trusted(&self.holder).get("base")
+    }
+}
+
+impl Input {
+    /// The error is the text of a fatal result.
+    pub fn read(request: &Request, settings: &Settings) -> Result<Self, String> {
+        let mut input = Self::from_fields(request.input().into())
+            .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
+        input.login.override_from(request);
+        match input.missing_field(settings) {
+            None => Ok(input),
+            Some((field, why)) => Err(format!("invalid function input: {field}: Required value: {why}")),
+        }
+    }
+
+    fn from_fields(mut fields: Fields<'_>) -> Result<Self, Mistake> {
+        fields.take::<&str>("apiVersion")?;
+        fields.take::<&str>("kind")?;
+        let Metadata(metadata) = fields.take("metadata")?;
+        let spec: Self = fields.take("spec")?;
+        fields.refuse_others()?;
+
+        let insecure = Map::trusted(&metadata).text(&["annotations", INSECURE_ANNOTATION]);
+        let insecure = ["ok", "yes", "true", "1", "on"].iter().any(|yes| yes.eq_ignore_ascii_case(insecure));
+        Ok(Self { insecure, metadata, ..spec })
+    }
+
+    fn missing_field(&self, settings: &Settings) -> Option<(String, &'static str)> {
+        if self.source.is_empty() && settings.default_source.is_empty() {
+            return Some(("spec.source".into(), "kcl source cannot be empty"));
+        }
+        if self.target != Target::PatchResources {
+            return None;
+        }
+        if self.resources.is_empty() {
+            return Some(("spec.Resources".into(), "PatchResources target requires at least one resource"));
+        }
+        self.resources.iter().enumerate().find_map(|(index, base)| {
+            if base.name.is_empty() {
+                Some((format!("spec.Resources[{index}].name"), "name cannot be empty"))
+            } else {
+                base.holder
+                    .is_empty()
+                    .then(|| (format!("spec.Resources[{index}].base"), "base cannot be empty"))
+            }
+        })
+    }
+}
+
+/// Decodes `spec`.
+impl Decode<'_> for Input {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let name: &str = fields.take("target")?;
+        let target = Target::ALL.into_iter().find(|target| target.name() == name);
+        let input = Self {
+            source: fields.take("source")?,
+            dependencies: fields.take("dependencies")?,
+            config: fields.take("config")?,
+            login: fields.take("credentials")?,
+            target: target.unwrap_or_default(),
+            unknown_target: (target.is_none() && !name.is_empty()).then(|| name.to_owned()),
+            params: fields.take::<Map<'_>>("params")?.encode(),
+            resources: fields.take("resources")?,
+            ..Self::default()
+        };
+        fields.refuse_others().map(|()| input)
+    }
+}
+
+impl Decode<'_> for Config {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let config = Self {
+            arguments: fields.take("arguments")?,
+            settings: fields.take("settings")?,
+            overrides: fields.take("overrides")?,
+            path_selectors: fields.take("pathSelectors")?,
+            vendor: fields.take("vendor")?,
+            sort_keys: fields.take("sortKeys")?,
+            show_hidden: fields.take("showHidden")?,
+            disable_none: fields.take("disableNone")?,
+            debug: fields.take("debug")?,
+            strict_range_check: fields.take("strictRangeCheck")?,
+        };
+        fields.refuse_others().map(|()| config)
+    }
+}
+
+impl Decode<'_> for Login {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let login = Self {
+            url: fields.take("url")?,
+            username: fields.take("username")?,
+            password: fields.take("password")?,
+        };
+        fields.refuse_others().map(|()| login)
+    }
+}
+
+impl Login {
+    fn override_from(&mut self, request: &Request) {
+        let credential = request.message().credentials.get(REGISTRY_CREDENTIAL);
+        let Some(Source::CredentialData(secret)) = credential.and_then(|it| it.source.as_ref()) else {
+            return;
+        };
+        if !secret.data.contains_key("password") {
+            return;
+        }
+        let Self { url, username, password } = self;
+        for (key, field) in [("url", url), ("username", username), ("password", password)] {
+            if let Some(bytes) = secret.data.get(key) {
+                *field = String::from_utf8_lossy(bytes).into_owned();
+            }
+        }
+    }
+}
+
+impl Decode<'_> for Base {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let name = fields.take("name")?;
+        let holder = fields
+            .take::<Option<Value<'_>>>("base")?
+            .map(|base| Writer::collect(|writer| writer.entry("base", |writer| writer.value(&base))));
+        fields.refuse_others().map(|()| Self { name, holder: holder.unwrap_or_default() })
+    }
+}
+
+#[derive(Default)]
+struct Metadata(Bytes);
+
+/// Checks that a value has type `T`, and says whether it holds anything.
+type Check = for<'a> fn(Value<'a>) -> Result<bool, Mistake>;
+
+const OBJECT_META: [(&str, Check); 15] = {
+    let text: Check = |value| Ok(!<&str>::decode(value)?.is_empty());
+    let number: Check = |value| Ok(f64::decode(value)? != 0.0);
+    let text_map: Check = |value| Ok(!BTreeMap::<String, &str>::decode(value)?.is_empty());
+    let texts: Check = |value| Ok(!Vec::<&str>::decode(value)?.is_empty());
+    let maps: Check = |value| Ok(!Vec::<Map<'_>>::decode(value)?.is_empty());
+    [
+        ("name", text),
+        ("generateName", text),
+        ("namespace", text),
+        ("selfLink", text),
+        ("uid", text),
+        ("resourceVersion", text),
+        ("generation", number),
+        ("creationTimestamp", text),
+        ("deletionTimestamp", text),
+        ("deletionGracePeriodSeconds", number),
+        ("labels", text_map),
+        ("annotations", text_map),
+        ("ownerReferences", maps),
+        ("finalizers", texts),
+        ("managedFields", maps),
+    ]
+};
+
+impl Decode<'_> for Metadata {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let mut filled = Vec::new();
+        for (name, check) in OBJECT_META {
+            if let Some(value) = fields.take::<Option<Value<'_>>>(name)?
+                && check(value.clone()).map_err(|mistake| mistake.under_key(name))?
+            {
+                filled.push((name, value));
+            }
+        }
+        fields.refuse_others()?;
+        Ok(Self(Writer::collect(|writer| {
+            filled.iter().for_each(|(name, value)| writer.entry(name, |writer| writer.value(value)));
+        })))
+    }
+}
