@@ -213,6 +213,7 @@ pub enum ExprKind {
         item: Box<Expr>,
         clauses: Vec<Clause>,
     },
+    /// Here the key is always computed, even a bare or dotted name.
     DictComprehension {
         entry: Box<KeyValue>,
         clauses: Vec<Clause>,

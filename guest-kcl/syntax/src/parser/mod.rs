@@ -1,0 +1,258 @@
+//! A recursive-descent parser that stops at the first error.
+
+mod collection;
+mod expression;
+mod operand;
+mod schema;
+mod statement;
+mod string;
+mod types;
+
+use std::ops::Range;
+
+use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result, Span};
+
+use crate::ast::{DottedName, Module, Name, Type};
+use crate::token::{Keyword, Kind, Token};
+use crate::{encoding, lexer};
+
+/// Parses one file. Spans count bytes of `source`, a byte-order mark included.
+pub fn parse_module(file: u32, source: &[u8]) -> Result<Module> {
+    let text = encoding::decode(file, source)?;
+    Parser::new(file, text, 0..text.len())?.module()
+}
+
+/// Parses a type on its own, such as `[str] | {str:int}`.
+pub fn parse_type(text: &str) -> Result<Type> {
+    let mut parser = Parser::new(0, text, 0..text.len())?;
+    let parsed = parser.type_expression()?;
+    parser.expect(Kind::End, "the end of the type")?;
+    Ok(parsed)
+}
+
+/// What a step down the tree counts towards `MAX_DEPTH`.
+#[derive(Clone, Copy)]
+enum Descent {
+    /// The next link of a chain of `elif`s or conditionals, which people do not see as nesting.
+    Link = 1,
+    Level = 4,
+}
+
+/// The outermost expression is not nested in anything, so it gets a level of its own.
+const MAX_DEPTH: usize = (MAX_NESTING + 1) * Descent::Level as usize;
+
+struct Parser<'a> {
+    file: u32,
+    text: &'a str,
+    tokens: Vec<Token>,
+    position: usize,
+    /// Where the last token that was not layout ended.
+    last_end: u32,
+    depth: usize,
+    /// The greatest depth within the operand being parsed. Each suffix pushes all of it down.
+    deepest: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(file: u32, text: &'a str, range: Range<usize>) -> Result<Parser<'a>> {
+        let tokens = lexer::tokenize(file, text, range)?;
+        Ok(Parser { file, text, tokens, position: 0, last_end: 0, depth: 0, deepest: 0 })
+    }
+
+    fn token(&self) -> Token {
+        self.tokens[self.position]
+    }
+
+    fn peek(&self) -> Kind {
+        self.token().kind
+    }
+
+    fn peek_ahead(&self, count: usize) -> Kind {
+        self.tokens.get(self.position + count).map_or(Kind::End, |token| token.kind)
+    }
+
+    fn span(&self) -> Span {
+        Span { file: self.file, start: self.token().start, end: self.token().end }
+    }
+
+    /// From `first` to the last token consumed.
+    fn span_from(&self, first: Span) -> Span {
+        Span { end: self.last_end.max(first.start), ..first }
+    }
+
+    fn token_text(&self) -> &'a str {
+        &self.text[self.token().start as usize..self.token().end as usize]
+    }
+
+    fn advance(&mut self) -> Span {
+        let span = self.span();
+        if !self.peek().is_layout() {
+            self.last_end = span.end;
+        }
+        if self.peek() != Kind::End {
+            self.position += 1;
+        }
+        span
+    }
+
+    fn eat(&mut self, kind: Kind) -> bool {
+        let found = self.peek() == kind;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    fn at_keyword(&self, keyword: Keyword) -> bool {
+        self.peek() == Kind::Keyword(keyword)
+    }
+
+    fn eat_keyword(&mut self, keyword: Keyword) -> bool {
+        self.eat(Kind::Keyword(keyword))
+    }
+
+    fn expect(&mut self, kind: Kind, expected: &str) -> Result<()> {
+        if self.eat(kind) { Ok(()) } else { Err(self.unexpected(expected)) }
+    }
+
+    /// Parses what follows `marker`, if that is the next token.
+    fn after<T>(&mut self, marker: Kind, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.eat(marker).then(|| parse(self)).transpose()
+    }
+
+    /// Skips line breaks and indentation, as between the items in brackets.
+    ///
+    /// A closing bracket left of its statement thereby uses up the dedent that would have ended the
+    /// enclosing block, so the next statements stay in that block. The official parser does the
+    /// same, and a program's value depends on it.
+    fn skip_layout(&mut self) {
+        while self.peek().is_layout() {
+            self.position += 1;
+        }
+    }
+
+    #[cold]
+    fn unexpected(&self, expected: &str) -> Diagnostic {
+        let found = match self.peek() {
+            Kind::Newline => "the end of the line".to_owned(),
+            Kind::End => "the end of the text".to_owned(),
+            Kind::Indent => "a line that is indented more".to_owned(),
+            Kind::Dedent { .. } => "a line that is indented less".to_owned(),
+            Kind::Str { .. } => "a string".to_owned(),
+            _ => format!("'{}'", self.token_text()),
+        };
+        Diagnostic::syntax(self.span(), format!("expected {expected}, found {found}"))
+    }
+
+    fn descend<T>(&mut self, descent: Descent, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += descent as usize;
+        self.reach(self.depth)?;
+        let parsed = parse(self);
+        self.depth -= descent as usize;
+        parsed
+    }
+
+    /// Parses something that starts with an operand, which `push_down` may then wrap.
+    fn measured<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = std::mem::replace(&mut self.deepest, self.depth);
+        let parsed = parse(self);
+        self.deepest = self.deepest.max(outer);
+        parsed
+    }
+
+    fn push_down(&mut self) -> Result<()> {
+        self.reach(self.deepest + Descent::Level as usize)
+    }
+
+    fn reach(&mut self, depth: usize) -> Result<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            let message = format!("expected at most {MAX_NESTING} levels of nesting, found more");
+            return Err(Diagnostic::limit(message).at(self.span()));
+        }
+        Ok(())
+    }
+
+    fn name(&mut self) -> Result<Name> {
+        if !self.peek().is_word() {
+            return Err(self.unexpected("a name"));
+        }
+        let text = self.token_text();
+        Ok(Name { text: text.strip_prefix('$').unwrap_or(text).into(), span: self.advance() })
+    }
+
+    fn dotted_name(&mut self) -> Result<DottedName> {
+        let mut names = vec![self.name()?];
+        while self.eat(Kind::Dot) {
+            names.push(self.name()?);
+        }
+        Ok(names)
+    }
+
+    /// An indented block, whose lines `parse_line` takes one by one.
+    fn block(&mut self, mut parse_line: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.eat(Kind::Newline);
+        self.expect(Kind::Indent, "an indented block")?;
+        loop {
+            self.eat(Kind::Newline);
+            match self.peek() {
+                Kind::End => return Ok(()),
+                Kind::Dedent { aligned: true } => {
+                    self.advance();
+                    return Ok(());
+                }
+                Kind::Dedent { aligned: false } => {
+                    let message = "expected a line level with an enclosing block, found it between two";
+                    return Err(Diagnostic::syntax(self.span(), message));
+                }
+                _ => parse_line(self)?,
+            }
+        }
+    }
+
+    /// `if`, `elif`s and `else`, around statements, items or entries. The next token is the `if` or `elif`.
+    fn branches<T: Branching>(&mut self) -> Result<T> {
+        let first = self.advance();
+        let condition = self.expression()?;
+        let then = self.branch()?;
+        self.eat(Kind::Newline);
+        let otherwise = if self.at_keyword(Keyword::Elif) {
+            vec![self.descend(Descent::Link, Self::branches)?]
+        } else if self.eat_keyword(Keyword::Else) {
+            if self.at_keyword(Keyword::If) {
+                return Err(Diagnostic::syntax(self.span(), "expected 'elif', found 'else if'"));
+            }
+            self.branch()?
+        } else {
+            Vec::new()
+        };
+        Ok(T::join(condition, then, otherwise, self.span_from(first)))
+    }
+
+    fn branch<T: Branching>(&mut self) -> Result<Vec<T>> {
+        self.expect(Kind::Colon, "':'")?;
+        self.descend(Descent::Level, |parser| {
+            if parser.peek() != Kind::Newline {
+                return Ok(vec![T::parse(parser)?]);
+            }
+            let mut members = Vec::new();
+            parser.block(|parser| {
+                members.push(T::parse(parser)?);
+                if T::TAKES_COMMA {
+                    parser.eat(Kind::Comma);
+                }
+                Ok(())
+            })?;
+            Ok(members)
+        })
+    }
+}
+
+/// What an `if` can hold, and can stand in for.
+trait Branching: Sized {
+    const TAKES_COMMA: bool;
+
+    fn parse(parser: &mut Parser) -> Result<Self>;
+
+    fn join(condition: crate::ast::Expr, then: Vec<Self>, otherwise: Vec<Self>, span: Span) -> Self;
+}
