@@ -72,12 +72,14 @@ pub struct Details {
     pub place: Option<Place>,
     /// Related places and advice, then the schemas and calls that led here, innermost first.
     pub notes: Vec<Note>,
+    /// What `runtime.catch` gives the program, where that is not the message.
+    pub caught_as: Option<String>,
 }
 
 impl Diagnostic {
     #[cold]
     pub fn new(kind: Kind, message: impl Into<String>) -> Diagnostic {
-        Diagnostic(Box::new(Details { kind, message: message.into(), place: None, notes: Vec::new() }))
+        Diagnostic(Box::new(Details { kind, message: message.into(), place: None, notes: Vec::new(), caught_as: None }))
     }
 
     pub fn syntax(span: Span, message: impl Into<String>) -> Diagnostic {
@@ -113,6 +115,13 @@ impl Diagnostic {
     #[must_use]
     pub fn with_note_at(mut self, place: impl Into<Place>, message: impl Into<String>) -> Diagnostic {
         self.notes.push(Note { message: message.into(), place: Some(place.into()) });
+        self
+    }
+
+    /// Programs can see this text, so it stays the official evaluator's when ours says more.
+    #[must_use]
+    pub fn caught_as(mut self, text: impl Into<String>) -> Diagnostic {
+        self.caught_as = Some(text.into());
         self
     }
 

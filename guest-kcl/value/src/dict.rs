@@ -4,6 +4,7 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
 
 use crate::encoded::Encoded;
 use crate::{Instance, Key, Value};
@@ -12,7 +13,7 @@ use crate::{Instance, Key, Value};
 const LONGEST_SCAN: usize = 24;
 
 /// What an entry does to an earlier one of the same key when two dicts merge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operator {
     /// `:`
     #[default]
@@ -24,7 +25,7 @@ pub enum Operator {
 }
 
 /// An entry's operator, and the item that it addresses if the key was written `key[index]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Edit {
     pub operator: Operator,
     pub index: Option<i32>,
@@ -245,6 +246,11 @@ impl Dict {
 
     pub fn is_shared(&self) -> bool {
         Rc::strong_count(&self.0) > 1
+    }
+
+    /// Whether it is still bytes from the host, and so holds only plain data.
+    pub fn is_undecoded(&self) -> bool {
+        self.encoded().is_some()
     }
 
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {

@@ -3,6 +3,14 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use crate::{Key, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct CallArguments {
+    pub positional: Vec<Value>,
+    pub keywords: Vec<(Key, Value)>,
+}
+
 /// A function, as far as a value needs to know it. Only the interpreter can call one.
 pub trait Callable: Any {
     /// Whether this is a schema or a rule, used as a value.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use kcl_diagnostic::Place;
 
-use crate::{Key, Value};
+use crate::{CallArguments, Key};
 
 /// A schema, as far as a value needs to know it. The interpreter supplies the rest.
 pub trait SchemaType: Any {
@@ -19,8 +19,8 @@ pub struct Instance {
     pub schema: Rc<dyn SchemaType>,
     /// The keys that a config set, as opposed to the schema's own body.
     pub configured: Vec<Key>,
-    /// One for each of the schema's parameters that was given.
-    pub arguments: Vec<Option<Value>>,
+    /// None if it was given none.
+    pub arguments: Option<Rc<CallArguments>>,
     /// Where the config was written.
     pub place: Option<Place>,
 }

@@ -21,7 +21,7 @@ pub use depth::Depth;
 pub use dict::{Dict, Edit, Entries, Entry, Operator};
 pub use display::float_text;
 pub use encoded::{Input, Inputs, decode_input};
-pub use function::{Callable, Function};
+pub use function::{CallArguments, Callable, Function};
 pub use instance::{Instance, SchemaType};
 pub use key::Key;
 pub use list::List;

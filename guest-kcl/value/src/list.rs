@@ -68,6 +68,11 @@ impl List {
         Rc::strong_count(&self.0) > 1
     }
 
+    /// Whether it is still bytes from the host, and so holds only plain data.
+    pub fn is_undecoded(&self) -> bool {
+        self.encoded().is_some()
+    }
+
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
         let encoded = self.0.encoded.take()?;
         self.0.encoded.set(Some(encoded.clone()));

@@ -1,0 +1,164 @@
+//! Expressions.
+
+use std::cell::{Cell, OnceCell};
+
+use kcl_diagnostic::Span;
+use kcl_value::{Edit, Key};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BinaryOperator, Chunk, Comparison, QuantifierKeyword, Rendering, Statement, Type, UnaryOperator,
+};
+
+/// Numbers the names of one unit. Its top-level variables come first, in the order of `Unit::globals`.
+pub type Symbol = u32;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Name {
+    pub key: Key,
+    pub symbol: Symbol,
+    pub outer: Outer,
+}
+
+/// What a name means where no local or attribute hides it.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outer {
+    Nothing,
+    Global,
+    /// An index into the unit's schemas and rules.
+    Schema(u32),
+    /// An index into the library's global functions.
+    Builtin(u32),
+}
+
+/// A variable or a schema of some unit, which may be the one that holds the link.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Link {
+    pub unit: Key,
+    pub index: u32,
+    /// The interpreter's note of where it found the target.
+    #[serde(skip)]
+    pub found: Cell<Option<u32>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum ExprKind {
+    Undefined,
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Quantity(i64, Key),
+    Str(Key),
+    Interpolation(Vec<(Expr, Rendering)>),
+    Name(Name),
+    ImportedVariable(Link),
+    ImportedSchema(Link),
+    /// Indexes into the library's modules, and into that module's functions.
+    ModuleFunction(u32, u32),
+    List(Vec<Item>),
+    Config(Vec<Entry>),
+    ListComprehension(Box<Expr>, Vec<Clause>),
+    DictComprehension(Box<KeyValue>, Vec<Clause>),
+    Instance(Box<Instantiation>),
+    Lambda(Chunk, #[serde(skip)] OnceCell<Box<Lambda>>),
+    Quantifier(Box<Quantifier>),
+    Member { value: Box<Expr>, name: Key, optional: bool },
+    Index { value: Box<Expr>, index: Box<Expr>, optional: bool },
+    Slice { value: Box<Expr>, bounds: Box<[Option<Expr>; 3]>, optional: bool },
+    Call(Box<Expr>, Arguments),
+    Unary(UnaryOperator, Box<Expr>),
+    Binary(Box<Expr>, Vec<(BinaryOperator, Expr)>),
+    Compare(Box<Expr>, Vec<(Comparison, Expr)>),
+    As(Box<Expr>, Box<Type>),
+    /// The condition, and the two values.
+    Conditional(Box<[Expr; 3]>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Item {
+    Value(Expr),
+    Unpack(Expr),
+    If { condition: Expr, then: Vec<Item>, otherwise: Vec<Item> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Entry {
+    KeyValue(KeyValue),
+    Unpack(Expr),
+    If { condition: Expr, then: Vec<Entry>, otherwise: Vec<Entry> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyValue {
+    pub key: EntryKey,
+    pub edit: Edit,
+    pub value: Expr,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum EntryKey {
+    /// No code in the unit reads a name like it, so it need not become a local.
+    Unread(Key),
+    /// It becomes a local for the entries after it.
+    Quoted(Key, Symbol),
+    /// As `Quoted`, unless it names a loop variable, whose value is then the key.
+    Bare(Key, Symbol),
+    Computed(Box<Expr>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Loop {
+    pub first: Symbol,
+    pub second: Option<Symbol>,
+    pub iterable: Expr,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Clause {
+    pub over: Loop,
+    pub conditions: Vec<Expr>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Quantifier {
+    pub keyword: QuantifierKeyword,
+    pub over: Loop,
+    pub test: Expr,
+    pub guard: Option<Expr>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Instantiation {
+    /// A schema, or a config to merge the entries into.
+    pub schema: Expr,
+    pub arguments: Arguments,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Arguments {
+    pub positional: Vec<Expr>,
+    pub keywords: Vec<(Key, Expr)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Parameter {
+    pub key: Key,
+    pub symbol: Symbol,
+    pub annotation: Option<Type>,
+    pub default: Option<Expr>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Lambda {
+    pub parameters: Vec<Parameter>,
+    pub result: Option<Type>,
+    pub body: Vec<Statement>,
+}

@@ -1,0 +1,90 @@
+//! Statements.
+
+use std::cell::Cell;
+
+use kcl_diagnostic::Span;
+use kcl_value::Key;
+use serde::{Deserialize, Serialize};
+
+use crate::{BinaryOperator, Expr, Name, Type};
+
+#[derive(Serialize, Deserialize)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+    /// The interpreter's note of the value that this statement last updated.
+    #[serde(skip)]
+    pub last_updated: Cell<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StatementKind {
+    Assign { targets: Vec<Target>, annotation: Option<Box<Type>>, value: Expr },
+    Update { target: Target, operator: BinaryOperator, value: Expr },
+    /// `name: S {...}`
+    Unify { name: Name, value: Expr },
+    Attribute(Attribute),
+    Assert(Box<Condition>),
+    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    Expression(Expr),
+    /// A top-level expression that joins the program's result.
+    Output(Expr),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    pub name: Name,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Step {
+    Member(Key),
+    Index(Expr),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Attribute {
+    pub key: Key,
+    pub optional: bool,
+    pub annotation: Type,
+    pub default: Option<Box<Expr>>,
+    /// The default was written with `|=`.
+    pub merges: bool,
+    pub deprecation: Option<Box<Deprecation>>,
+}
+
+/// The arguments of `@deprecated`.
+#[derive(Serialize, Deserialize)]
+pub struct Deprecation {
+    pub version: Option<Expr>,
+    pub reason: Option<Expr>,
+    pub strict: Option<Expr>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Condition {
+    pub test: Expr,
+    pub guard: Option<Expr>,
+    pub message: Option<Expr>,
+}
+
+impl Statement {
+    /// Calls `found` with each name that the statement assigns, and the statement that does so:
+    /// this one, or one under its `if`.
+    pub fn for_each_assignment<'a>(&'a self, found: &mut impl FnMut(&'a Key, &'a Statement)) {
+        match &self.kind {
+            StatementKind::Assign { targets, .. } => {
+                targets.iter().for_each(|target| found(&target.name.key, self));
+            }
+            StatementKind::Update { target: Target { name, .. }, .. } | StatementKind::Unify { name, .. } => {
+                found(&name.key, self);
+            }
+            StatementKind::Attribute(attribute) => found(&attribute.key, self),
+            StatementKind::If { then, otherwise, .. } => {
+                then.iter().chain(otherwise).for_each(|statement| statement.for_each_assignment(found));
+            }
+            StatementKind::Assert(_) | StatementKind::Expression(_) | StatementKind::Output(_) => {}
+        }
+    }
+}
