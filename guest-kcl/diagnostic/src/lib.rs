@@ -79,7 +79,13 @@ pub struct Details {
 impl Diagnostic {
     #[cold]
     pub fn new(kind: Kind, message: impl Into<String>) -> Diagnostic {
-        Diagnostic(Box::new(Details { kind, message: message.into(), place: None, notes: Vec::new(), caught_as: None }))
+        Diagnostic(Box::new(Details {
+            kind,
+            message: message.into(),
+            place: None,
+            notes: Vec::new(),
+            caught_as: None,
+        }))
     }
 
     pub fn syntax(span: Span, message: impl Into<String>) -> Diagnostic {

@@ -93,7 +93,8 @@ impl Artifact {
         if index >= table.length / ROW_BYTES {
             return Err(damaged());
         }
-        let row = self.raw(Chunk { offset: table.offset.saturating_add(index * ROW_BYTES), length: ROW_BYTES })?;
+        let row =
+            self.raw(Chunk { offset: table.offset.saturating_add(index * ROW_BYTES), length: ROW_BYTES })?;
         self.decode(Chunk::from_row(&row, 0)?)
     }
 

@@ -19,13 +19,28 @@ pub struct Statement {
 
 #[derive(Serialize, Deserialize)]
 pub enum StatementKind {
-    Assign { targets: Vec<Target>, annotation: Option<Box<Type>>, value: Expr },
-    Update { target: Target, operator: BinaryOperator, value: Expr },
+    Assign {
+        targets: Vec<Target>,
+        annotation: Option<Box<Type>>,
+        value: Expr,
+    },
+    Update {
+        target: Target,
+        operator: BinaryOperator,
+        value: Expr,
+    },
     /// `name: S {...}`
-    Unify { name: Name, value: Expr },
+    Unify {
+        name: Name,
+        value: Expr,
+    },
     Attribute(Attribute),
     Assert(Box<Condition>),
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
     Expression(Expr),
     /// A top-level expression that joins the program's result.
     Output(Expr),
