@@ -5,6 +5,8 @@ use std::rc::Rc;
 use kcl_diagnostic::Span;
 use serde::{Deserialize, Serialize};
 
+pub use crate::operator::{BinaryOperator, Comparison, EntryOperator, UnaryOperator};
+
 /// An identifier, without the `$` that lets a keyword be one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
@@ -379,105 +381,42 @@ pub enum QuantifierKeyword {
     Filter,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum EntryOperator {
-    /// `:`
-    Merge,
-    /// `=`
-    Replace,
-    /// `+=`
-    Append,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum UnaryOperator {
-    Plus,
-    Minus,
-    Invert,
-    Not,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum BinaryOperator {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Remainder,
-    Power,
-    ShiftLeft,
-    ShiftRight,
-    BitAnd,
-    BitXor,
-    /// `|`: a union of lists or configs, or the bitwise or of ints.
-    Union,
-    And,
-    Or,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    Is,
-    IsNot,
-    In,
-    NotIn,
-}
-
 /// A number's suffix, as written: one of `n u m k K M G T P Ki Mi Gi Ti Pi`.
 pub type Suffix = &'static str;
 
-impl BinaryOperator {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Subtract => "-",
-            Self::Multiply => "*",
-            Self::Divide => "/",
-            Self::FloorDivide => "//",
-            Self::Remainder => "%",
-            Self::Power => "**",
-            Self::ShiftLeft => "<<",
-            Self::ShiftRight => ">>",
-            Self::BitAnd => "&",
-            Self::BitXor => "^",
-            Self::Union => "|",
-            Self::And => "and",
-            Self::Or => "or",
+impl Expr {
+    /// The entries of a config or of an instance.
+    pub(crate) fn entries_mut(&mut self) -> Option<&mut Vec<Entry>> {
+        match &mut self.kind {
+            ExprKind::Config(entries) | ExprKind::Instance { entries, .. } => Some(entries),
+            _ => None,
         }
     }
 }
 
-impl UnaryOperator {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Plus => "+",
-            Self::Minus => "-",
-            Self::Invert => "~",
-            Self::Not => "not",
+impl Entry {
+    /// Spells out `a.b = value` as `a: {b = value}`.
+    pub(crate) fn nested(mut path: DottedName, mut operator: EntryOperator, mut value: Expr) -> Entry {
+        while let Some(name) = path.pop() {
+            let span = name.span.to(value.span);
+            let key = Expr { span: name.span, kind: ExprKind::Name(name) };
+            let entry = Entry::KeyValue(KeyValue { key, operator, value });
+            if path.is_empty() {
+                return entry;
+            }
+            operator = EntryOperator::Merge;
+            value = Expr { kind: ExprKind::Config(vec![entry]), span };
         }
+        Entry::Unpack(value)
     }
 }
 
-impl Comparison {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Equal => "==",
-            Self::NotEqual => "!=",
-            Self::Less => "<",
-            Self::LessOrEqual => "<=",
-            Self::Greater => ">",
-            Self::GreaterOrEqual => ">=",
-            Self::Is => "is",
-            Self::IsNot => "is not",
-            Self::In => "in",
-            Self::NotIn => "not in",
+impl KeyValue {
+    /// The text of a key that is a bare name or a plain string.
+    pub fn literal_key(&self) -> Option<&Rc<str>> {
+        match &self.key.kind {
+            ExprKind::Name(Name { text, .. }) | ExprKind::Str(text) => Some(text),
+            _ => None,
         }
     }
 }

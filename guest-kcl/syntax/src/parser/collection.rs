@@ -202,24 +202,9 @@ fn spell_out(entry: Entry) -> Entry {
         return entry;
     };
     match dotted_name(&entry.key) {
-        Some(names) => nest(names, entry.operator, entry.value),
+        Some(names) => Entry::nested(names, entry.operator, entry.value),
         None => Entry::KeyValue(entry),
     }
-}
-
-/// The entry that sets `path`, which is not empty.
-pub(crate) fn nest(mut path: crate::ast::DottedName, mut operator: EntryOperator, mut value: Expr) -> Entry {
-    while let Some(name) = path.pop() {
-        let span = name.span.to(value.span);
-        let key = Expr { span: name.span, kind: ExprKind::Name(name) };
-        let entry = Entry::KeyValue(KeyValue { key, operator, value });
-        if path.is_empty() {
-            return entry;
-        }
-        operator = EntryOperator::Merge;
-        value = Expr { kind: ExprKind::Config(vec![entry]), span };
-    }
-    Entry::Unpack(value)
 }
 
 /// Before `for`, an `if` item gives the list of its branch's items, or None.

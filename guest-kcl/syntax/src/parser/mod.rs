@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result, Span};
 
-use crate::ast::{DottedName, Module, Name, Type};
+use crate::ast::{DottedName, Expr, Module, Name, Type};
 use crate::token::{Keyword, Kind, Token};
 use crate::{encoding, lexer};
 
@@ -28,6 +28,11 @@ pub fn parse_type(text: &str) -> Result<Type> {
     let parsed = parser.type_expression()?;
     parser.expect(Kind::End, "the end of the type")?;
     Ok(parsed)
+}
+
+/// Parses the expression that `range` starts with, and ignores the rest.
+pub fn parse_leading_expression(file: u32, text: &str, range: Range<usize>) -> Result<Expr> {
+    Parser::new(file, text, range)?.expression()
 }
 
 /// What a step down the tree counts towards `MAX_DEPTH`.
@@ -254,5 +259,5 @@ trait Branching: Sized {
 
     fn parse(parser: &mut Parser) -> Result<Self>;
 
-    fn join(condition: crate::ast::Expr, then: Vec<Self>, otherwise: Vec<Self>, span: Span) -> Self;
+    fn join(condition: Expr, then: Vec<Self>, otherwise: Vec<Self>, span: Span) -> Self;
 }
