@@ -1,6 +1,7 @@
 //! Why a source gave no program.
 
 use std::fmt;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -25,11 +26,53 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// How long the origin asked to be left alone.
+    retry_after: Option<Duration>,
 }
 
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// A message quotes what tenants and origins wrote, which can be of any length.
+const MAX_MESSAGE_BYTES: usize = 2048;
+
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+    pub(crate) fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
+        Self { kind, message: one_line(message.as_ref()), retry_after: None }
+    }
+
+    pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn not_found(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn refused(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::Refused, message)
+    }
+
+    pub(crate) fn limit(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::Limit, message)
+    }
+
+    pub(crate) fn unavailable(message: impl AsRef<str>) -> Self {
+        Self::new(ErrorKind::Unavailable, message)
+    }
+
+    /// Puts what the error is about in front of it.
+    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+        let mut subject = subject.to_string();
+        subject.truncate(subject.floor_char_boundary(MAX_MESSAGE_BYTES / 4));
+        Self { message: one_line(&format!("{subject}: {}", self.message)), ..self }
+    }
+
+    pub(crate) fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
+        Self { retry_after, ..self }
+    }
+
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
     }
 
     pub fn kind(&self) -> ErrorKind {
@@ -44,3 +87,19 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+fn one_line(text: &str) -> String {
+    let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
+    let mut line = String::with_capacity(kept.len());
+    for character in kept.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
+    }
+    if kept.len() < text.len() {
+        line.push_str("...");
+    }
+    line
+}

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::local::Disk;
+use crate::package::MANIFEST;
 use crate::{Digest, File, Hasher, Node, Tree, path};
 
 /// What lies at a path.
@@ -19,35 +21,59 @@ pub enum Entry {
     Unreadable(Arc<str>),
 }
 
+#[derive(Clone, Debug)]
+enum Mount {
+    Tree(Tree),
+    Disk(Arc<Disk>),
+}
+
 /// A path gives the same answer every time that it is looked up.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
-    mounts: BTreeMap<String, Tree>,
+    mounts: BTreeMap<String, Mount>,
 }
 
 impl Files {
     /// Where mounts overlap, the deeper one answers.
     pub fn mount(&mut self, directory: &str, tree: Tree) {
-        self.mounts.insert(directory.to_owned(), tree);
+        self.mounts.insert(directory.to_owned(), Mount::Tree(tree));
+    }
+
+    pub(crate) fn mount_disk(&mut self, directory: &str, disk: Arc<Disk>) {
+        self.mounts.insert(directory.to_owned(), Mount::Disk(disk));
     }
 
     /// Looks up an absolute path that is free of `.` and `..`.
+    ///
+    /// In the server this only reads memory. In a command, the first lookup of a path reads the disk.
     pub fn find(&self, absolute: &str) -> Entry {
-        let mounted = path::ancestors(absolute).find_map(|directory| {
-            Some(self.mounts.get(directory)?.find(path::beneath(directory, absolute)?))
-        });
-        match mounted {
-            Some(Some(Node::File(file))) => Entry::File(file),
-            Some(Some(Node::Directory(tree))) => Entry::Directory(tree.names().clone()),
-            Some(None) => Entry::Missing,
+        // A program chooses the path, so the cost must not grow with its number of segments.
+        let mut mounts = self.mounts.iter().rev();
+        match mounts.find_map(|(directory, mount)| Some((mount, path::beneath(directory, absolute)?))) {
             None => Entry::Outside,
+            Some((Mount::Disk(disk), _)) => disk.find(absolute),
+            Some((Mount::Tree(tree), relative)) => match tree.find(relative) {
+                Some(Node::File(file)) => Entry::File(file),
+                Some(Node::Directory(tree)) => Entry::Directory(tree.names().clone()),
+                Some(Node::Unreadable(reason)) => Entry::Unreadable(reason),
+                None => Entry::Missing,
+            },
         }
+    }
+
+    /// The nearest directory at or above `directory` that has a `kcl.mod`.
+    pub(crate) fn package_root<'a>(&self, directory: &'a str) -> Option<&'a str> {
+        path::ancestors(directory)
+            .find(|root| matches!(self.find(&path::join(root, MANIFEST)), Entry::File(_)))
     }
 
     pub(crate) fn digest(&self) -> Digest {
         let mut hasher = Hasher::new("files");
-        for (directory, tree) in &self.mounts {
-            hasher.field(directory).digest(tree.digest());
+        for (directory, mount) in &self.mounts {
+            hasher.field(directory).digest(match mount {
+                Mount::Tree(tree) => tree.digest(),
+                Mount::Disk(disk) => disk.identity(),
+            });
         }
         hasher.finish()
     }

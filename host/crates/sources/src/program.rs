@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Digest, File, Files, Hasher, Node, Tree};
+use crate::{Digest, File, Files, Hasher, Node, Tree, path};
 
 /// Where an inline program lies.
 const INLINE_ROOT: &str = "/inline";
@@ -12,7 +12,7 @@ const INLINE_FILE: &str = "prog.k";
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     pub files: Files,
-    /// Where the main package's absolute imports start.
+    /// The root of the main package, which is that of its first entry file.
     pub root: String,
     /// In the order in which they run. Each is a file: directories and patterns have been expanded.
     pub entries: Vec<String>,
@@ -36,6 +36,13 @@ impl Layout {
             working_directory: "/".to_owned(),
         }
     }
+
+    /// Where an entry file's absolute imports start: the nearest directory at or above it that has
+    /// a `kcl.mod`, or else its own.
+    pub fn root_of<'a>(&self, entry: &'a str) -> &'a str {
+        let directory = path::parent(entry).unwrap_or("/");
+        self.files.package_root(directory).unwrap_or(directory)
+    }
 }
 
 /// The switches of `kcl run`.
@@ -48,6 +55,16 @@ pub struct Switches {
     pub include_schema_type_path: bool,
 }
 
+impl std::ops::BitOrAssign for Switches {
+    fn bitor_assign(&mut self, other: Self) {
+        self.sort_keys |= other.sort_keys;
+        self.show_hidden |= other.show_hidden;
+        self.disable_none |= other.disable_none;
+        self.strict_range_check |= other.strict_range_check;
+        self.include_schema_type_path |= other.include_schema_type_path;
+    }
+}
+
 /// The options of `kcl run`, as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
@@ -58,6 +75,22 @@ pub struct Options {
     /// `-S`, in order.
     pub selectors: Vec<String>,
     pub switches: Switches,
+}
+
+impl Options {
+    /// Adds options that are given later: lists grow, and a switch that is on stays on.
+    pub(crate) fn extend(&mut self, later: Self) {
+        self.arguments.extend(later.arguments);
+        self.overrides.extend(later.overrides);
+        self.selectors.extend(later.selectors);
+        self.switches |= later.switches;
+    }
+}
+
+/// Splits `name=value` at the first `=`. Without a name it is no pair.
+pub(crate) fn split_pair(text: &str) -> Option<(String, String)> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty())?;
+    Some((name.to_owned(), value.to_owned()))
 }
 
 /// A source with its dependencies and options, resolved. It never changes.
@@ -93,6 +126,18 @@ impl Program {
         self.link_digest
     }
 
+    /// The bytes of memory that it holds, apart from trees that the store accounts for.
+    pub(crate) fn size(&self) -> usize {
+        let Self { layout, options, .. } = self;
+        let pairs = layout.packages.iter().chain(&options.arguments).flat_map(|(name, text)| [name, text]);
+        let texts = pairs.chain(&layout.entries).chain(&options.overrides).chain(&options.selectors);
+        let code = match layout.files.find(&format!("{INLINE_ROOT}/{INLINE_FILE}")) {
+            crate::Entry::File(file) => file.bytes().len(),
+            _ => 0,
+        };
+        code + texts.map(|text| 2 * size_of::<String>() + text.len()).sum::<usize>()
+    }
+
     /// Whether the source was the code itself.
     pub fn is_inline(&self) -> bool {
         self.layout.root == INLINE_ROOT
@@ -101,6 +146,6 @@ impl Program {
     /// A path as its author would write it in a message: `prog.k`, not `/inline/prog.k`.
     pub fn display_path<'a>(&self, absolute: &'a str) -> &'a str {
         let base = if self.is_inline() { INLINE_ROOT } else { &self.layout.working_directory };
-        crate::path::beneath(base, absolute).filter(|_| base != "/").unwrap_or(absolute)
+        path::beneath(base, absolute).filter(|_| base != "/").unwrap_or(absolute)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use crate::Switches;
+use crate::{Digest, Hasher, Switches};
 
 /// The parts of a function's input that decide its program.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +18,47 @@ pub struct Request<'a> {
     /// The `allow-insecure-source` annotation: plain HTTP and unverified TLS, for this request alone.
     pub insecure: bool,
     pub deadline: Option<Instant>,
+}
+
+impl Request<'_> {
+    /// Covers all but the deadline, so that a request is only given what its own credentials got.
+    pub(crate) fn digest(&self) -> Digest {
+        let Config { arguments, settings, overrides, path_selectors, vendor, switches } = self.config;
+        let Switches { sort_keys, show_hidden, disable_none, strict_range_check, include_schema_type_path } =
+            switches;
+        let Credentials { url, username, password } = self.credentials;
+        let flags = [
+            &self.insecure,
+            vendor,
+            sort_keys,
+            show_hidden,
+            disable_none,
+            strict_range_check,
+            include_schema_type_path,
+        ];
+        let mut hasher = Hasher::new("request");
+        hasher.field(self.source).field(self.dependencies).field(flags.map(|flag| u8::from(*flag)));
+        hasher.list(arguments).list(settings).list(overrides).list(path_selectors);
+        hasher.field(url).field(username).field(password).finish()
+    }
+}
+
+/// The arguments of `eval`. Paths are relative to the working directory.
+#[derive(Clone, Debug, Default)]
+pub struct CommandLine {
+    /// Files, directories and patterns.
+    pub files: Vec<String>,
+    /// `-D`: each is `name=value`.
+    pub arguments: Vec<String>,
+    /// `-O`
+    pub overrides: Vec<String>,
+    /// `-S`
+    pub selectors: Vec<String>,
+    /// `-Y`
+    pub settings: Vec<String>,
+    /// `-E`: each is `name=path`.
+    pub packages: Vec<String>,
+    pub switches: Switches,
 }
 
 /// `spec.config`.

@@ -3,44 +3,94 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Error, ErrorKind, Layout, Options, Program, Request};
-
-/// What the operator decides.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    /// Serves a request that names no source.
-    pub default_source: String,
-    /// The text of the `--dependencies` file.
-    pub dependencies: String,
-    /// Local sources are read only beneath these.
-    pub source_roots: Vec<PathBuf>,
-    /// Never read, even beneath a source root: the TLS directory.
-    pub forbidden: Vec<PathBuf>,
-    /// The most memory that cached files and programs may hold.
-    pub cache_bytes: usize,
-}
+use crate::assembly::{self, Context};
+use crate::error::{Error, Result};
+use crate::local::Roots;
+use crate::package::{Place, parse_dependencies};
+use crate::remote::{self, Fetcher, Policy};
+use crate::store::Store;
+use crate::{CommandLine, Program, Request, Settings, path};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
 #[derive(Clone)]
-pub struct Resolver(Arc<Settings>);
+pub struct Resolver(Arc<Context>);
 
 impl Resolver {
     /// Fails if the settings are wrong, with a line that names the flag.
-    pub fn new(settings: Settings) -> Result<Self, Error> {
-        Ok(Self(Arc::new(settings)))
+    pub fn new(settings: Settings) -> Result<Self> {
+        if settings.refresh_interval.is_zero() {
+            return Err(Error::invalid("--source-refresh-interval must be more than zero"));
+        }
+        let dependencies =
+            parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
+        let absolute = |relative: &str| path::join(&settings.working_directory, relative);
+
+        let named = settings.source_roots.iter().map(|root| absolute(&root.to_string_lossy())).collect();
+        let mut roots = Roots::new(named, settings.forbidden.clone());
+        if assembly::is_local(&settings.default_source) {
+            let source = absolute(settings.default_source.trim_end());
+            if source == "/" {
+                return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));
+            }
+            roots.allow_package_of(&source);
+        }
+        for declaration in &dependencies {
+            if let Place::Path(path) = &declaration.place {
+                roots.allow_package(&absolute(path));
+            }
+        }
+        if !settings.is_server() {
+            roots.allow_package_of(&settings.working_directory);
+        }
+
+        let settings = Arc::new(settings);
+        let policy = Arc::new(Policy::new(&settings)?);
+        let store = Store::new(&settings, Fetcher::new(settings.clone(), policy.clone()));
+        Ok(Self(Arc::new(Context { settings, dependencies, roots: Arc::new(roots), policy, store })))
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.0
+        &self.0.settings
+    }
+
+    /// The files and directories that it may read from now on. Some may not exist.
+    pub fn readable_paths(&self) -> Vec<PathBuf> {
+        self.0
+            .roots
+            .allowed()
+            .iter()
+            .map(PathBuf::from)
+            .chain(remote::readable_paths(self.settings()))
+            .collect()
+    }
+
+    /// The memory that cached files and programs hold now.
+    pub fn cached_bytes(&self) -> usize {
+        self.0.store.bytes()
     }
 
     /// Dropping the future abandons the wait, but not a download that others share.
-    pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>, Error> {
-        let source = if request.source.is_empty() { &self.0.default_source } else { request.source };
-        if source.is_empty() {
-            return Err(Error::new(ErrorKind::NoSource, "kcl source cannot be empty"));
+    pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>> {
+        let key = request.digest();
+        match self.0.store.program(&key) {
+            Some(program) => Ok(program),
+            // Boxed, so that a warm request does not carry the state of a cold one.
+            None => {
+                let (program, inputs) = Box::pin(assembly::for_request(&self.0, request)).await?;
+                let program = Arc::new(program);
+                self.0.store.remember(key, program.clone(), inputs);
+                Ok(program)
+            }
         }
-        let options = Options { switches: request.config.switches, ..Options::default() };
-        Ok(Arc::new(Program::new(Layout::inline(source), options)))
+    }
+
+    /// The program of an `eval` command line, without the dependencies of its `kcl.mod`.
+    pub async fn resolve_command(&self, command: &CommandLine) -> Result<Program> {
+        assembly::for_command(&self.0, command).await
+    }
+
+    /// Adds those dependencies, but for any that the command line supplied. None if that adds nothing.
+    pub async fn add_dependencies(&self, program: &Program) -> Result<Option<Program>> {
+        assembly::with_dependencies(&self.0, program).await
     }
 }

@@ -36,6 +36,9 @@ impl File {
 pub enum Node {
     File(File),
     Directory(Tree),
+    /// Something that cannot be a file here, such as a link that leads out, and why. It keeps its
+    /// place so that a program which needs it fails, where leaving it out could change the result.
+    Unreadable(Arc<str>),
 }
 
 /// A directory and all that lies beneath it. Cloning it copies a pointer.
@@ -61,6 +64,7 @@ impl Tree {
             let (kind, digest, bytes) = match node {
                 Node::File(file) => (0, file.digest, file.bytes.len()),
                 Node::Directory(tree) => (1, tree.digest(), tree.size()),
+                Node::Unreadable(reason) => (2, Digest::of(reason.as_bytes()), reason.len()),
             };
             hasher.field(name).number(kind).digest(digest);
             size += ENTRY_OVERHEAD + name.len() + bytes;
@@ -96,6 +100,7 @@ impl Tree {
             let index = tree.0.names.binary_search_by(|name| name.as_str().cmp(segment)).ok()?;
             match &tree.0.nodes[index] {
                 Node::Directory(directory) => tree = directory,
+                unreadable @ Node::Unreadable(_) => return Some(unreadable.clone()),
                 file => return segments.next().is_none().then(|| file.clone()),
             }
         }

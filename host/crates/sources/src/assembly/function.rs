@@ -1,0 +1,224 @@
+//! The program of a function's input, as function-kcl would run it.
+
+use std::collections::BTreeMap;
+
+use super::dependencies::select;
+use super::entries::EntryBase;
+use super::{Assembly, Context, cannot_find};
+use crate::archive::Format;
+use crate::blocking::blocking;
+use crate::error::{Error, ErrorKind, Result};
+use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, SettingsFile, parse_dependencies};
+use crate::program::split_pair;
+use crate::remote::{Reference, Remote};
+use crate::store::Input;
+use crate::{Config, Entry, Layout, Options, Program, Request, Switches, path};
+
+const MAX_SETTINGS_FILES: usize = 32;
+
+pub(crate) fn is_local(source: &str) -> bool {
+    source.starts_with(['/', '.'])
+}
+
+pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Result<(Program, Vec<Input>)> {
+    let source = if request.source.is_empty() { &context.settings.default_source } else { request.source };
+    if source.is_empty() {
+        return Err(Error::new(ErrorKind::NoSource, "kcl source cannot be empty"));
+    }
+    let assembly = Assembly {
+        insecure: request.insecure,
+        deadline: request.deadline,
+        ..Assembly::new(context, request.credentials)
+    };
+    let mut run =
+        Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
+
+    let (root, entries) = if is_local(source) {
+        // A YAML block ends its text with a newline.
+        let source = run.assembly.absolute(source.trim_end());
+        let root = run.mount_local(&source).await?;
+        run.add_own_dependencies(request.dependencies, &root).await?;
+        run.package(root, &source).await?
+    } else if let Some(reference) = Reference::from_source(source, &context.settings)? {
+        let mounted = run.mount_remote(&reference).await;
+        let root = mounted.map_err(|error| error.about(format_args!("source {}", reference.remote)))?;
+        run.add_own_dependencies(request.dependencies, &root).await?;
+        run.package(root.clone(), &root).await?
+    } else {
+        let Layout { files, root, entries, .. } = Layout::inline(source);
+        run.assembly.files = files;
+        run.add_own_dependencies(request.dependencies, &root).await?;
+        run.apply_named_settings(&root).await?;
+        (root, entries)
+    };
+
+    let Run { assembly, mut options, packages, config } = run;
+    options.extend(Options {
+        arguments: config.arguments.iter().filter_map(|pair| split_pair(pair)).collect(),
+        overrides: config.overrides.clone(),
+        selectors: config.path_selectors.clone(),
+        switches: config.switches,
+    });
+    let working_directory = context.settings.working_directory.clone();
+    let layout = Layout { files: assembly.files, root, entries, packages, working_directory };
+    Ok((Program::new(layout, options), assembly.inputs))
+}
+
+struct Run<'a> {
+    assembly: Assembly<'a>,
+    config: &'a Config,
+    options: Options,
+    packages: BTreeMap<String, String>,
+}
+
+/// Entry files as they were written, each with the directory of the file that lists it.
+type Listed = Vec<(String, String)>;
+
+impl Run<'_> {
+    /// Gives the root of the source's package.
+    async fn mount_local(&mut self, source: &str) -> Result<String> {
+        if Format::of_file(source).is_some() {
+            self.assembly
+                .mount_local(source)
+                .await
+                .map_err(|error| error.about(format_args!("source {source}")))?;
+            self.require_manifest(source).map_err(|error| error.about(format_args!("source {source}")))?;
+            return Ok(source.to_owned());
+        }
+        self.assembly.reach(source).await.map_err(|error| match error.kind() {
+            ErrorKind::Limit => error.about(format_args!("the package of source {source}")),
+            _ => error,
+        })?;
+        let files = &self.assembly.files;
+        let own = if let Entry::Directory(_) = files.find(source) {
+            source
+        } else {
+            path::parent(source).unwrap_or("/")
+        };
+        Ok(files.package_root(own).unwrap_or(own).to_owned())
+    }
+
+    async fn mount_remote(&mut self, reference: &Reference) -> Result<String> {
+        let tree = self.assembly.fetch(reference, true).await?;
+        let mount = self.assembly.mount(tree)?;
+        let root = select(&self.assembly.files, mount, reference.selector.clone()).await?;
+        if let Remote::Oci(_) = reference.remote {
+            self.require_manifest(&root)?;
+        }
+        Ok(root)
+    }
+
+    fn require_manifest(&self, root: &str) -> Result<()> {
+        match self.assembly.files.find(&path::join(root, MANIFEST)) {
+            Entry::File(_) => Ok(()),
+            _ => Err(Error::invalid("expected a kcl.mod at the top of the package")),
+        }
+    }
+
+    /// Adds those of `--dependencies` and `spec.dependencies`.
+    async fn add_own_dependencies(&mut self, text: &str, root: &str) -> Result<()> {
+        let mut declarations = self.assembly.context.dependencies.clone();
+        if !text.trim().is_empty() {
+            let text = text.to_owned();
+            let own = blocking(move || parse_dependencies(&text))
+                .await
+                .map_err(|error| error.about("spec.dependencies"))?;
+            let is_taken = |own: &&Declaration| {
+                declarations.iter().any(|given| given.import_name() == own.import_name())
+            };
+            if let Some(twice) = own.iter().find(is_taken) {
+                return Err(Error::invalid(format!(
+                    "spec.dependencies: {} is already given by --dependencies",
+                    twice.key
+                )));
+            }
+            declarations.extend(own);
+            declarations.sort_by(|a, b| a.key.cmp(&b.key));
+        }
+        let vendor = self.config.vendor.then_some(root);
+        let base = self.assembly.context.settings.working_directory.clone();
+        self.packages.extend(self.assembly.dependencies(declarations, &base, vendor).await?);
+        Ok(())
+    }
+
+    /// Applies the manifest and settings at `root`, and gives the root with the entry files.
+    async fn package(&mut self, root: String, source: &str) -> Result<(String, Vec<String>)> {
+        let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
+        let vendor = self.config.vendor.then_some(root.as_str());
+        self.packages.extend(self.assembly.dependencies(manifest.dependencies, &root, vendor).await?);
+
+        let mut from_manifest = Listed::new();
+        check_settings_count(manifest.entries.iter().filter(|entry| entry.ends_with(".yaml")).count())?;
+        for entry in manifest.entries {
+            if entry.ends_with(".yaml") {
+                let file = EntryBase { root: Some(&root), packages: &self.packages }.locate(&root, &entry)?;
+                from_manifest.extend(self.apply_settings(&file).await?);
+            } else {
+                from_manifest.push((root.clone(), entry));
+            }
+        }
+        self.options.extend(manifest.options);
+
+        let default_settings = path::join(&root, DEFAULT_SETTINGS);
+        let from_settings = match self.assembly.files.find(&default_settings) {
+            _ if !self.config.settings.is_empty() => self.apply_named_settings(&root).await?,
+            Entry::Missing => Listed::new(),
+            _ => self.apply_settings(&default_settings).await?,
+        };
+
+        let listed =
+            [from_settings, from_manifest].into_iter().find(|listed| source == root && !listed.is_empty());
+        let base = EntryBase { root: Some(&root), packages: &self.packages };
+        let located = match listed {
+            Some(listed) => listed
+                .iter()
+                .map(|(directory, entry)| base.locate(directory, entry))
+                .collect::<Result<_>>()?,
+            None => vec![source.to_owned()],
+        };
+        Ok((root, self.assembly.entry_files(located).await?))
+    }
+
+    /// Applies `config.settings`. A relative path that the working directory lacks is the package's.
+    async fn apply_named_settings(&mut self, root: &str) -> Result<Listed> {
+        check_settings_count(self.config.settings.len())?;
+        let mut listed = Listed::new();
+        for name in &self.config.settings {
+            let (file, in_package) = (self.assembly.absolute(name), path::join(root, name));
+            let is_file = |assembly: &Assembly<'_>, path| matches!(assembly.files.find(path), Entry::File(_));
+            let is_there = self.assembly.reach(&file).await.is_ok() && is_file(&self.assembly, &file);
+            let file = if !is_there && is_file(&self.assembly, &in_package) { &in_package } else { &file };
+            listed.extend(self.apply_settings(file).await.map_err(|error| error.about("config.settings"))?);
+        }
+        Ok(listed)
+    }
+
+    async fn apply_settings(&mut self, file: &str) -> Result<Listed> {
+        self.assembly.reach(file).await?;
+        let parsed = self.assembly.parse(file, |text| SettingsFile::parse(text, Dialect::Function)).await?;
+        let settings = parsed.ok_or_else(|| cannot_find(file))?;
+        let directory = path::parent(file).unwrap_or("/");
+        for (name, relative) in &settings.packages {
+            let root = self.assembly.mount_package(&path::join(directory, relative)).await;
+            self.packages.insert(
+                name.clone(),
+                root.map_err(|error| error.about(format_args!("{file}: package {name}")))?,
+            );
+        }
+        let switches = settings.laid_over(Switches::default());
+        self.options.extend(Options {
+            arguments: settings.arguments,
+            overrides: settings.overrides.unwrap_or_default(),
+            selectors: settings.selectors.unwrap_or_default(),
+            switches,
+        });
+        Ok(settings.files.into_iter().map(|entry| (directory.to_owned(), entry)).collect())
+    }
+}
+
+fn check_settings_count(count: usize) -> Result<()> {
+    if count > MAX_SETTINGS_FILES {
+        return Err(Error::limit(format!("there are more than {MAX_SETTINGS_FILES} settings files")));
+    }
+    Ok(())
+}

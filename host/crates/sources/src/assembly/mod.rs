@@ -1,0 +1,149 @@
+//! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
+
+mod command;
+mod dependencies;
+mod entries;
+mod function;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(crate) use command::{for_command, with_dependencies};
+pub(crate) use function::{for_request, is_local};
+
+use crate::archive::Format;
+use crate::blocking::blocking;
+use crate::error::{Error, ErrorKind, Result};
+use crate::local::{self, Disk, Roots};
+use crate::package::{Declaration, MANIFEST, Manifest, decode_text};
+use crate::remote::{Policy, Reference, Visit};
+use crate::store::{Input, Loaded, Origin, Store};
+use crate::{Credentials, Entry, Files, Settings, path};
+
+/// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
+const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
+
+/// What all assemblies share.
+pub(crate) struct Context {
+    pub settings: Arc<Settings>,
+    /// Those of `--dependencies`.
+    pub dependencies: Vec<Declaration>,
+    pub roots: Arc<Roots>,
+    pub policy: Arc<Policy>,
+    pub store: Arc<Store>,
+}
+
+/// The files of one program, as they are gathered.
+struct Assembly<'a> {
+    context: &'a Context,
+    roots: Arc<Roots>,
+    credentials: &'a Credentials,
+    insecure: bool,
+    deadline: Option<Instant>,
+    files: Files,
+    inputs: Vec<Input>,
+    /// The size of all mounted trees.
+    bytes: usize,
+}
+
+impl<'a> Assembly<'a> {
+    fn new(context: &'a Context, credentials: &'a Credentials) -> Self {
+        let roots = context.roots.clone();
+        Self {
+            context,
+            roots,
+            credentials,
+            insecure: false,
+            deadline: None,
+            files: Files::default(),
+            inputs: Vec::new(),
+            bytes: 0,
+        }
+    }
+
+    fn absolute(&self, relative: &str) -> String {
+        path::join(&self.context.settings.working_directory, relative)
+    }
+
+    /// Mounts the package that holds a local path, unless the path can be seen already.
+    async fn reach(&mut self, absolute: &str) -> Result<()> {
+        match self.files.find(absolute) {
+            Entry::Outside => self.roots.check(absolute)?,
+            Entry::Missing if self.roots.cover(absolute) => {}
+            _ => return Ok(()),
+        }
+        let (roots, source) = (self.roots.clone(), absolute.to_owned());
+        let directory = blocking(move || local::package_directory(&roots, &source)).await?;
+        self.mount_local(&directory).await
+    }
+
+    /// Mounts a local directory, or what a local archive holds.
+    async fn mount_local(&mut self, absolute: &str) -> Result<()> {
+        self.roots.check(absolute)?;
+        if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
+            let origin = Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() };
+            let tree = self.load(origin).await?;
+            self.mount(tree)?;
+        } else {
+            self.files.mount_disk(absolute, Arc::new(Disk::new(&self.roots, self.context.settings.limits)));
+        }
+        Ok(())
+    }
+
+    /// `is_source` tells the request's own source from a dependency.
+    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<(Arc<Loaded>, Input)> {
+        let Context { settings, policy, .. } = self.context;
+        policy.check(&reference.remote)?;
+        let login = reference.login_for(self.credentials, is_source, settings, policy);
+        let visit = Visit { remote: reference.remote.clone(), login, insecure: self.insecure };
+        self.load(Origin::Remote(Box::new(visit))).await
+    }
+
+    async fn load(&self, origin: Origin) -> Result<(Arc<Loaded>, Input)> {
+        let loading = self.context.store.tree(origin);
+        let Some(deadline) = self.deadline else { return loading.await };
+        let margin = (deadline.saturating_duration_since(Instant::now()) / 10).min(MAX_ANSWER_TIME);
+        let late = || Error::new(ErrorKind::Deadline, "it had not arrived by the caller's deadline");
+        tokio::time::timeout_at((deadline - margin).into(), loading).await.map_err(|_| late())?
+    }
+
+    /// Gives the directory at which the tree can now be seen.
+    fn mount(&mut self, (loaded, input): (Arc<Loaded>, Input)) -> Result<String> {
+        if !self.inputs.contains(&input) {
+            self.inputs.push(input);
+            self.bytes += loaded.tree.size();
+        }
+        // Otherwise one request could hold trees that the cache has long since had to let go.
+        if self.bytes > self.context.settings.cache_bytes {
+            let limit = self.context.settings.cache_bytes >> 20;
+            return Err(Error::limit(format!(
+                "the program's files are larger than the whole cache of sources, {limit} MiB"
+            )));
+        }
+        self.files.mount(&loaded.mount, loaded.tree.clone());
+        Ok(loaded.mount.clone())
+    }
+
+    /// Reads and parses a text file. None if there is no such file.
+    async fn parse<T: Send + 'static>(
+        &self,
+        absolute: &str,
+        parse: impl FnOnce(&str) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let parsed = match self.files.find(absolute) {
+            Entry::File(file) => blocking(move || parse(decode_text(file.bytes())?)).await.map(Some),
+            Entry::Missing | Entry::Outside => Ok(None),
+            Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
+            Entry::Unreadable(reason) => Err(Error::refused(&*reason)),
+        };
+        parsed.map_err(|error| error.about(absolute))
+    }
+
+    async fn manifest(&self, root: &str) -> Result<Option<Manifest>> {
+        self.parse(&path::join(root, MANIFEST), Manifest::parse).await
+    }
+}
+
+fn cannot_find(absolute: &str) -> Error {
+    Error::not_found(format!("cannot find {absolute}: no such file or directory"))
+}

@@ -1,0 +1,56 @@
+//! Local files for a command, read when they are first asked for.
+//!
+//! A working directory can be a whole home folder, of which a program needs three files.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing};
+use crate::{Digest, Entry, File, Hasher, Limits};
+
+#[derive(Debug)]
+pub(crate) struct Disk {
+    roots: OpenRoots,
+    limits: Limits,
+    identity: Digest,
+    seen: Mutex<HashMap<String, Entry>>,
+}
+
+impl Disk {
+    pub fn new(roots: &Roots, limits: Limits) -> Self {
+        static DISKS: AtomicUsize = AtomicUsize::new(0);
+        let identity = Hasher::new("disk").number(DISKS.fetch_add(1, Relaxed)).finish();
+        Self { roots: roots.open(), limits, identity, seen: Mutex::default() }
+    }
+
+    /// Stands in for a digest of the contents. That is sound, since a path keeps its first answer.
+    pub fn identity(&self) -> Digest {
+        self.identity
+    }
+
+    pub fn find(&self, absolute: &str) -> Entry {
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = || match self.read(Path::new(absolute)) {
+            Ok(entry) => entry,
+            Err(error) if is_missing(&error) => Entry::Missing,
+            Err(error) => Entry::Unreadable(error.to_string().into()),
+        };
+        seen.entry(absolute.to_owned()).or_insert_with(read).clone()
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Entry> {
+        let (real, metadata) = self.roots.follow(path)?;
+        if metadata.is_dir() {
+            Ok(Entry::Directory(self.roots.list(&real)?.into()))
+        } else if !metadata.is_file() {
+            Err(io::Error::other(NOT_A_FILE))
+        } else if metadata.len() > self.limits.bytes as u64 {
+            Err(io::Error::other(self.limits.too_large()))
+        } else {
+            Ok(Entry::File(File::new(self.roots.read(&real, metadata.len())?)))
+        }
+    }
+}

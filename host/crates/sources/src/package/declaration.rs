@@ -1,0 +1,141 @@
+//! One line of a `[dependencies]` table.
+
+use toml::Value;
+
+use super::manifest::Fields;
+use crate::error::{Error, Result};
+use crate::remote::{Reference, Revision};
+use crate::{Settings, path};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Declaration {
+    pub key: String,
+    pub place: Place,
+    pub selector: Option<Selector>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    Path(String),
+    Remote(Address),
+}
+
+/// A remote package, as it was written.
+#[derive(Clone, Debug)]
+pub(crate) enum Address {
+    Git {
+        url: String,
+        revision: Revision,
+    },
+    Oci {
+        url: String,
+        tag: Option<String>,
+    },
+    /// No host means the default registry.
+    Repository {
+        host: Option<String>,
+        repository: String,
+        tag: Option<String>,
+    },
+    /// In the default registry, under the default prefix.
+    Named {
+        package: String,
+        version: Option<String>,
+    },
+}
+
+/// Picks one package out of a tree that may hold many.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Selector {
+    pub name: String,
+    /// None means the highest.
+    pub version: Option<String>,
+}
+
+impl Declaration {
+    pub(super) fn parse(key: &str, value: &Value) -> Result<Self> {
+        let named = |package: Option<String>, version| {
+            let place =
+                Place::Remote(Address::Named { package: package.unwrap_or_else(|| key.to_owned()), version });
+            Ok(Self { key: key.to_owned(), place, selector: None })
+        };
+        let fields = match value {
+            Value::String(version) => {
+                return named(None, Some(version.clone()).filter(|version| !version.is_empty()));
+            }
+            Value::Table(table) => Fields(table),
+            other => {
+                return Err(Error::invalid(format!(
+                    "expected a quoted version or a table, found {}",
+                    other.type_str()
+                )));
+            }
+        };
+        let (package, version, tag) = (fields.text("package")?, fields.text("version")?, fields.text("tag")?);
+        let address = if let Some(path) = fields.text("path")? {
+            // A path is taken as it is, whatever version is written beside it.
+            let selector = package.map(|name| Selector { name, version });
+            return Ok(Self { key: key.to_owned(), place: Place::Path(path), selector });
+        } else if let Some(url) = fields.text("git")? {
+            Address::Git { url, revision: revision(tag, fields)? }
+        } else if let Some(url) = fields.text("oci")? {
+            Address::Oci { url, tag }
+        } else if let Some(repository) = fields.text("repo")? {
+            Address::Repository { host: fields.text("reg")?, repository, tag }
+        } else if package.is_some() || version.is_some() {
+            return named(package, version);
+        } else {
+            return Err(Error::invalid("expected one of the keys path, git, oci, repo or version"));
+        };
+        let selector = (package.is_some() || version.is_some())
+            .then(|| Selector { name: package.unwrap_or_else(|| key.to_owned()), version });
+        Ok(Self { key: key.to_owned(), place: Place::Remote(address), selector })
+    }
+
+    pub fn import_name(&self) -> String {
+        self.key.replace('-', "_")
+    }
+}
+
+impl Address {
+    /// None for a path dependency.
+    pub(super) fn from_lock(fields: Fields<'_>) -> Result<Option<Self>> {
+        if let Some(url) = fields.text("url")? {
+            // A lock may record the commit beside the tag or branch that led to it.
+            let tag = fields.text("git_tag")?.map(Revision::Tag);
+            let (commit, branch) =
+                (fields.text("commit")?.map(Revision::Commit), fields.text("branch")?.map(Revision::Branch));
+            return Ok(Some(Self::Git {
+                url,
+                revision: tag.or(commit).or(branch).unwrap_or(Revision::Default),
+            }));
+        }
+        let (host, tag) = (fields.text("reg")?, fields.text("oci_tag")?);
+        Ok(fields.text("repo")?.map(|repository| Self::Repository { host, repository, tag }))
+    }
+
+    pub fn reference(&self, settings: &Settings) -> Result<Reference> {
+        let in_registry = |host: &Option<String>, repository: &str, tag: &Option<String>| {
+            let url = format!("oci://{}{}", host.as_deref().unwrap_or(""), path::join("/", repository));
+            Reference::oci(&url, tag.as_deref(), settings)
+        };
+        match self {
+            Address::Git { url, revision } => Reference::git_dependency(url, revision.clone()),
+            Address::Oci { url, tag } => Reference::oci(url, tag.as_deref(), settings),
+            Address::Repository { host, repository, tag } => in_registry(host, repository, tag),
+            Address::Named { package, version } => {
+                in_registry(&None, &format!("{}/{package}", settings.default_repository), version)
+            }
+        }
+    }
+}
+
+fn revision(tag: Option<String>, fields: Fields<'_>) -> Result<Revision> {
+    match (tag, fields.text("commit")?, fields.text("branch")?) {
+        (None, None, None) => Ok(Revision::Default),
+        (Some(tag), None, None) => Ok(Revision::Tag(tag)),
+        (None, Some(commit), None) => Ok(Revision::Commit(commit)),
+        (None, None, Some(branch)) => Ok(Revision::Branch(branch)),
+        _ => Err(Error::invalid("expected only one of tag, commit and branch")),
+    }
+}

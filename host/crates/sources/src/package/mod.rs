@@ -1,0 +1,36 @@
+//! The files that describe a package: `kcl.mod`, its lock, and settings files such as `kcl.yaml`.
+
+mod declaration;
+mod manifest;
+mod option_text;
+mod settings_file;
+mod yaml;
+
+pub(crate) use declaration::{Address, Declaration, Place, Selector};
+pub(crate) use manifest::{Manifest, parse_dependencies, parse_lock};
+pub(crate) use option_text::Dialect;
+pub(crate) use settings_file::SettingsFile;
+
+use crate::error::{Error, Result};
+
+pub(crate) const MANIFEST: &str = "kcl.mod";
+pub(crate) const LOCK: &str = "kcl.mod.lock";
+pub(crate) const DEFAULT_SETTINGS: &str = "kcl.yaml";
+
+/// The text of a file, without the byte-order mark that some editors add.
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<&str> {
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.contains(&0) {
+        return Err(Error::invalid("the file is UTF-16 or binary; save it as UTF-8"));
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.trim_start_matches('\u{feff}')),
+        Err(error) => {
+            let line = line_at(bytes, error.valid_up_to());
+            Err(Error::invalid(format!("line {line} is not UTF-8; save the file as UTF-8")))
+        }
+    }
+}
+
+fn line_at(bytes: &[u8], offset: usize) -> usize {
+    1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
+}

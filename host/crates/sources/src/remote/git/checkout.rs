@@ -1,0 +1,165 @@
+//! Turns one commit of a pack into a tree.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use gix_hash::{Kind::Sha1, ObjectId};
+use gix_object::tree::EntryKind;
+use gix_object::{CommitRefIter, Kind, TagRefIter, TreeRefIter};
+
+use super::pack::{self, Objects, damaged};
+use crate::allowance::{Allowance, Tally};
+use crate::error::{Error, Result};
+use crate::remote::payload::descend;
+use crate::{File, Node, Tree, path};
+
+const MAX_LINKS: usize = 16;
+const MAX_LINK_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 255;
+
+/// The files beneath `subdirectory` in the commit, or tag, whose id starts with `prefix`.
+pub(in crate::remote) fn check_out(
+    pack: &[u8],
+    prefix: &str,
+    subdirectory: &str,
+    allowance: &Allowance,
+) -> Result<Tree> {
+    let objects = pack::read(pack, allowance)?;
+    let top = vec![top_tree(&objects, prefix)?];
+    let mut checkout =
+        Checkout { objects: &objects, listings: HashMap::new(), tally: Tally::new(allowance.limits()) };
+    let place = descend(top, subdirectory, |place| checkout.directories(place))?;
+    checkout.tree(&place, &mut Vec::new())
+}
+
+fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
+    let is_match = |(id, (kind, _)): &(&ObjectId, &(Kind, _))| {
+        matches!(kind, Kind::Commit | Kind::Tag) && id.to_string().starts_with(prefix)
+    };
+    let mut id = match objects.iter().filter(is_match).collect::<Vec<_>>()[..] {
+        [(id, _)] => *id,
+        [] => return Err(Error::not_found(format!("the repository has no branch, tag or commit {prefix}"))),
+        _ => return Err(Error::invalid(format!("more than one commit starts with {prefix}"))),
+    };
+    loop {
+        match objects.get(&id) {
+            Some((Kind::Tag, tag)) => id = TagRefIter::from_bytes(tag, Sha1).target_id().map_err(damaged)?,
+            Some((Kind::Commit, commit)) => {
+                return CommitRefIter::from_bytes(commit, Sha1).tree_id().map_err(damaged);
+            }
+            _ => return Err(Error::invalid("the tag does not point to a commit")),
+        }
+    }
+}
+
+/// A directory, after all that lie above it, which is how `..` in a link finds them.
+type Place = Vec<ObjectId>;
+type Listing = Rc<HashMap<String, (EntryKind, ObjectId)>>;
+
+enum Target {
+    Directory(Place),
+    File(ObjectId),
+    Unreadable(&'static str),
+}
+
+struct Checkout<'a> {
+    objects: &'a Objects,
+    listings: HashMap<ObjectId, Listing>,
+    /// A small pack can name the same tree a billion times over.
+    tally: Tally,
+}
+
+impl Checkout<'_> {
+    fn tree(&mut self, place: &Place, above: &mut Vec<Place>) -> Result<Tree> {
+        above.push(place.clone());
+        let mut entries = Vec::new();
+        for name in self.listing(place)?.keys() {
+            let node = match self.resolve(place.clone(), name, &mut 0)? {
+                Target::File(id) => {
+                    let bytes = self.object(id, Kind::Blob)?.clone();
+                    self.tally.count(above.len(), bytes.len())?;
+                    entries.push((name.clone(), Node::File(File::new(bytes))));
+                    continue;
+                }
+                Target::Directory(inner) if above.contains(&inner) => {
+                    Err("it is a link to a directory that holds it")
+                }
+                Target::Directory(inner) => Ok(inner),
+                Target::Unreadable(reason) => Err(reason),
+            };
+            self.tally.count(above.len(), 0)?;
+            entries.push(match node {
+                Ok(inner) => (name.clone(), Node::Directory(self.tree(&inner, above)?)),
+                Err(reason) => (name.clone(), Node::Unreadable(reason.into())),
+            });
+        }
+        above.pop();
+        Ok(Tree::new(entries))
+    }
+
+    fn directories(&mut self, place: &Place) -> Result<Vec<(String, Place)>> {
+        let mut directories = Vec::new();
+        for name in self.listing(place)?.keys() {
+            self.tally.count(place.len(), 0)?;
+            if let Target::Directory(inner) = self.resolve(place.clone(), name, &mut 0)? {
+                directories.push((name.clone(), inner));
+            }
+        }
+        Ok(directories)
+    }
+
+    /// What a relative path names. Links are followed anywhere inside the repository.
+    fn resolve(&mut self, start: Place, relative: &str, links: &mut usize) -> Result<Target> {
+        const LEADS_OUT: Target = Target::Unreadable("it is a link to nothing in the repository");
+        let mut target = Target::Directory(start);
+        for segment in path::segments(relative) {
+            let Target::Directory(mut place) = target else { return Ok(LEADS_OUT) };
+            target = match self.listing(&place)?.get(segment).copied() {
+                None if segment == ".." && place.len() > 1 => {
+                    place.pop();
+                    Target::Directory(place)
+                }
+                None => return Ok(LEADS_OUT),
+                Some((EntryKind::Tree, id)) => {
+                    place.push(id);
+                    Target::Directory(place)
+                }
+                Some((EntryKind::Blob | EntryKind::BlobExecutable, id)) => Target::File(id),
+                Some((EntryKind::Commit, _)) => {
+                    Target::Unreadable("it is a git submodule, which is not fetched")
+                }
+                Some((EntryKind::Link, id)) => {
+                    *links += 1;
+                    let text = self.object(id, Kind::Blob)?.clone();
+                    if *links > MAX_LINKS || text.len() > MAX_LINK_BYTES || text.starts_with(b"/") {
+                        return Ok(LEADS_OUT);
+                    }
+                    self.resolve(place, &String::from_utf8_lossy(&text), links)?
+                }
+            };
+        }
+        Ok(target)
+    }
+
+    fn listing(&mut self, place: &Place) -> Result<Listing> {
+        let Some(&id) = place.last() else { return Ok(Listing::default()) };
+        if let Some(listing) = self.listings.get(&id) {
+            return Ok(listing.clone());
+        }
+        let mut entries = HashMap::new();
+        for entry in TreeRefIter::from_bytes(self.object(id, Kind::Tree)?, Sha1) {
+            let entry = entry.map_err(damaged)?;
+            let name = entry.filename.to_string();
+            if matches!(&*name, "" | "." | "..") || name.contains('/') || name.len() > MAX_NAME_BYTES {
+                return Err(Error::invalid(format!("the repository has an entry called {name:?}")));
+            }
+            entries.insert(name, (entry.mode.kind(), entry.oid.to_owned()));
+        }
+        Ok(self.listings.entry(id).or_insert(Rc::new(entries)).clone())
+    }
+
+    fn object(&self, id: ObjectId, expected: Kind) -> Result<&bytes::Bytes> {
+        let object = self.objects.get(&id).filter(|(kind, _)| *kind == expected);
+        object.map(|(_, bytes)| bytes).ok_or_else(|| damaged(format_args!("{expected} {id} is missing")))
+    }
+}

@@ -1,0 +1,204 @@
+//! Where a remote source lies, and which version of it is meant.
+
+use std::fmt;
+
+use reqwest::Url;
+
+use super::payload::{Checksum, Packing};
+use crate::error::{Error, Result};
+use crate::{Hasher, path};
+
+const MAX_NAME_BYTES: usize = 1024;
+
+/// No part of it is a login. Its text leaves out a URL's query, which may be a signature.
+#[derive(Clone, Debug)]
+pub(crate) enum Remote {
+    Oci(Oci),
+    Git(Git),
+    Http(Http),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Oci {
+    /// In lower case, with its port if it has one.
+    pub host: String,
+    pub repository: String,
+    pub target: Target,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Target {
+    Highest,
+    Tag(String),
+    Digest(Checksum),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Git {
+    pub url: Url,
+    pub revision: Revision,
+    pub subdirectory: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Revision {
+    Default,
+    /// `?ref=`: a tag, a branch or a commit.
+    Any(String),
+    Tag(String),
+    Branch(String),
+    Commit(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Http {
+    pub url: Url,
+    pub packing: Packing,
+    pub checksum: Option<Checksum>,
+    pub subdirectory: String,
+}
+
+impl Target {
+    pub(super) fn tag(tag: &str) -> Result<Self> {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        if tag.len() <= 128
+            && tag.starts_with(is_word)
+            && tag.chars().all(|c| is_word(c) || matches!(c, '.' | '-'))
+        {
+            return Ok(Self::Tag(tag.to_owned()));
+        }
+        Err(Error::invalid(format!("{tag:?} is not a valid tag; version ranges are not supported")))
+    }
+}
+
+impl Revision {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Default => "",
+            Self::Any(name) | Self::Tag(name) | Self::Branch(name) | Self::Commit(name) => name,
+        }
+    }
+
+    /// The commit, or the start of one, that this may be.
+    pub(super) fn commit_prefix(&self) -> Option<String> {
+        let (Self::Any(name) | Self::Commit(name)) = self else { return None };
+        let is_hex = (4..=40).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_hex.then(|| name.to_ascii_lowercase())
+    }
+
+    pub(super) fn full_commit(&self) -> Option<String> {
+        self.commit_prefix().filter(|prefix| prefix.len() == 40)
+    }
+
+    pub(super) fn checked(self) -> Result<Self> {
+        let name = self.name();
+        if name.len() > MAX_NAME_BYTES || name.contains(|c: char| c.is_control() || c == ' ') {
+            return Err(Error::invalid(format!("{name:?} is not the name of a branch, tag or commit")));
+        } else if matches!(self, Self::Commit(_)) && self.commit_prefix().is_none() {
+            return Err(Error::invalid(format!(
+                "expected a commit of 4 to 40 hexadecimal digits, found {name:?}"
+            )));
+        }
+        Ok(self)
+    }
+}
+
+impl Remote {
+    /// The host, with its port unless that is the scheme's own.
+    pub(super) fn host(&self) -> String {
+        match self {
+            Self::Oci(oci) => oci.host.clone(),
+            Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) => authority(url),
+        }
+    }
+
+    pub(super) fn is_plain_url(&self) -> bool {
+        matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
+    }
+
+    /// Whether it names its content, and not something that can move.
+    pub(super) fn is_pinned(&self) -> bool {
+        match self {
+            Self::Oci(oci) => matches!(oci.target, Target::Digest(_)),
+            Self::Git(git) => git.revision.full_commit().is_some(),
+            Self::Http(http) => http.checksum.as_ref().is_some_and(Checksum::resists_collisions),
+        }
+    }
+
+    /// The tag, digest, branch or commit, if it names one.
+    pub fn revision_name(&self) -> String {
+        match self {
+            Self::Oci(Oci { target: Target::Tag(tag), .. }) => tag.clone(),
+            Self::Oci(Oci { target: Target::Digest(digest), .. }) => digest.to_string(),
+            Self::Git(git) => git.revision.name().to_owned(),
+            Self::Oci(_) | Self::Http(_) => String::new(),
+        }
+    }
+
+    pub(super) fn subdirectory(&self) -> &str {
+        match self {
+            Self::Oci(_) => "",
+            Self::Git(Git { subdirectory, .. }) | Self::Http(Http { subdirectory, .. }) => subdirectory,
+        }
+    }
+
+    /// Where programs see its files, and so what their messages call them. Only the same content
+    /// gets the same directory.
+    pub(super) fn mount(&self) -> String {
+        let (kind, name) = match self {
+            Self::Oci(oci) => ("oci", oci.repository.as_str()),
+            Self::Git(git) => (git.url.scheme(), git.url.path()),
+            Self::Http(http) => (http.url.scheme(), http.url.path()),
+        };
+        let revision = self.revision_name().replace('%', "%25").replace('/', "%2F");
+        let revision = match self {
+            Self::Git(Git { revision: Revision::Branch(_), .. }) => format!("branch:{revision}"),
+            _ => revision,
+        };
+        path::join(
+            &format!("/{kind}/{}/{}@{revision}", self.host(), name.trim_end_matches('/')),
+            self.subdirectory(),
+        )
+    }
+
+    /// Adds all that decides its content, including what its text leaves out.
+    pub(super) fn hash_into(&self, hasher: &mut Hasher) {
+        hasher.field(self.to_string());
+        if let Self::Http(Http { url, packing, checksum, .. }) = self {
+            hasher.field(url.as_str()).field(packing.to_string());
+            hasher.field(checksum.as_ref().map(Checksum::to_string).unwrap_or_default());
+        }
+    }
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Oci(oci) => write!(formatter, "oci://{}/{}", oci.host, oci.repository)?,
+            Self::Git(git) => write!(formatter, "git::{}", git.url)?,
+            Self::Http(Http { url, .. }) => {
+                write!(formatter, "{}://{}{}", url.scheme(), authority(url), url.path())?
+            }
+        }
+        if !self.subdirectory().is_empty() {
+            write!(formatter, "//{}", self.subdirectory())?;
+        }
+        match self {
+            Self::Oci(Oci { target: Target::Tag(tag), .. }) => write!(formatter, ":{tag}"),
+            Self::Oci(Oci { target: Target::Digest(digest), .. }) => write!(formatter, "@{digest}"),
+            Self::Git(Git { revision, .. }) => match revision {
+                Revision::Default => Ok(()),
+                Revision::Any(name) => write!(formatter, "?ref={name}"),
+                Revision::Tag(name) => write!(formatter, " at tag {name}"),
+                Revision::Branch(name) => write!(formatter, " at branch {name}"),
+                Revision::Commit(name) => write!(formatter, " at commit {name}"),
+            },
+            Self::Oci(_) | Self::Http(_) => Ok(()),
+        }
+    }
+}
+
+pub(super) fn authority(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+}

@@ -1,0 +1,178 @@
+//! Pulls a package from an OCI registry.
+//!
+//! The few calls that a pull needs are made here, not by a registry client, because each address
+//! and redirect has to pass through the [`Session`] and its rules.
+
+use std::collections::HashMap;
+
+use reqwest::{Method, header};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::location::{Oci, Target};
+use super::oci_auth::Registry;
+use super::payload::{Checksum, Packing, Payload};
+use super::session::{Answer, Call, MAX_DOCUMENT_BYTES};
+use crate::archive::Format;
+use crate::blocking::blocking;
+use crate::error::{Error, Result};
+use crate::version::Version;
+
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+const DIGEST_HEADER: &str = "docker-content-digest";
+const TITLE: &str = "org.opencontainers.image.title";
+const MAX_TAG_PAGES: usize = 1000;
+const MAX_INDEX_ENTRIES: usize = 16;
+
+/// An image manifest, or an index.
+#[derive(Deserialize)]
+struct Manifest {
+    layers: Option<Vec<Descriptor>>,
+    manifests: Option<Vec<Descriptor>>,
+}
+
+#[derive(Deserialize)]
+struct Descriptor {
+    digest: String,
+    size: usize,
+    annotations: Option<HashMap<String, String>>,
+}
+
+#[derive(Deserialize)]
+struct Tags {
+    tags: Option<Vec<String>>,
+}
+
+/// None means that it is still at version `known`.
+pub(super) async fn fetch(
+    registry: &mut Registry<'_>,
+    oci: &Oci,
+    known: Option<&str>,
+) -> Result<Option<Payload>> {
+    let (name, pinned) = match &oci.target {
+        Target::Highest => (highest_tag(registry).await?, None),
+        Target::Tag(tag) => (tag.clone(), None),
+        Target::Digest(digest) => (digest.to_string(), Some(digest)),
+    };
+    if known.is_some() {
+        // Registries do not count this against their limits on pulls.
+        let answer = registry.send(Call { method: Method::HEAD, ..manifest_call(registry, &name)? }).await?;
+        if answer.status.is_success() && answer.header(DIGEST_HEADER) == known {
+            return Ok(None);
+        }
+    }
+    let answer = get_manifest(registry, &name, pinned).await?;
+    let version = Checksum::sha256(&answer.body).to_string();
+    if known == Some(&version) {
+        return Ok(None);
+    }
+
+    let layer = package_layer(layers(registry, parse(&answer, "manifest").await?).await?)?;
+    if layer.size > registry.limits().bytes {
+        return Err(registry.limits().too_large());
+    }
+    let digest = Checksum::parse_digest(&layer.digest)?;
+    let call = Call { max_bytes: Some(layer.size), ..Call::get(registry.url(&format!("blobs/{digest}"))?) };
+    let bytes = registry.get(call, &format!("layer {digest}")).await?.body;
+    let bytes = blocking(move || digest.verify(&bytes, "the layer").map(|()| bytes)).await?;
+    // Media types have changed between releases of the package manager, and it ignores them too.
+    let format = if bytes.starts_with(b"\x1f\x8b") { Format::TarGzip } else { Format::Tar };
+    Ok(Some(Payload { version, private: registry.has_login(), packing: Packing::Archive(format), bytes }))
+}
+
+fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<Call> {
+    let headers = vec![(header::ACCEPT, MANIFEST_TYPES.to_owned())];
+    Ok(Call {
+        headers,
+        max_bytes: Some(MAX_DOCUMENT_BYTES),
+        ..Call::get(registry.url(&format!("manifests/{name}"))?)
+    })
+}
+
+async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&Checksum>) -> Result<Answer> {
+    let what = if pinned.is_some() { "such repository or digest" } else { "such repository or tag" };
+    let answer = registry.get(manifest_call(registry, name)?, what).await?;
+    let announced = answer.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
+    if let Some(digest) = pinned.or(announced.as_ref()) {
+        digest.verify(&answer.body, "the manifest")?;
+    }
+    Ok(answer)
+}
+
+/// A manifest's layers, or those of all that an index lists.
+async fn layers(registry: &mut Registry<'_>, manifest: Manifest) -> Result<Vec<Descriptor>> {
+    let (mut layers, listed) = (manifest.layers.unwrap_or_default(), manifest.manifests.unwrap_or_default());
+    if listed.len() > MAX_INDEX_ENTRIES {
+        return Err(Error::limit(format!("its index lists more than {MAX_INDEX_ENTRIES} manifests")));
+    }
+    for descriptor in listed {
+        let digest = Checksum::parse_digest(&descriptor.digest)?;
+        let answer = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
+        layers.extend(parse::<Manifest>(&answer, "manifest").await?.layers.unwrap_or_default());
+    }
+    Ok(layers)
+}
+
+/// The one layer that is titled `*.tar`; failing that `*.tgz`; failing that, the only one.
+fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
+    layers.sort_by(|a, b| a.digest.cmp(&b.digest));
+    layers.dedup_by(|a, b| a.digest == b.digest);
+    let is_titled = |layer: &Descriptor, suffix: &str| {
+        layer.annotations.as_ref().and_then(|all| all.get(TITLE)).is_some_and(|title| title.ends_with(suffix))
+    };
+    if let Some(suffix) =
+        [".tar", ".tgz"].into_iter().find(|suffix| layers.iter().any(|layer| is_titled(layer, suffix)))
+    {
+        layers.retain(|layer| is_titled(layer, suffix));
+    }
+    let wrong = |layers: Vec<_>| {
+        Error::invalid(format!("it is not a KCL package: expected one archive layer, found {}", layers.len()))
+    };
+    <[_; 1]>::try_from(layers).map(|[layer]| layer).map_err(wrong)
+}
+
+async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
+    let mut highest = None;
+    let mut page = registry.url("tags/list")?;
+    for _ in 0..MAX_TAG_PAGES {
+        let answer = registry
+            .get(Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(page) }, "such repository")
+            .await?;
+        for tag in parse::<Tags>(&answer, "list of tags").await?.tags.unwrap_or_default() {
+            // Signatures and attestations are filed under the digest that they are about.
+            if tag != "latest" && !tag.starts_with("sha256-") {
+                // Among names like `main` and `8f3a`, some would parse as versions by chance.
+                let not_a_version =
+                    || Error::invalid(format!("no tag is named, and the tag {tag} is not a version"));
+                Target::tag(&tag)?;
+                highest = highest.max(Some((Version::parse(&tag).ok_or_else(not_a_version)?, tag)));
+            }
+        }
+        let Some(next) = answer.header(header::LINK).and_then(next_link) else {
+            return highest
+                .map(|(_, tag)| tag)
+                .ok_or_else(|| Error::not_found("no tag is named, and none is a version"));
+        };
+        page = registry.follow(&answer.url, next)?;
+    }
+    Err(Error::limit(format!("its tags fill more than {MAX_TAG_PAGES} pages")))
+}
+
+fn next_link(links: &str) -> Option<&str> {
+    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next")).map(|(url, _)| url)
+}
+
+/// The error does not quote the document, which may be any page that the pod can reach.
+pub(super) async fn parse<T: DeserializeOwned + Send + 'static>(
+    answer: &Answer,
+    what: &'static str,
+) -> Result<T> {
+    let body = answer.body.clone();
+    blocking(move || {
+        serde_json::from_slice(&body)
+            .map_err(|_| Error::invalid(format!("the registry's {what} is not valid")))
+    })
+    .await
+}

@@ -1,0 +1,189 @@
+//! Connects and logs in to a registry, for one fetch.
+//!
+//! No token outlives its fetch. So none is shared between requests, and every check of a source
+//! also checks that its password is still good.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use reqwest::{StatusCode, Url, header};
+use serde::Deserialize;
+
+use super::location::Oci;
+use super::login::{Login, docker_login};
+use super::oci::parse;
+use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Session};
+use crate::blocking::blocking;
+use crate::error::{Error, Result};
+use crate::{Limits, Settings};
+
+pub(super) struct Registry<'a> {
+    session: &'a Session<'a>,
+    oci: &'a Oci,
+    /// The repository's part of the API, ending in a slash.
+    base: Url,
+    /// The request's own login. Without one, the Docker configuration is asked.
+    login: Option<&'a Login>,
+    docker_config: Option<&'a Path>,
+    has_login: bool,
+    challenge: Option<Challenge>,
+    authorization: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Challenge {
+    Basic,
+    Bearer { realm: String, service: Option<String> },
+}
+
+#[derive(Deserialize)]
+struct Token {
+    token: Option<String>,
+    access_token: Option<String>,
+}
+
+impl<'a> Registry<'a> {
+    pub async fn connect(
+        session: &'a Session<'a>,
+        oci: &'a Oci,
+        login: Option<&'a Login>,
+        settings: &'a Settings,
+    ) -> Result<Self> {
+        let host = if matches!(&*oci.host, "docker.io" | "index.docker.io") {
+            "registry-1.docker.io"
+        } else {
+            &oci.host
+        };
+        let url = |scheme, path: &str| {
+            Url::parse(&format!("{scheme}://{host}/v2/{path}"))
+                .map_err(|error| Error::invalid(format!("not a valid host: {error}")))
+        };
+        let is_plain = match settings.plain_http {
+            Some(true) => true,
+            Some(false) if !session.insecure => false,
+            _ if session.insecure || host.starts_with("localhost:") => {
+                speaks_only_http(session, url("https", "")?, url("http", "")?).await?
+            }
+            _ => false,
+        };
+        let base = url(if is_plain { "http" } else { "https" }, &format!("{}/", oci.repository))?;
+        let docker_config = settings.docker_config.as_deref();
+        Ok(Self {
+            session,
+            oci,
+            base,
+            login,
+            docker_config,
+            has_login: false,
+            challenge: None,
+            authorization: None,
+        })
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.session.allowance.limits()
+    }
+
+    /// Whether a login has been sent.
+    pub fn has_login(&self) -> bool {
+        self.has_login
+    }
+
+    pub fn url(&self, path: &str) -> Result<Url> {
+        self.follow(&self.base, &format!("./{path}"))
+    }
+
+    pub fn follow(&self, from: &Url, location: &str) -> Result<Url> {
+        self.session.follow(from, location)
+    }
+
+    /// Fails unless the answer is a success. `what` names the thing that is asked for.
+    pub async fn get(&mut self, call: Call, what: &str) -> Result<Answer> {
+        self.send(call).await?.success(what, self.has_login)
+    }
+
+    /// Logs in when asked to, and again when a token has expired, which some registries call a 403.
+    pub async fn send(&mut self, mut call: Call) -> Result<Answer> {
+        let origin = self.base.origin();
+        if call.url.origin() != origin {
+            return self.session.send(&call).await;
+        }
+        call.authorization.clone_from(&self.authorization);
+        let answer = self.session.send(&call).await?;
+        // Storage that the registry redirects to has no claim on its login.
+        if !matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || answer.url.origin() != origin
+        {
+            return Ok(answer);
+        }
+        let mut offered =
+            answer.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+        self.challenge = offered.find_map(Challenge::parse).or(self.challenge.take());
+        let Some(challenge) = self.challenge.clone() else { return Ok(answer) };
+        self.authorization = self.authorize(challenge).await?;
+        if self.authorization == call.authorization {
+            return Ok(answer);
+        }
+        call.authorization.clone_from(&self.authorization);
+        self.session.send(&call).await
+    }
+
+    async fn authorize(&mut self, challenge: Challenge) -> Result<Option<String>> {
+        let login = match (self.login, self.docker_config) {
+            (None, Some(file)) => {
+                let (file, host) = (file.to_owned(), self.oci.host.clone());
+                blocking(move || docker_login(&file, &host)).await?
+            }
+            (login, _) => login.cloned(),
+        };
+        self.has_login |= login.is_some();
+        let basic = login.as_ref().map(Login::basic);
+        let Challenge::Bearer { realm, service } = challenge else { return Ok(basic) };
+
+        let mut url = self.follow(&self.base, &realm)?;
+        let scope = format!("repository:{}:pull", self.oci.repository);
+        url.query_pairs_mut()
+            .extend_pairs(service.map(|service| ("service", service)))
+            .append_pair("scope", &scope);
+        let call = Call { authorization: basic, max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url) };
+        let answer = self.session.send(&call).await?.success("token service", self.has_login)?;
+        let Token { token, access_token } = parse(&answer, "token").await?;
+        let token = token.into_iter().chain(access_token).find(|token| !token.is_empty());
+        Ok(Some(format!("Bearer {}", token.ok_or_else(|| Error::invalid("the registry's token is empty"))?)))
+    }
+}
+
+/// For a registry that may use either. HTTPS is kept unless it cannot connect and plain HTTP answers.
+async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Result<bool> {
+    let ping = |url| Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url) };
+    match session.attempt(&ping(secure)).await {
+        // A TLS port answers plain text with a 400.
+        Err(failure) if failure.unconnected => match session.send(&ping(plain)).await {
+            Ok(answer) => Ok(answer.status != StatusCode::BAD_REQUEST),
+            Err(error) => Err(error),
+        },
+        _ => Ok(false),
+    }
+}
+
+impl Challenge {
+    fn parse(header: &str) -> Option<Self> {
+        let (scheme, mut rest) = header.split_once(' ').unwrap_or((header, ""));
+        if scheme.eq_ignore_ascii_case("basic") {
+            return Some(Self::Basic);
+        }
+        let mut parameters = HashMap::new();
+        while let Some((name, after)) = rest.split_once('=') {
+            let value;
+            (value, rest) = match after.strip_prefix('"') {
+                Some(quoted) => quoted.split_once('"')?,
+                None => after.split_once(',').unwrap_or((after, "")),
+            };
+            parameters
+                .entry(name.trim_matches([',', ' ']).to_ascii_lowercase())
+                .or_insert_with(|| value.to_owned());
+        }
+        let realm = parameters.remove("realm").filter(|_| scheme.eq_ignore_ascii_case("bearer"))?;
+        Some(Self::Bearer { realm, service: parameters.remove("service") })
+    }
+}

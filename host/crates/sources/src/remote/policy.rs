@@ -1,0 +1,204 @@
+//! Where the operator lets code come from.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use reqwest::Url;
+
+use super::location::{Git, Http, Remote, authority};
+use super::reference::GIT_HOSTS;
+use crate::error::{Error, Result};
+use crate::{Settings, path};
+
+pub(crate) struct Policy {
+    prefixes: Vec<Prefix>,
+    require_pinned: bool,
+    /// A command acts for the owner of the machine, who may well run a registry on it.
+    guards_addresses: bool,
+}
+
+/// A place, as whole segments. `git::` and a final `.git` are no part of it.
+#[derive(Debug, PartialEq)]
+struct Prefix {
+    scheme: String,
+    host: String,
+    segments: Vec<String>,
+}
+
+impl Prefix {
+    fn new(scheme: &str, host: &str, path: &str) -> Self {
+        let segments =
+            path::segments(path).map(|segment| segment.trim_end_matches(".git").to_owned()).collect();
+        Self { scheme: scheme.to_owned(), host: host.to_ascii_lowercase(), segments }
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim_start_matches("git::");
+        let is_shorthand = GIT_HOSTS.contains(&text.split('/').next()?);
+        let url = Url::parse(&if is_shorthand { format!("https://{text}") } else { text.to_owned() }).ok()?;
+        let is_plain = url.has_host() && url.query().is_none() && !text.contains(['@', '*']);
+        let has_tag = url.scheme() == "oci" && url.path().contains(':');
+        (is_plain && !has_tag && ["oci", "https", "http"].contains(&url.scheme()))
+            .then(|| Self::new(url.scheme(), &authority(&url), url.path()))
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.scheme == other.scheme && self.host == other.host && other.segments.starts_with(&self.segments)
+    }
+}
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let parse = |text: &String| {
+            let expected =
+                "expected a prefix such as oci://HOST/PATH/, https://HOST/PATH/ or github.com/OWNER/";
+            Prefix::parse(text).ok_or_else(|| Error::invalid(format!("--allow-source {text}: {expected}")))
+        };
+        Ok(Self {
+            prefixes: settings.allowed_sources.iter().map(parse).collect::<Result<_>>()?,
+            require_pinned: settings.require_pinned,
+            guards_addresses: settings.is_server(),
+        })
+    }
+
+    pub fn check(&self, remote: &Remote) -> Result<()> {
+        let place = match remote {
+            Remote::Oci(oci) => Prefix::new("oci", &oci.host, &oci.repository),
+            Remote::Git(Git { url, .. }) | Remote::Http(Http { url, .. }) => {
+                Prefix::new(url.scheme(), &authority(url), url.path())
+            }
+        };
+        let is_allowed = !place.segments.iter().any(|segment| may_climb(segment))
+            && self.prefixes.iter().any(|prefix| prefix.covers(&place));
+        if !self.prefixes.is_empty() && !is_allowed {
+            return Err(Error::refused("it is not under any prefix that --allow-source allows"));
+        }
+        if self.require_pinned && !remote.is_pinned() {
+            let needed = match remote {
+                Remote::Oci(_) => "a digest, as in @sha256:...",
+                Remote::Git(_) => "a commit of 40 digits",
+                Remote::Http(_) => "?checksum=sha256:...",
+            };
+            return Err(Error::refused(format!("--require-pinned-sources is set, so it must have {needed}")));
+        }
+        Ok(())
+    }
+
+    /// Whether a prefix has this host and port.
+    pub(super) fn names(&self, host: &str) -> bool {
+        self.prefixes.iter().any(|prefix| prefix.host == host)
+    }
+
+    /// Whether the addresses of `url` have to pass [`is_restricted`].
+    pub(super) fn guards(&self, url: &Url) -> bool {
+        self.guards_addresses && !self.names(&authority(url))
+    }
+}
+
+/// Whether some servers would read a segment as a step up, out of its prefix.
+fn may_climb(segment: &str) -> bool {
+    let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
+    decoded.split(['/', '\\', ';']).any(|part| part == "..")
+}
+
+/// The pod itself, its link, and the clouds' metadata services. Private networks are not among them,
+/// since that is where a cluster's own registry lives.
+pub(super) fn is_restricted(address: IpAddr) -> bool {
+    const ALIBABA_METADATA: Ipv4Addr = Ipv4Addr::new(100, 100, 100, 200);
+    const GOOGLE_METADATA: Ipv6Addr = Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254);
+    match address {
+        IpAddr::V4(v4) => {
+            v4.is_loopback() || v4.is_link_local() || v4.octets()[0] == 0 || v4 == ALIBABA_METADATA
+        }
+        IpAddr::V6(v6) => match v6.segments() {
+            // An IPv4 address inside: mapped, compatible (which covers `::` and `::1`), or through NAT64.
+            [0, 0, 0, 0, 0, 0 | 0xffff, ..] | [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
+                is_restricted(Ipv4Addr::from_bits(v6.to_bits() as u32).into())
+            }
+            // Amazon's metadata and pod identity services.
+            [0xfd00, 0xec2, ..] => true,
+            _ => v6.is_unicast_link_local() || v6 == GOOGLE_METADATA,
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::remote::Reference;
+
+    #[test]
+    fn restricts_loopback_link_local_and_metadata_addresses_however_written() {
+        let restricted = [
+            "127.0.0.1",
+            "127.255.0.9",
+            "0.0.0.0",
+            "0.1.2.3",
+            "169.254.169.254",
+            "100.100.100.200",
+            "::",
+            "::1",
+            "fe80::1",
+            "::ffff:127.0.0.1",
+            "::ffff:169.254.169.254",
+            "64:ff9b::a9fe:a9fe",
+            "fd00:ec2::254",
+            "fd20:ce::254",
+        ];
+        let open = [
+            "10.0.0.1",
+            "192.168.1.1",
+            "192.0.2.1",
+            "::ffff:192.0.2.1",
+            "64:ff9b::c000:201",
+            "fd12::1",
+            "2001:db8::1",
+        ];
+        for address in restricted.iter().chain(&open) {
+            assert_eq!(is_restricted(address.parse().unwrap()), restricted.contains(address), "{address}");
+        }
+    }
+
+    fn allows(settings: &Settings, source: &str) -> bool {
+        let reference = Reference::from_source(source, settings).unwrap().unwrap();
+        Policy::new(settings).unwrap().check(&reference.remote).is_ok()
+    }
+
+    #[test]
+    fn a_prefix_matches_whole_hosts_and_segments() {
+        let prefixes = ["oci://example.org:5000/team/", "github.com/org/repo", "https://example.org/kcl"];
+        let settings = Settings { allowed_sources: prefixes.map(String::from).into(), ..Settings::default() };
+        for (source, allowed) in [
+            ("oci://example.org:5000/team/app:1", true),
+            ("oci://example.org:5000/team2/app:1", false),
+            ("oci://example.org:5000/team/../other/app", false),
+            ("oci://example.org:50000/team/app", false),
+            ("oci://example.org/team/app", false),
+            ("oci://example.org:5000@other.example/team/app", false),
+            ("git::https://github.com/org/repo.git//sub?ref=main", true),
+            ("github.com/org/repo/sub", true),
+            ("github.com/org/repository", false),
+            ("https://example.org:443/kcl/a.k", true),
+            ("http://example.org/kcl/a.k", false),
+            ("https://example.org.other.example/kcl/a.k", false),
+            ("https://example.org/kcl/%2e%2e/a.k", false),
+            ("https://example.org/kcl/..%2fother/a.k", false),
+        ] {
+            assert_eq!(allows(&settings, source), allowed, "{source}");
+        }
+    }
+
+    #[test]
+    fn only_strong_names_count_as_pinned() {
+        let settings = Settings { require_pinned: true, ..Settings::default() };
+        for (source, digits, allowed) in [
+            ("oci://example.org/app@sha256:", 64, true),
+            ("oci://example.org/app:", 8, false),
+            ("github.com/org/repo?ref=", 40, true),
+            ("github.com/org/repo?ref=", 12, false),
+            ("https://example.org/a.k?checksum=sha256:", 64, true),
+            ("https://example.org/a.k?checksum=md5:", 32, false),
+        ] {
+            assert_eq!(allows(&settings, &format!("{source}{}", "a".repeat(digits))), allowed, "{source}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! What the operator decides.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::Credentials;
+
+const MIB: usize = 1 << 20;
+
+/// The most that one source or dependency may hold, unpacked.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub bytes: usize,
+    pub files: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { bytes: 256 * MIB, files: 50_000 }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Mode {
+    /// Serves tenants: holds every file in memory, writes nothing, and keeps away from loopback and
+    /// link-local addresses.
+    #[default]
+    Server,
+    /// Runs once, for the person at the keyboard: reads local files only when they are needed, and
+    /// adds the working directory to the source roots.
+    Command {
+        /// Where downloads are kept for the next run.
+        cache_directory: Option<PathBuf>,
+        /// Whether each download is announced on stderr.
+        progress: bool,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub mode: Mode,
+    /// What relative paths start from. Absolute.
+    pub working_directory: String,
+    /// Serves a request that names no source.
+    pub default_source: String,
+    /// The text of the `--dependencies` file.
+    pub dependencies: String,
+    /// Local files are read only beneath these, and where the two settings above point.
+    pub source_roots: Vec<PathBuf>,
+    /// Never read, even beneath a source root: the TLS directory.
+    pub forbidden: Vec<PathBuf>,
+    pub limits: Limits,
+    /// The most memory that cached files and programs may hold.
+    pub cache_bytes: usize,
+    /// The most memory that all downloads under way may hold, packed and unpacked.
+    pub loading_bytes: usize,
+    /// The `--allow-source` prefixes. With none, any remote source is allowed.
+    pub allowed_sources: Vec<String>,
+    /// Whether a remote source must name a digest, a commit or a checksum.
+    pub require_pinned: bool,
+    /// How often a remote source that is in use is checked again.
+    pub refresh_interval: Duration,
+    /// How long an origin's last answer holds while it is down.
+    pub grace_period: Duration,
+    /// How long an origin may send nothing.
+    pub stall_timeout: Duration,
+    /// `KPM_REG` and `KPM_REPO`: where `name = "version"` is looked for.
+    pub default_registry: String,
+    pub default_repository: String,
+    /// `OCI_REG_PLAIN_HTTP`: forces plain HTTP, or HTTPS, on every registry.
+    pub plain_http: Option<bool>,
+    /// `KPM_FEATURE_GATES=SupportMVS=true`: of two versions of a package, the higher one is used.
+    pub prefer_higher_versions: bool,
+    /// `KCL_SRC_URL`, `KCL_SRC_USERNAME` and `KCL_SRC_PASSWORD`.
+    pub credentials: Credentials,
+    /// A Docker `config.json`, which need not exist.
+    pub docker_config: Option<PathBuf>,
+    /// `SSL_CERT_FILE`: authorities to trust besides the system's.
+    pub certificate_file: Option<PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Server,
+            working_directory: "/".to_owned(),
+            default_source: String::new(),
+            dependencies: String::new(),
+            source_roots: Vec::new(),
+            forbidden: Vec::new(),
+            limits: Limits::default(),
+            cache_bytes: 512 * MIB,
+            loading_bytes: 512 * MIB,
+            allowed_sources: Vec::new(),
+            require_pinned: false,
+            refresh_interval: Duration::from_secs(60),
+            grace_period: Duration::from_secs(3600),
+            stall_timeout: Duration::from_secs(20),
+            default_registry: "ghcr.io".to_owned(),
+            default_repository: "kcl-lang".to_owned(),
+            plain_http: None,
+            prefer_higher_versions: false,
+            credentials: Credentials::default(),
+            docker_config: None,
+            certificate_file: None,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn is_server(&self) -> bool {
+        matches!(self.mode, Mode::Server)
+    }
+}
