@@ -66,6 +66,11 @@ impl Limits {
         self.memory_budget / 8
     }
 
+    /// The part of the budget that one program may take once it is compiled.
+    pub(crate) fn max_program_size(&self) -> usize {
+        self.memory_budget / 4
+    }
+
     /// The part of the budget that requests may hold.
     pub(crate) fn queue_size(&self) -> usize {
         self.memory_budget / 4

@@ -57,6 +57,7 @@ pub struct Diagnostic {
     pub kind: DiagnosticKind,
     /// The first line is enough on its own. Of control characters it holds only line feeds and tabs.
     pub text: String,
+    pub(crate) missing_package: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,6 +87,16 @@ pub struct Statistics {
     pub cache_evictions: u64,
     /// Units compiled since the start.
     pub compilations: u64,
+}
+
+impl Failure {
+    /// The first segment of an import that was not found, which a dependency might supply.
+    pub fn missing_package(&self) -> Option<&str> {
+        match self {
+            Self::Diagnostic(diagnostic) => diagnostic.missing_package.as_deref(),
+            _ => None,
+        }
+    }
 }
 
 impl Limit {
@@ -148,7 +159,7 @@ impl fmt::Display for Failure {
 impl std::error::Error for Failure {}
 
 /// Bytes, in the largest unit that shows them exactly.
-pub(crate) struct Size(pub usize);
+pub struct Size(pub usize);
 
 impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,54 +1,136 @@
-//! The way in.
+//! The way in: start a sandbox, take a ticket, evaluate.
 
+use std::fmt;
 use std::sync::Arc;
 
 use fkw_sources::Program;
 
-use crate::{Call, Failure, Limits, Report, Statistics, Usage};
+use crate::budget::queue::{Place, Queue};
+use crate::evaluation::{Evaluator, Success};
+use crate::guest::{Guest, Precompiled};
+use crate::link::Linker;
+use crate::meter::Meter;
+use crate::report::Size;
+use crate::scheduler::Scheduler;
+use crate::{Call, Failure, Limits, Report, Statistics};
 
-/// Cloning it copies a pointer.
+/// The evaluator, its cache and its workers. Cloning it copies a pointer.
+///
+/// Calls share compiled code and nothing else: each runs in a new instance, and no answer is kept.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Limits>);
+pub struct Sandbox(Arc<Parts>);
+
+struct Parts {
+    evaluator: Arc<Evaluator>,
+    queue: Arc<Queue>,
+    scheduler: Scheduler,
+}
+
+/// A sandbox that has opened all it needs, and has no threads yet.
+///
+/// Landlock confines a thread and those that it starts later. So confine the process between
+/// [`Sandbox::prepare`] and [`Prepared::start`].
+pub struct Prepared(Arc<Evaluator>);
+
+/// A request's place in its tenant's queue, and its share of the memory budget.
+pub struct Ticket {
+    sandbox: Sandbox,
+    place: Place,
+}
 
 /// Why a sandbox could not start, in one line.
 #[derive(Debug)]
 pub struct StartError(String);
 
-impl std::fmt::Display for StartError {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Sandbox {
+    pub fn new(limits: Limits) -> Result<Self, StartError> {
+        Self::prepare(limits)?.start()
+    }
+
+    pub fn prepare(limits: Limits) -> Result<Prepared, StartError> {
+        Prepared::new(Precompiled::EVALUATOR, limits)
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.0.evaluator.limits
+    }
+
+    /// Takes a place for a request that holds `request_size` bytes, or fails at once with
+    /// [`Failure::QueueFull`]. The tenant decides whose turn it is, never what a program may see.
+    pub fn enter(&self, tenant: &str, request_size: usize) -> Result<Ticket, Failure> {
+        Ok(Ticket { place: self.0.queue.enter(tenant, request_size)?, sandbox: self.clone() })
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let (running_calls, waiting_calls) = self.0.scheduler.census();
+        Statistics {
+            running_calls,
+            waiting_calls,
+            instance_memory: self.0.evaluator.guest.budget.instance_memory(),
+            request_memory: self.0.queue.size(),
+            ..self.0.evaluator.linker.statistics()
+        }
+    }
+}
+
+impl Prepared {
+    pub(crate) fn new(component: Precompiled, limits: Limits) -> Result<Self, StartError> {
+        if limits.memory_budget < Limits::MIN_MEMORY_BUDGET {
+            let (budget, least) = (Size(limits.memory_budget), Size(Limits::MIN_MEMORY_BUDGET));
+            return Err(StartError(format!("--memory-budget is {budget}, and must be at least {least}")));
+        }
+        let guest = Guest::load(component, &limits);
+        let guest =
+            Arc::new(guest.map_err(|error| StartError(format!("cannot load the evaluator: {error:#}")))?);
+        Ok(Self(Arc::new(Evaluator { linker: Linker::new(guest.clone(), &limits), guest, limits })))
+    }
+
+    pub fn start(self) -> Result<Sandbox, StartError> {
+        let Self(evaluator) = self;
+        let scheduler = Scheduler::start(&evaluator.limits, evaluator.guest.ticker())
+            .map_err(|error| StartError(format!("cannot start the sandbox's threads: {error}")))?;
+        let queue = Queue::new(&evaluator.limits, evaluator.guest.budget.clone());
+        Ok(Sandbox(Arc::new(Parts { evaluator, queue, scheduler })))
+    }
+}
+
+impl Ticket {
+    /// Compiles what is not cached, and runs the program, all on the sandbox's own threads.
+    ///
+    /// Dropping the future cancels the call. With a deadline, it needs Tokio's timer.
+    pub async fn evaluate(&mut self, program: Arc<Program>, call: Call) -> Report {
+        let Parts { evaluator, scheduler, .. } = &*self.sandbox.0;
+        let meter = Arc::new(Meter::new(evaluator.limits.max_print_size));
+        let deadline = call.deadline;
+        let work = evaluator.clone().run(program, call, meter.clone());
+        let running = scheduler.run(self.place.tenant.clone(), meter.clone(), work);
+        let result = match deadline {
+            Some(deadline) => tokio::time::timeout_at(deadline.into(), running).await,
+            None => Ok(running.await),
+        };
+        let (result, warnings) = match result.unwrap_or(Err(Failure::Deadline)) {
+            Ok(Success { output, warnings }) => (Ok(output), warnings),
+            Err(failure) => (Err(failure), Vec::new()),
+        };
+        let (printed, usage) = meter.finish();
+        Report { result, printed, warnings, usage }
+    }
+
+    /// Runs host code on a worker, in the tenant's turn and at its expense. Nothing interrupts it.
+    /// It fails only if `work` panics.
+    pub async fn run<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        let meter = Arc::new(Meter::new(0));
+        self.sandbox.0.scheduler.run(self.place.tenant.clone(), meter, async { Ok(work()) }).await
+    }
+}
+
+impl fmt::Display for StartError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(&self.0)
     }
 }
 
 impl std::error::Error for StartError {}
-
-impl Sandbox {
-    /// Loads the evaluator and starts the workers.
-    pub fn new(limits: Limits) -> Result<Self, StartError> {
-        Ok(Self(Arc::new(limits)))
-    }
-
-    pub fn limits(&self) -> &Limits {
-        &self.0
-    }
-
-    /// Takes a place in `tenant`'s queue for a request that holds `request_size` bytes.
-    pub fn enter(&self, _tenant: &str, _request_size: usize) -> Result<Ticket, Failure> {
-        Ok(Ticket(()))
-    }
-
-    pub fn statistics(&self) -> Statistics {
-        Statistics::default()
-    }
-}
-
-/// A request's place in its tenant's queue, and its share of the memory budget.
-pub struct Ticket(());
-
-impl Ticket {
-    /// Runs a program in a new instance.
-    pub async fn evaluate(&mut self, _program: Arc<Program>, _call: Call) -> Report {
-        let result = Err(Failure::Trap("no evaluator is embedded".to_owned()));
-        Report { result, printed: String::new(), warnings: Vec::new(), usage: Usage::default() }
-    }
-}

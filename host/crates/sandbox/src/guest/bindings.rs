@@ -1,0 +1,10 @@
+//! `wit/evaluator.wit` as Rust.
+
+wasmtime::component::bindgen!({
+    path: "../../../wit",
+    world: "evaluator",
+    imports: { default: trappable },
+    exports: { default: async },
+});
+
+pub use function_kcl::evaluator::{call, types};

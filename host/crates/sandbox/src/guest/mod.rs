@@ -1,0 +1,152 @@
+//! The boundary with the component: each export, called in an instance that serves nothing else.
+//!
+//! The guest is assumed hostile. Its answers are bounded in size here, and what they say is checked
+//! by whoever reads them.
+
+mod bindings;
+mod imports;
+mod runtime;
+mod state;
+mod surroundings;
+
+use std::sync::Arc;
+
+use wasmtime::{Store, Trap, UpdateDeadline};
+
+pub(crate) use self::bindings::types as wit;
+use self::bindings::{Evaluator, EvaluatorPre};
+pub(crate) use self::runtime::Precompiled;
+use self::state::State;
+pub(crate) use self::surroundings::{MAX_PATH, Surroundings};
+use crate::budget::Budget;
+use crate::limits::MIB;
+use crate::meter::Meter;
+use crate::{DiagnosticKind, Failure, Input, Inputs, Limits};
+
+/// A tick cannot interrupt a host call, so none may move more than this.
+const MAX_TRANSFER: usize = MIB;
+
+/// What the host copies out of one answer, at most. Wasmtime counts it before it copies.
+const MAX_DIAGNOSTICS: usize = MIB;
+const MAX_SCAN: usize = 8 * MIB;
+const MAX_ARTIFACT: usize = 64 * MIB;
+
+/// A diagnostic is an answer. A failure is the lack of one.
+pub(crate) type Answer<T> = Result<Result<T, wit::Diagnostic>, Failure>;
+
+pub(crate) struct Guest {
+    evaluator: EvaluatorPre<State>,
+    pub budget: Arc<Budget>,
+    max_memory: usize,
+}
+
+/// What an instance is given besides its export's argument.
+pub(crate) struct Provisions {
+    pub inputs: Inputs,
+    pub meter: Arc<Meter>,
+    /// How much of the cache its call keeps alive.
+    pub pinned: usize,
+}
+
+impl Guest {
+    pub fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Result<Self> {
+        let set_aside = limits.source_cache_size() + limits.instances() * runtime::RESIDENT_MEMORY;
+        Ok(Self {
+            evaluator: runtime::load(precompiled, limits.instances())?,
+            budget: Budget::new(limits, set_aside),
+            max_memory: limits.max_memory.min(4096 * MIB),
+        })
+    }
+
+    /// A function that makes every running instance end its slice.
+    pub fn ticker(&self) -> impl Fn() + use<> {
+        let engine = self.evaluator.engine().clone();
+        move || engine.increment_epoch()
+    }
+
+    pub async fn scan(
+        &self,
+        source: &wit::Source,
+        provisions: Provisions,
+    ) -> Answer<Vec<wit::ImportRequest>> {
+        let (mut store, evaluator) = self.instantiate(provisions, None, MAX_SCAN).await?;
+        evaluator.call_scan(&mut store, source).await.map_err(explain)
+    }
+
+    pub async fn compile(&self, compilation: &wit::Compilation, provisions: Provisions) -> Answer<Vec<u8>> {
+        let (mut store, evaluator) = self.instantiate(provisions, None, MAX_ARTIFACT).await?;
+        evaluator.call_compile(&mut store, compilation).await.map_err(explain)
+    }
+
+    pub async fn evaluate(
+        &self,
+        evaluation: &wit::Evaluation,
+        provisions: Provisions,
+        surroundings: Surroundings,
+    ) -> Answer<wit::Outcome> {
+        let max_answer = evaluation.max_output_bytes as usize + MAX_DIAGNOSTICS;
+        let (mut store, evaluator) = self.instantiate(provisions, Some(surroundings), max_answer).await?;
+        evaluator.call_evaluate(&mut store, evaluation).await.map_err(explain)
+    }
+
+    async fn instantiate(
+        &self,
+        Provisions { inputs, meter, pinned }: Provisions,
+        surroundings: Option<Surroundings>,
+        max_answer: usize,
+    ) -> Result<(Store<State>, Evaluator), Failure> {
+        let lease = self.budget.lease(pinned);
+        let state = State { inputs, surroundings, meter, max_memory: self.max_memory, lease };
+        let mut store = Store::new(self.evaluator.engine(), state);
+        store.limiter_async(|state| state);
+        store.set_hostcall_fuel(max_answer);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            store.data().lease.check()?;
+            Ok(UpdateDeadline::Yield(1))
+        });
+        let evaluator = self.evaluator.instantiate_async(&mut store).await.map_err(explain)?;
+        Ok((store, evaluator))
+    }
+
+    #[cfg(test)]
+    pub fn imports(&self) -> Vec<String> {
+        use wasmtime::component::types::ComponentItem;
+
+        let engine = self.evaluator.engine();
+        let mut functions = Vec::new();
+        for (name, import) in self.evaluator.instance_pre().component().component_type().imports(engine) {
+            match import.ty {
+                ComponentItem::ComponentInstance(interface) => functions.extend(
+                    interface
+                        .exports(engine)
+                        .filter(|(_, export)| !matches!(export.ty, ComponentItem::Type(_)))
+                        .map(|(function, _)| format!("{name}#{function}")),
+                ),
+                ComponentItem::Type(_) => {}
+                _ => functions.push(name.to_owned()),
+            }
+        }
+        functions
+    }
+}
+
+/// These texts are Wasmtime's and the imports' own, and quote nothing of the guest's.
+fn explain(error: wasmtime::Error) -> Failure {
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        return failure.clone();
+    }
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::StackOverflow) => Failure::unplaced(
+            DiagnosticKind::Limit,
+            "the program passed the depth limit of the evaluator's stack",
+        ),
+        _ => Failure::Trap(error.root_cause().to_string()),
+    }
+}
+
+impl From<Input> for wit::Input {
+    fn from(Input { index, length }: Input) -> Self {
+        Self { index, length }
+    }
+}

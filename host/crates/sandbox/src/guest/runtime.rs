@@ -1,0 +1,71 @@
+//! The engine, its pool of instances, and the component linked once for all calls.
+
+use wasmtime::component::{Component, Linker};
+use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use super::bindings::EvaluatorPre;
+use super::imports;
+use super::state::State;
+use crate::limits::{KIB, MIB};
+
+/// Room for the deepest recursion that the evaluator allows.
+pub(super) const WASM_STACK: usize = 8 * MIB;
+
+/// The imports run on the same stack, above the guest's frames.
+const IMPORT_STACK: usize = 512 * KIB;
+
+/// How much of a slot's used memory is zeroed in place for the next call. The rest goes back to
+/// the kernel, and costs a page fault when it is next touched.
+pub(super) const RESIDENT_MEMORY: usize = 2 * MIB;
+const RESIDENT_STACK: usize = 32 * KIB;
+
+pub(super) const MAX_TABLE_ELEMENTS: usize = 20_000;
+
+/// A component is its guest module and two small ones that wire up the imports.
+const MODULES_PER_COMPONENT: u32 = 3;
+const TABLES_PER_COMPONENT: u32 = 2;
+
+/// Machine code that this crate's build script made. Nothing else can be loaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Precompiled(&'static [u8]);
+
+impl Precompiled {
+    pub const EVALUATOR: Self = Self(include_bytes!(concat!(env!("OUT_DIR"), "/kcl-component.cwasm")));
+    #[cfg(test)]
+    pub const STAND_IN: Self = Self(include_bytes!(concat!(env!("OUT_DIR"), "/fkw-stand-in.cwasm")));
+}
+
+/// Opens all that Wasmtime needs of the system, so the process can be confined afterwards.
+pub(super) fn load(precompiled: Precompiled, slots: usize) -> wasmtime::Result<EvaluatorPre<State>> {
+    // The pool reserves address space that a small machine, or a `ulimit -v`, may not give.
+    let engine = engine(pool(u32::try_from(slots)?).into())
+        .or_else(|_| engine(InstanceAllocationStrategy::OnDemand))?;
+    #[expect(unsafe_code)]
+    // SAFETY: the bytes are what Wasmtime's own compiler wrote during the build, as `Precompiled`
+    // ensures. Loading them saves shipping a compiler, and seconds at every start.
+    let component = unsafe { Component::deserialize(&engine, precompiled.0) }?;
+    component.initialize_copy_on_write_image()?;
+    let mut linker = Linker::new(&engine);
+    imports::add_to_linker(&mut linker)?;
+    EvaluatorPre::new(linker.instantiate_pre(&component)?)
+}
+
+fn engine(allocation: InstanceAllocationStrategy) -> wasmtime::Result<Engine> {
+    let mut config = fkw_engine::config();
+    config.max_wasm_stack(WASM_STACK).async_stack_size(WASM_STACK + IMPORT_STACK);
+    config.async_stack_zeroing(true).allocation_strategy(allocation);
+    Engine::new(&config)
+}
+
+fn pool(slots: u32) -> PoolingAllocationConfig {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(slots).total_memories(slots).total_stacks(slots);
+    pool.total_core_instances(slots * MODULES_PER_COMPONENT).total_tables(slots * TABLES_PER_COMPONENT);
+    pool.table_elements(MAX_TABLE_ELEMENTS).table_keep_resident(MAX_TABLE_ELEMENTS * size_of::<usize>());
+    pool.async_stack_keep_resident(RESIDENT_STACK);
+    // Without the scan for used pages, all the resident ones are zeroed, which is four times slower.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(RESIDENT_MEMORY);
+    }
+    pool
+}

@@ -1,0 +1,42 @@
+//! What the host keeps for one instance, and the bound on its memory.
+
+use std::sync::Arc;
+
+use wasmtime::ResourceLimiterAsync;
+
+use super::runtime::{MAX_TABLE_ELEMENTS, WASM_STACK};
+use super::surroundings::Surroundings;
+use crate::budget::Lease;
+use crate::meter::Meter;
+use crate::{Failure, Inputs, Limit};
+
+pub(super) struct State {
+    pub inputs: Inputs,
+    /// None in `scan` and `compile`, whose answers are shared between tenants.
+    pub surroundings: Option<Surroundings>,
+    pub meter: Arc<Meter>,
+    pub max_memory: usize,
+    pub lease: Lease,
+}
+
+/// A refusal is a trap that carries the limit. Were the guest told, it could only abort, and an
+/// abort does not say why.
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for State {
+    async fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        if desired > self.max_memory {
+            return Err(Failure::Limit(Limit::Memory(self.max_memory)).into());
+        }
+        self.lease.grow(desired + WASM_STACK).await?;
+        self.meter.record(|usage| usage.peak_memory = usage.peak_memory.max(desired));
+        Ok(true)
+    }
+
+    async fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(desired <= MAX_TABLE_ELEMENTS)
+    }
+
+    fn memories(&self) -> usize {
+        1
+    }
+}

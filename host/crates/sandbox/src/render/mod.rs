@@ -1,0 +1,125 @@
+//! Diagnostics as people read them.
+//!
+//! ```text
+//! prog.k:4:9: EvaluationError: replicas must be positive
+//!   4 |         replicas > 0, "replicas must be positive"
+//!     |         ^^^^^^^^^^^^
+//!   note: prog.k:6:7: in this instance of `App`
+//! ```
+
+mod draft;
+mod excerpt;
+mod text;
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use fkw_sources::{Entry, Program};
+
+pub(crate) use self::draft::Draft;
+use crate::guest::wit;
+use crate::unit::SourceFile;
+use crate::work::Pace;
+use crate::{Diagnostic, DiagnosticKind, Failure, Limits};
+
+const MAX_NAME: usize = 512;
+
+pub(crate) struct Renderer<'a> {
+    pub program: &'a Program,
+    /// The files of each unit that a place can name.
+    pub units: &'a [&'a [SourceFile]],
+    pub max_size: usize,
+}
+
+/// A place that has been checked against its text.
+struct Spot {
+    /// `file:line:column: `
+    prefix: String,
+    line: usize,
+    text: Bytes,
+    range: Range<usize>,
+}
+
+impl Renderer<'_> {
+    pub async fn render(&self, draft: &Draft) -> Diagnostic {
+        let mut pace = Pace::new();
+        let spot = self.find(draft.place, &mut pace).await;
+        // A long message leaves room for its line and notes.
+        let message = text::quote(&draft.message, self.max_size / 4 * 3, self.max_size);
+        let mut text = format!("{}{}: {message}", prefix(&spot), draft.kind.label());
+        if let Some(Spot { line, text: source, range, .. }) = spot {
+            let (source, marks) = excerpt::marked_line(&source, range);
+            let margin = " ".repeat(line.to_string().len());
+            text += &format!("\n  {line} | {source}\n  {margin} | {marks}");
+        }
+        for note in &draft.notes {
+            let spot = self.find(note.place, &mut pace).await;
+            let message = text::quote(&note.message, self.max_size / 4, self.max_size);
+            text += &format!("\n  note: {}{message}", prefix(&spot));
+        }
+        if draft.notes_left_out > 0 {
+            text += &format!("\n  note: and {} more", draft.notes_left_out);
+        }
+        Diagnostic {
+            kind: draft.kind,
+            text: text::cut(text, self.max_size, self.max_size),
+            missing_package: None,
+        }
+    }
+
+    /// A place that does not lie in any text is left out.
+    async fn find(&self, place: Option<wit::Place>, pace: &mut Pace) -> Option<Spot> {
+        let place = place?;
+        let (name, text) = self.source(place)?;
+        let start = Some(place.start as usize).filter(|&start| start <= text.len())?;
+        let (line, column) = excerpt::line_and_column(&text, start, pace).await;
+        let name = text::quote(&name.replace('\n', "\\n"), MAX_NAME, self.max_size);
+        Some(Spot {
+            prefix: format!("{name}:{line}:{column}: "),
+            line,
+            text,
+            range: start..place.end as usize,
+        })
+    }
+
+    fn source(&self, place: wit::Place) -> Option<(String, Bytes)> {
+        let files = self.units.get(place.unit as usize)?;
+        let Some(file) = files.get(place.file as usize) else {
+            let index = place.file as usize - files.len();
+            let text = self.program.options().overrides.get(index)?;
+            return Some((format!("<override {}>", index + 1), text.clone().into()));
+        };
+        let Entry::File(contents) = self.program.layout().files.find(&file.path) else { return None };
+        Some((self.program.display_path(&file.path).to_owned(), contents.bytes().clone()))
+    }
+}
+
+fn prefix(spot: &Option<Spot>) -> &str {
+    spot.as_ref().map_or("", |spot| &spot.prefix)
+}
+
+impl DiagnosticKind {
+    /// `EvaluationError` and `CompileError` are the official evaluator's words, which people search for.
+    fn label(self) -> &'static str {
+        match self {
+            Self::Syntax => "SyntaxError",
+            Self::Compile => "CompileError",
+            Self::Evaluation => "EvaluationError",
+            Self::Limit => "LimitError",
+            Self::Warning => "Warning",
+        }
+    }
+}
+
+impl Failure {
+    /// For a short message of the host's own.
+    pub(crate) fn unplaced(kind: DiagnosticKind, message: &str) -> Self {
+        let limit = Limits::DEFAULT_MAX_ERROR_SIZE;
+        let text = format!("{}: {}", kind.label(), text::quote(message, limit / 2, limit));
+        Self::Diagnostic(Diagnostic { kind, text, missing_package: None })
+    }
+
+    pub(crate) fn unreadable(path: &str, cause: &str) -> Self {
+        Self::unplaced(DiagnosticKind::Compile, &format!("cannot read {path}: {cause}"))
+    }
+}

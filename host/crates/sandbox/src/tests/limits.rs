@@ -1,0 +1,86 @@
+//! The limits of one call.
+
+use super::*;
+use crate::Limit;
+use crate::limits::MIB;
+
+#[tokio::test]
+async fn cpu_time_ends_every_export_and_keeps_the_log() {
+    let max_cpu_time = Duration::from_millis(50);
+    let sandbox = start(Limits { max_cpu_time, ..limits() });
+    for (code, printed) in [("scan: spin", ""), ("compile: spin", ""), ("print before\nspin", "before")] {
+        let report = call(&sandbox, "tenant", inline(code), Call::default()).await;
+        let message = report.result.unwrap_err().to_string();
+        assert_eq!(message, "the program passed the CPU time limit of 50ms (--max-cpu-time)");
+        assert!(report.usage.cpu_time >= max_cpu_time);
+        assert_eq!(report.printed, printed);
+        assert_unharmed(&sandbox).await;
+    }
+}
+
+#[tokio::test]
+async fn memory_ends_every_export() {
+    let sandbox = start(Limits { max_memory: 32 * MIB, ..limits() });
+    for code in ["scan: hold 32", "compile: hold 32", "hold 32"] {
+        let message = run(&sandbox, inline(code)).await.unwrap_err().to_string();
+        assert_eq!(message, "the program passed the memory limit of 32 MiB (--max-memory)");
+        assert_unharmed(&sandbox).await;
+    }
+    let report = call(&sandbox, "tenant", inline("hold 16"), Call::default()).await;
+    assert!(report.result.is_ok());
+    assert!((24 * MIB..=32 * MIB).contains(&report.usage.peak_memory));
+}
+
+#[tokio::test]
+async fn a_memory_limit_below_the_initial_size_is_named_too() {
+    let result = run(&start(Limits { max_memory: MIB, ..limits() }), inline("")).await;
+    assert_eq!(result, Err(Failure::Limit(Limit::Memory(MIB))));
+}
+
+#[tokio::test]
+async fn the_host_checks_the_size_of_the_output() {
+    let sandbox = start(Limits { max_output_size: 1000, ..limits() });
+    assert_eq!(run(&sandbox, inline("huge-output 1000")).await.unwrap().len(), 1000);
+    assert_eq!(run(&sandbox, inline("huge-output 1001")).await, Err(Failure::Limit(Limit::OutputSize(1000))));
+}
+
+#[tokio::test]
+async fn print_is_cut_between_characters_and_says_so() {
+    let sandbox = start(Limits { max_print_size: 4, ..limits() });
+    let printed = async |code| call(&sandbox, "tenant", inline(code), Call::default()).await.printed;
+    assert_eq!(printed("print ab\nprint é\nfail").await, "abé");
+    assert_eq!(
+        printed("print abc\nprint é\nprint d").await,
+        "abc\n[print output cut at 4 bytes (--max-print-size)]\n"
+    );
+}
+
+#[tokio::test]
+async fn the_deadline_ends_running_and_waiting_calls() {
+    let sandbox = start(limits());
+    let soon = || Call { deadline: Some(Instant::now() + Duration::from_millis(50)), ..Call::default() };
+    assert_eq!(call(&sandbox, "tenant", inline("spin"), soon()).await.result, Err(Failure::Deadline));
+
+    let ahead: Vec<_> = (0..4).map(|_| spawn(&sandbox, "tenant", inline("spin"))).collect();
+    until(&sandbox, |now| (now.running_calls, now.waiting_calls) == (4, 0)).await;
+    let report = call(&sandbox, "tenant", inline("say late"), soon()).await;
+    assert_eq!((report.result, report.usage.cpu_time), (Err(Failure::Deadline), Duration::ZERO));
+    ahead.iter().for_each(JoinHandle::abort);
+    assert_unharmed(&sandbox).await;
+}
+
+#[test]
+fn too_small_a_budget_stops_the_start() {
+    let error = Sandbox::new(Limits { memory_budget: MIB, ..limits() }).err().unwrap();
+    assert_eq!(error.to_string(), "--memory-budget is 1 MiB, and must be at least 48 MiB");
+}
+
+#[tokio::test]
+async fn the_smallest_budget_serves() {
+    let sandbox = start(Limits { memory_budget: Limits::MIN_MEMORY_BUDGET, ..limits() });
+    let calls: Vec<_> =
+        (0..20).map(|n| spawn(&sandbox, &format!("t{n}"), inline(&format!("work 500\nsay {n}")))).collect();
+    for (n, call) in calls.into_iter().enumerate() {
+        assert_eq!(output(call.await.unwrap()).unwrap(), format!("{n};"));
+    }
+}
