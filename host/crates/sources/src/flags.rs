@@ -154,13 +154,16 @@ fn plain_http() -> Result<Option<bool>> {
     }
 }
 
+/// A unit is required, because a bare `256` could mean bytes or MiB.
 fn parse_size(text: &str) -> std::result::Result<usize, &'static str> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let shift = ["", "Ki", "Mi", "Gi"].iter().position(|known| *known == unit.trim().trim_end_matches('B'));
-    let size = number
-        .parse::<usize>()
-        .ok()
-        .zip(shift)
-        .and_then(|(number, shift)| number.checked_mul(1 << (10 * shift)));
-    size.ok_or("expected a size such as 512KiB, 256MiB or 1GiB")
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let scale = match unit.trim_start() {
+        "B" => Some(1),
+        "KiB" | "Ki" => Some(1 << 10),
+        "MiB" | "Mi" => Some(1 << 20),
+        "GiB" | "Gi" => Some(1 << 30),
+        _ => None,
+    };
+    let size = digits.parse::<usize>().ok().zip(scale).and_then(|(number, scale)| number.checked_mul(scale));
+    size.ok_or("expected a whole number and B, KiB, MiB or GiB, such as 64MiB")
 }

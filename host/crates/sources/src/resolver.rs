@@ -1,15 +1,13 @@
 //! From a request to a program.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::assembly::{self, Context};
 use crate::error::{Error, Result};
-use crate::local::Roots;
-use crate::package::{Place, parse_dependencies};
-use crate::remote::{self, Fetcher, Policy};
+use crate::package::parse_dependencies;
+use crate::remote::{Fetcher, Policy};
 use crate::store::Store;
-use crate::{CommandLine, Program, Request, Settings, path};
+use crate::{CommandLine, Program, Request, Settings, local, path};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
 #[derive(Clone)]
@@ -23,26 +21,11 @@ impl Resolver {
         }
         let dependencies =
             parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
-        let absolute = |relative: &str| path::join(&settings.working_directory, relative);
-
-        let named = settings.source_roots.iter().map(|root| absolute(&root.to_string_lossy())).collect();
-        let mut roots = Roots::new(named, settings.forbidden.clone());
-        if assembly::is_local(&settings.default_source) {
-            let source = absolute(settings.default_source.trim_end());
-            if source == "/" {
-                return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));
-            }
-            roots.allow_package_of(&source);
+        let roots = local::Roots::of(&settings);
+        let source = path::join(&settings.working_directory, settings.default_source.trim_end());
+        if local::is_path(&settings.default_source) && source == "/" {
+            return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));
         }
-        for declaration in &dependencies {
-            if let Place::Path(path) = &declaration.place {
-                roots.allow_package(&absolute(path));
-            }
-        }
-        if !settings.is_server() {
-            roots.allow_package_of(&settings.working_directory);
-        }
-
         let settings = Arc::new(settings);
         let policy = Arc::new(Policy::new(&settings)?);
         let store = Store::new(&settings, Fetcher::new(settings.clone(), policy.clone()));
@@ -51,17 +34,6 @@ impl Resolver {
 
     pub fn settings(&self) -> &Settings {
         &self.0.settings
-    }
-
-    /// The files and directories that it may read from now on. Some may not exist.
-    pub fn readable_paths(&self) -> Vec<PathBuf> {
-        self.0
-            .roots
-            .allowed()
-            .iter()
-            .map(PathBuf::from)
-            .chain(remote::readable_paths(self.settings()))
-            .collect()
     }
 
     /// The memory that cached files and programs hold now.

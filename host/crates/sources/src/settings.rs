@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::Credentials;
+use crate::local::Roots;
+use crate::{Credentials, remote};
 
 const MIB: usize = 1 << 20;
 
@@ -108,6 +109,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The files and directories that a resolver with these settings may read. Some may not exist.
+    pub fn readable_paths(&self) -> Vec<PathBuf> {
+        Roots::of(self).allowed().iter().map(PathBuf::from).chain(remote::readable_paths(self)).collect()
+    }
+
     pub(crate) fn is_server(&self) -> bool {
         matches!(self.mode, Mode::Server)
     }

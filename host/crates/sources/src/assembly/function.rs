@@ -12,13 +12,9 @@ use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, SettingsF
 use crate::program::split_pair;
 use crate::remote::{Reference, Remote};
 use crate::store::Input;
-use crate::{Config, Entry, Layout, Options, Program, Request, Switches, path};
+use crate::{Config, Entry, Layout, Options, Program, Request, Switches, local, path};
 
 const MAX_SETTINGS_FILES: usize = 32;
-
-pub(crate) fn is_local(source: &str) -> bool {
-    source.starts_with(['/', '.'])
-}
 
 pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Result<(Program, Vec<Input>)> {
     let source = if request.source.is_empty() { &context.settings.default_source } else { request.source };
@@ -33,7 +29,7 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     let mut run =
         Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
 
-    let (root, entries) = if is_local(source) {
+    let (root, entries) = if local::is_path(source) {
         // A YAML block ends its text with a newline.
         let source = run.assembly.absolute(source.trim_end());
         let root = run.mount_local(&source).await?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use command::{for_command, with_dependencies};
-pub(crate) use function::{for_request, is_local};
+pub(crate) use function::for_request;
 
 use crate::archive::Format;
 use crate::blocking::blocking;

@@ -11,8 +11,8 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata};
 
 use crate::error::{Error, Result};
-use crate::package::{MANIFEST, Manifest, Place, decode_text};
-use crate::path;
+use crate::package::{MANIFEST, Manifest, Place, decode_text, parse_dependencies};
+use crate::{Settings, path};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {
@@ -24,6 +24,25 @@ pub(crate) struct Roots {
 impl Roots {
     pub fn new(allowed: Vec<String>, forbidden: Vec<PathBuf>) -> Self {
         Self { allowed, forbidden }
+    }
+
+    /// The source roots, and wherever the operator's own default source and dependencies point.
+    pub fn of(settings: &Settings) -> Self {
+        let absolute = |relative: &str| path::join(&settings.working_directory, relative);
+        let named = settings.source_roots.iter().map(|root| absolute(&root.to_string_lossy())).collect();
+        let mut roots = Self::new(named, settings.forbidden.clone());
+        if super::is_path(&settings.default_source) {
+            roots.allow_package_of(&absolute(settings.default_source.trim_end()));
+        }
+        for declaration in parse_dependencies(&settings.dependencies).unwrap_or_default() {
+            if let Place::Path(path) = &declaration.place {
+                roots.allow_package(&absolute(path));
+            }
+        }
+        if !settings.is_server() {
+            roots.allow_package_of(&settings.working_directory);
+        }
+        roots
     }
 
     pub fn allowed(&self) -> &[String] {

@@ -71,7 +71,10 @@ impl Reader<'_> {
             match self.parser.next_event() {
                 None => return Ok(None),
                 Some(Err(error)) => {
-                    return Err(error_at(error.marker().line(), &format!("not valid YAML: {}", error.info())));
+                    return Err(error_at(
+                        error.marker().line(),
+                        &format!("not valid YAML: {}", error.info()),
+                    ));
                 }
                 Some(Ok((Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _))) => {}
                 Some(Ok((event, span))) => break (event, span.start.line()),
