@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::proto::RunFunctionResponse;
-use crate::{Input, Inputs, Notice, Request, apply, documents, options};
+use crate::{AddInput, Input, Notice, Request, apply, documents, options};
 
 /// What the operator has decided, as programs may see it. None of it may be secret.
 #[derive(Clone, Debug, Default)]
@@ -53,10 +53,10 @@ impl Call {
 
     /// A built-in option as a `Value` of `wit/value.proto`, or `None` if there is none of that name.
     ///
-    /// Large parts of the request are neither copied nor read, but added to `inputs` and referred to.
+    /// Large parts of the request are neither copied nor read, but given to `add_input` and referred to.
     /// `inline` says whether the source is the code itself, which changes the order of a few keys.
-    pub fn option(&self, name: &str, inline: bool, inputs: &mut dyn Inputs) -> Option<Bytes> {
-        options::encode(self, name, inline, inputs)
+    pub fn option(&self, name: &str, inline: bool, add_input: AddInput<'_>) -> Option<Bytes> {
+        options::encode(self, name, inline, add_input)
     }
 
     /// `output` is a `google.protobuf.ListValue` of the program's documents, and is not trusted.

@@ -19,5 +19,5 @@ pub use call::{Answer, Call, Settings, run_failure};
 pub use documents::FOCUS;
 pub use input::{Config, Input, Login, Target};
 pub use notice::Notice;
-pub use options::Inputs;
+pub use options::AddInput;
 pub use request::{Identity, InvalidRequest, Request};

@@ -15,20 +15,11 @@ use crate::{Call, Config};
 /// A `Struct` up to this size is copied into the option, which costs less than asking the host for it.
 const MAX_INLINED_BYTES: usize = 512;
 
-/// Bytes that the guest can read by index, if it comes to need them.
-pub trait Inputs {
-    fn add(&mut self, bytes: Bytes) -> u32;
-}
+/// Gives bytes an index by which the guest can read them, if it comes to need them.
+pub type AddInput<'a> = &'a mut dyn FnMut(Bytes) -> u32;
 
-impl Inputs for Vec<Bytes> {
-    fn add(&mut self, bytes: Bytes) -> u32 {
-        self.push(bytes);
-        self.len() as u32 - 1
-    }
-}
-
-pub(crate) fn encode(call: &Call, name: &str, inline: bool, inputs: &mut dyn Inputs) -> Option<Bytes> {
-    let mut options = Options { call, inline, inputs };
+pub(crate) fn encode(call: &Call, name: &str, inline: bool, add_input: AddInput<'_>) -> Option<Bytes> {
+    let mut options = Options { call, inline, add_input };
     let variables = &call.settings().variables;
     Some(match name {
         "params" => Writer::collect(|writer| options.params(writer)),
@@ -45,7 +36,7 @@ pub(crate) fn encode(call: &Call, name: &str, inline: bool, inputs: &mut dyn Inp
 struct Options<'a> {
     call: &'a Call,
     inline: bool,
-    inputs: &'a mut dyn Inputs,
+    add_input: AddInput<'a>,
 }
 
 impl Options<'_> {
@@ -96,7 +87,7 @@ impl Options<'_> {
     fn refer(&mut self, writer: &mut Writer, map: Option<&Bytes>) {
         match map {
             Some(map) if map.len() > MAX_INLINED_BYTES => {
-                writer.map_input(self.inputs.add(map.clone()), map.len() as u32);
+                writer.map_input((self.add_input)(map.clone()), map.len() as u32);
             }
             _ => writer.encoded_map(map.map_or(&[], |map| map)),
         }

@@ -17,7 +17,10 @@ const MAX_TENANT_BYTES: usize = 63;
 /// The input, the context and both XRs are checked here. Composed and required resources can run to
 /// megabytes that no program reads, so each is checked only by whoever reads it.
 #[derive(Debug)]
-pub struct Request(RunFunctionRequest);
+pub struct Request {
+    message: RunFunctionRequest,
+    size: usize,
+}
 
 /// Why some bytes are no request. It holds none of their values.
 #[derive(Debug)]
@@ -43,6 +46,7 @@ pub struct Identity<'a> {
 impl Request {
     /// The request shares the bytes, and copies none of its `Struct`s.
     pub fn decode(bytes: Bytes) -> Result<Self, InvalidRequest> {
+        let size = bytes.len();
         let message = RunFunctionRequest::decode(bytes).map_err(|error| InvalidRequest(error.to_string()))?;
         let checked = [
             ("input", message.input.as_ref()),
@@ -55,11 +59,16 @@ impl Request {
                 return Err(InvalidRequest(format!("cannot read the request's {part}: {fault}")));
             }
         }
-        Ok(Self(message))
+        Ok(Self { message, size })
     }
 
     pub fn message(&self) -> &RunFunctionRequest {
-        &self.0
+        &self.message
+    }
+
+    /// The length of the bytes that it was decoded from, and keeps alive.
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn xr(&self) -> Identity<'_> {
@@ -86,7 +95,7 @@ impl Request {
     /// A fatal result, with the desired state and the context as they came.
     pub fn fail(&self, message: String) -> RunFunctionResponse {
         RunFunctionResponse {
-            desired: self.0.desired.clone(),
+            desired: self.message.desired.clone(),
             results: vec![fatal(message)],
             ..self.empty_response()
         }
@@ -94,30 +103,30 @@ impl Request {
 
     /// What every response has, before the desired state is added.
     pub(crate) fn empty_response(&self) -> RunFunctionResponse {
-        let tag = self.0.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
+        let tag = self.message.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
         let ttl = Some(prost_types::Duration { seconds: TTL_SECONDS, nanos: 0 });
         RunFunctionResponse {
             meta: Some(ResponseMeta { tag, ttl }),
-            context: self.0.context.clone(),
+            context: self.message.context.clone(),
             ..Default::default()
         }
     }
 
     pub(crate) fn input(&self) -> Map<'_> {
-        Map::trusted(self.0.input.as_deref().unwrap_or_default())
+        Map::trusted(self.message.input.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn context(&self) -> Map<'_> {
-        Map::trusted(self.0.context.as_deref().unwrap_or_default())
+        Map::trusted(self.message.context.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn observed_xr(&self) -> Map<'_> {
-        Map::trusted(composite(&self.0.observed).map_or(&[], Resource::body))
+        Map::trusted(composite(&self.message.observed).map_or(&[], Resource::body))
     }
 
     /// It always has the observed XR's `apiVersion` and `kind`.
     pub(crate) fn desired_xr(&self) -> Map<'_> {
-        let mut xr = Map::trusted(composite(&self.0.desired).map_or(&[], Resource::body));
+        let mut xr = Map::trusted(composite(&self.message.desired).map_or(&[], Resource::body));
         for key in ["apiVersion", "kind"] {
             xr.entries_mut().insert(key, Value::String(self.observed_xr().text(&[key])));
         }

@@ -1,0 +1,124 @@
+use fkw_crossplane::proto::credentials::Source;
+use fkw_crossplane::proto::{CredentialData, Credentials};
+use fkw_crossplane::{Notice, Request, Target};
+use prost::Message;
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_mistake_names_its_field() {
+    let cases = [
+        (json!({"spec": {"sorce": ""}}), r#"spec: unknown field "sorce"; did you mean "source"?"#),
+        (json!({"Spec": {}}), r#"unknown field "Spec"; did you mean "spec"?"#),
+        (json!({"metadata": {"colour": "red"}}), r#"metadata: unknown field "colour""#),
+        (json!({"spec": {"source": 1}}), "spec.source: expected a string, found a number"),
+        (json!({"spec": {"params": []}}), "spec.params: expected a map, found a list"),
+        (
+            json!({"spec": {"config": {"arguments": ["a=1", true]}}}),
+            "spec.config.arguments[1]: expected a string, found a boolean",
+        ),
+        (
+            json!({"metadata": {"labels": {"a.io/b": 1}}}),
+            r#"metadata.labels["a.io/b"]: expected a string, found a number"#,
+        ),
+        (
+            json!({"spec": {"resources": [{"bse": {}}]}}),
+            r#"spec.resources[0]: unknown field "bse"; did you mean "base"?"#,
+        ),
+    ];
+    for (input, mistake) in cases {
+        let message = call(&with_input(input)).unwrap_err();
+        assert_eq!(message, format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"));
+    }
+}
+
+#[test]
+fn a_missing_field_is_named() {
+    let patch =
+        |resources| json!({"spec": {"source": "a", "target": "PatchResources", "resources": resources}});
+    let cases = [
+        (json!({}), "spec.source: Required value: kcl source cannot be empty"),
+        (
+            patch(json!([])),
+            "spec.Resources: Required value: PatchResources target requires at least one resource",
+        ),
+        (patch(json!([{"base": {}}])), "spec.Resources[0].name: Required value: name cannot be empty"),
+        (
+            patch(json!([{"name": "a", "base": null}])),
+            "spec.Resources[0].base: Required value: base cannot be empty",
+        ),
+    ];
+    for (input, mistake) in cases {
+        assert_eq!(call(&with_input(input)).unwrap_err(), format!("invalid function input: {mistake}"));
+    }
+}
+
+#[test]
+fn null_is_as_good_as_absent() {
+    let input = json!({"metadata": {"creationTimestamp": null}, "spec": {"source": "a", "config": null}});
+    assert_eq!(call(&with_input(input)).unwrap().input().target, Target::Default);
+}
+
+#[test]
+fn resources_are_ignored_by_other_targets() {
+    let request = with_input(json!({"spec": {"source": "a", "resources": [{"name": "no-base"}]}}));
+    assert_eq!(composed(&respond(&request, json!([]))), json!({}));
+}
+
+#[test]
+fn an_unknown_target_is_default_with_a_notice() {
+    let answer = answer(&request("resources"), json!([{"items": [xr()]}]));
+    assert_eq!(composed(&answer.response), json!({}));
+    assert_eq!(answer.notices, [Notice::UnknownTarget("resources".into())]);
+    assert!(answer.notices[0].to_string().ends_with(r#"did you mean "Resources"?"#));
+}
+
+#[test]
+fn the_insecure_annotation_takes_several_words_for_yes() {
+    for (word, insecure) in [("OK", true), ("1", true), ("True", true), ("no", false), ("", false)] {
+        let annotations = json!({"krm.kcl.dev/allow-insecure-source": word});
+        let request = with_input(json!({"metadata": {"annotations": annotations}, "spec": {"source": "a"}}));
+        assert_eq!(call(&request).unwrap().input().insecure, insecure, "{word}");
+    }
+}
+
+#[test]
+fn the_registry_credential_counts_only_with_a_password() {
+    let login_with = |key: &str| {
+        let credentials = json!({"url": "u", "username": "n", "password": "p"});
+        let mut request = with_input(json!({"spec": {"source": "a", "credentials": credentials}}));
+        let data = [("url".to_owned(), "step".into()), (key.to_owned(), "step".into())].into();
+        let source = Some(Source::CredentialData(CredentialData { data }));
+        request.credentials.insert("kcl-registry".into(), Credentials { source });
+        let login = call(&request).unwrap().input().login.clone();
+        [login.url, login.username, login.password]
+    };
+    assert_eq!(login_with("password"), ["step", "n", "step"]);
+    assert_eq!(login_with("username"), ["u", "n", "p"]);
+}
+
+#[test]
+fn the_tenant_is_the_namespace_else_the_claims_else_the_kind() {
+    let labels = json!({"crossplane.io/claim-namespace": "claim"});
+    let cases = [
+        (json!({"namespace": "own", "labels": labels}), "own".to_owned()),
+        (json!({"labels": labels}), "claim".to_owned()),
+        (json!({"namespace": 3}), "XApp".to_owned()),
+        (json!({"namespace": "é".repeat(100)}), "é".repeat(31)),
+    ];
+    for (metadata, tenant) in cases {
+        let mut request = request("");
+        request.observed.as_mut().unwrap().composite =
+            Some(resource(json!({"kind": "XApp", "metadata": metadata})));
+        assert_eq!(checked(&request).tenant(), tenant);
+    }
+}
+
+#[test]
+fn a_malformed_struct_is_no_request() {
+    let mut request = request("");
+    request.context = Some(b"\x0a\x05ab".as_slice().into());
+    let error = Request::decode(request.encode_to_vec().into()).unwrap_err();
+    assert_eq!(error.to_string(), "cannot read the request's context: it is not a valid protobuf Struct");
+}

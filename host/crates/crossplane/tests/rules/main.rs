@@ -1,0 +1,9 @@
+//! function-kcl's rules, on documents that the tests build in place of a program's output.
+
+mod documents;
+mod input;
+mod meta;
+mod options;
+mod support;
+mod targets;
+mod walker;
