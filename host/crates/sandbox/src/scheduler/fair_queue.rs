@@ -147,3 +147,6 @@ impl<T> Account<T> {
         !self.waiting.is_empty() || !self.ready.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests;
