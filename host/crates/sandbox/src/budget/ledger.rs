@@ -181,7 +181,12 @@ mod tests {
         }
     }
 
-    fn check_growth(ledger: &mut Ledger, sizes: &mut BTreeMap<InstanceId, usize>, id: InstanceId, desired: usize) {
+    fn check_growth(
+        ledger: &mut Ledger,
+        sizes: &mut BTreeMap<InstanceId, usize>,
+        id: InstanceId,
+        desired: usize,
+    ) {
         let staying: Vec<_> = sizes.keys().copied().filter(|&other| !ledger.is_evicted(other)).collect();
         let verdict = ledger.grow(id, desired);
         let weight = |other| if other == id { desired } else { sizes[&other] };
@@ -195,7 +200,8 @@ mod tests {
             }
             // An instance that holds memory waits only for evicted ones, which never wait themselves.
             Verdict::Wait => {
-                let awaited = |other| other != id && sizes[&other] > 0 && (sizes[&id] == 0 || ledger.is_evicted(other));
+                let awaited =
+                    |other| other != id && sizes[&other] > 0 && (sizes[&id] == 0 || ledger.is_evicted(other));
                 assert!(sizes.keys().copied().any(awaited));
             }
             Verdict::Evicted => assert!(ledger.is_evicted(id)),

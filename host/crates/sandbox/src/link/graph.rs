@@ -152,7 +152,7 @@ impl Graph {
         let mut seen = HashSet::new();
         let mut files = Vec::new();
         for entry in program.layout().entries.iter().filter(|entry| seen.insert(*entry)) {
-            let root = program.layout().root.as_str();
+            let root = program.layout().root_of(entry);
             let file = read(session, entry.clone(), Arc::from(root)).await?;
             files.push(
                 file.ok_or_else(|| Failure::unreadable(program.display_path(entry), "it is not a file"))?,

@@ -6,6 +6,10 @@ use std::time::Duration;
 
 pub(crate) type Tenant = Arc<str>;
 
+/// Busy tenants stay within a slice or two of the even share. Starting this far below it puts a
+/// quiet tenant ahead of them all, and is all the credit that idleness earns.
+const HEAD_START: Duration = Duration::from_millis(5);
+
 /// Gives each turn to the tenant that has used the least CPU time.
 ///
 /// A task needs a seat, the right to an instance, from its first turn to its end. A tenant may take
@@ -41,7 +45,7 @@ impl<T: PartialEq> FairQueue<T> {
             accounts: HashMap::new(),
             line: BTreeMap::new(),
             arrivals: 0,
-            even_share: Duration::ZERO,
+            even_share: HEAD_START,
             free_seats: seats,
             seats_per_tenant,
         }
@@ -79,7 +83,7 @@ impl<T: PartialEq> FairQueue<T> {
 
     /// The task whose turn it is. From now on it has a seat.
     pub fn next(&mut self) -> Option<T> {
-        let tenant = self.first()?.1.clone();
+        let tenant = self.first()?.clone();
         let seat = self.may_seat(&self.accounts[&tenant]);
         let account = self.accounts.get_mut(&tenant)?;
         let task = if seat {
@@ -109,8 +113,8 @@ impl<T: PartialEq> FairQueue<T> {
         !account.waiting.is_empty() && account.seats < self.seats_per_tenant.min(self.free_seats)
     }
 
-    fn first(&self) -> Option<(&Position, &Tenant)> {
-        self.line.iter().find(|(_, tenant)| {
+    fn first(&self) -> Option<&Tenant> {
+        self.line.values().find(|tenant| {
             let account = &self.accounts[*tenant];
             !account.ready.is_empty() || self.may_seat(account)
         })
@@ -125,12 +129,10 @@ impl<T: PartialEq> FairQueue<T> {
 
     /// Moves a tenant to its place in the line, and forgets one that has no task left.
     fn settle(&mut self, tenant: &Tenant) {
-        // Whoever joins the line starts at its head, but no further ahead: idleness earns no credit.
-        let head = self.first().map_or(self.even_share, |((used, _), _)| self.even_share.min(*used));
         let Some(account) = self.accounts.get_mut(tenant) else { return };
         match account.position.take() {
             Some(position) => _ = self.line.remove(&position),
-            None if account.is_in_line() => account.used = account.used.max(head),
+            None if account.is_in_line() => account.used = account.used.max(self.even_share - HEAD_START),
             None => {}
         }
         if account.is_in_line() {

@@ -45,7 +45,7 @@ fn layout(files: &[(&str, &str)]) -> Layout {
     let mut layout = Layout { working_directory: "/w".to_owned(), ..Layout::default() };
     layout.files.mount("/w", tree(files));
     layout.entries.push(format!("/w/{}", files[0].0));
-    layout.root = "/w".to_owned();
+    layout.root = layout.root_of(&layout.entries[0]).to_owned();
     layout
 }
 

@@ -32,7 +32,11 @@ fn turn(queue: &mut FairQueue<Task>, time: Duration, ends: impl Fn(Task) -> bool
     let task = queue.next().expect("a task is in line");
     let owner = tenant(task.0);
     queue.charge(&owner, time);
-    if ends(task) { queue.release(&owner) } else { queue.resume(&owner, task) }
+    if ends(task) {
+        queue.release(&owner)
+    } else {
+        queue.resume(&owner, task)
+    }
     task
 }
 
@@ -46,13 +50,13 @@ fn busy_tenants_get_equal_time_however_many_tasks_they_have() {
             let time = slice(&mut random);
             used[turn(&mut queue, time, |_| false).0] += time;
             let spread = *used.iter().max().unwrap() - *used.iter().min().unwrap();
-            assert!(spread <= 2 * MAX_SLICE, "seed {seed}: {used:?}");
+            assert!(spread <= MAX_SLICE, "seed {seed}: {used:?}");
         }
     }
 }
 
 #[test]
-fn a_newcomer_is_next_or_second() {
+fn a_newcomer_is_next() {
     const QUIET: usize = 100;
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);
@@ -63,20 +67,19 @@ fn a_newcomer_is_next_or_second() {
                 turn(&mut queue, slice(&mut random), |_| false);
             }
             queue.submit(&tenant(QUIET), (QUIET, 0));
-            let mut turns = std::iter::repeat_with(|| turn(&mut queue, slice(&mut random), |task| task.0 == QUIET));
-            assert!(turns.by_ref().take(2).any(|task| task.0 == QUIET), "seed {seed}");
+            assert_eq!(turn(&mut queue, slice(&mut random), |_| true), (QUIET, 0), "seed {seed}");
         }
     }
 }
 
 #[test]
-fn arriving_late_earns_no_credit() {
+fn arriving_late_earns_only_the_head_start() {
     let mut random = Rng::with_seed(0);
     let mut queue = busy_queue(&mut random, 1);
     (0..1000).for_each(|_| _ = turn(&mut queue, MAX_SLICE, |_| false));
     queue.submit(&tenant(1), (1, 0));
     let late = (0..100).filter(|_| turn(&mut queue, MAX_SLICE, |_| false).0 == 1).count();
-    assert!((49..=51).contains(&late), "{late}");
+    assert!((50..=52).contains(&late), "{late}");
 }
 
 #[test]
@@ -127,6 +130,9 @@ fn seats_are_bounded_and_every_task_runs_or_is_withdrawn() {
             }
         }
         assert!(waiting.is_empty() && seated.is_empty(), "seed {seed}: a task never ran");
-        assert!(queue.accounts.is_empty() && queue.line.is_empty() && queue.free_seats == seats, "seed {seed}");
+        assert!(
+            queue.accounts.is_empty() && queue.line.is_empty() && queue.free_seats == seats,
+            "seed {seed}"
+        );
     }
 }
