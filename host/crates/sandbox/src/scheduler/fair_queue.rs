@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) type Tenant = Arc<str>;
+use crate::work::SLICE;
 
-/// Busy tenants stay within a slice or two of the even share. Starting this far below it puts a
-/// quiet tenant ahead of them all, and is all the credit that idleness earns.
-const HEAD_START: Duration = Duration::from_millis(5);
+pub(crate) type Tenant = Arc<str>;
 
 /// Gives each turn to the tenant that has used the least CPU time.
 ///
@@ -19,9 +17,9 @@ pub(super) struct FairQueue<T> {
     /// The tenants that have a task in line.
     line: BTreeMap<Position, Tenant>,
     arrivals: u64,
-    /// What a tenant would have used by now, had it always had an equal share. It moves even when
-    /// only newcomers run, so that a stream of them starves nobody.
-    even_share: Duration,
+    /// What the last tenant to get a turn had used, and so the least of all in line. Whoever joins
+    /// the line starts here: ahead of the busy, but with no credit for having been idle.
+    floor: Duration,
     free_seats: usize,
     seats_per_tenant: usize,
 }
@@ -45,7 +43,7 @@ impl<T: PartialEq> FairQueue<T> {
             accounts: HashMap::new(),
             line: BTreeMap::new(),
             arrivals: 0,
-            even_share: HEAD_START,
+            floor: Duration::ZERO,
             free_seats: seats,
             seats_per_tenant,
         }
@@ -93,13 +91,12 @@ impl<T: PartialEq> FairQueue<T> {
         } else {
             account.ready.pop_front()
         };
-        self.even_share = self.even_share.max(account.used);
+        self.floor = self.floor.max(account.used);
         self.settle(&tenant);
         task
     }
 
     pub fn charge(&mut self, tenant: &Tenant, time: Duration) {
-        self.even_share += time / u32::try_from(self.accounts.len().max(1)).unwrap_or(u32::MAX);
         self.change(tenant, |account| account.used += time);
     }
 
@@ -132,13 +129,17 @@ impl<T: PartialEq> FairQueue<T> {
         let Some(account) = self.accounts.get_mut(tenant) else { return };
         match account.position.take() {
             Some(position) => _ = self.line.remove(&position),
-            None if account.is_in_line() => account.used = account.used.max(self.even_share - HEAD_START),
+            None if account.is_in_line() => account.used = account.used.max(self.floor),
             None => {}
         }
         if account.is_in_line() {
             self.arrivals += 1;
             self.line.insert(*account.position.insert((account.used, self.arrivals)), tenant.clone());
         } else if account.seats == 0 {
+            // Its last slice is shared out. Otherwise a stream of newcomers would all start at the
+            // same floor, and starve everyone above it.
+            let unpaid = account.used.saturating_sub(self.floor).min(SLICE);
+            self.floor += unpaid / u32::try_from(self.accounts.len()).unwrap_or(u32::MAX);
             self.accounts.remove(tenant);
         }
     }

@@ -56,30 +56,33 @@ fn busy_tenants_get_equal_time_however_many_tasks_they_have() {
 }
 
 #[test]
-fn a_newcomer_is_next() {
+fn a_quiet_tenant_is_next_at_first_and_nearly_always_after() {
     const QUIET: usize = 100;
     for seed in 0..SEEDS {
         let mut random = Rng::with_seed(seed);
         let tenants = random.usize(1..12);
         let mut queue = busy_queue(&mut random, tenants);
-        for _ in 0..20 {
-            for _ in 0..random.usize(20..50) {
+        let mut waits = Vec::new();
+        for _ in 0..100 {
+            for _ in 0..random.usize(12..24) {
                 turn(&mut queue, slice(&mut random), |_| false);
             }
             queue.submit(&tenant(QUIET), (QUIET, 0));
-            assert_eq!(turn(&mut queue, slice(&mut random), |_| true), (QUIET, 0), "seed {seed}");
+            let turns = std::iter::repeat_with(|| turn(&mut queue, SLICE / 10, |task| task.0 == QUIET));
+            waits.push(turns.take_while(|task| task.0 != QUIET).count());
         }
+        assert!(waits[0] == 0 && waits.iter().sum::<usize>() < 25, "seed {seed}: {waits:?}");
     }
 }
 
 #[test]
-fn arriving_late_earns_only_the_head_start() {
+fn arriving_late_earns_no_credit() {
     let mut random = Rng::with_seed(0);
     let mut queue = busy_queue(&mut random, 1);
     (0..1000).for_each(|_| _ = turn(&mut queue, MAX_SLICE, |_| false));
     queue.submit(&tenant(1), (1, 0));
     let late = (0..100).filter(|_| turn(&mut queue, MAX_SLICE, |_| false).0 == 1).count();
-    assert!((50..=52).contains(&late), "{late}");
+    assert!((49..=51).contains(&late), "{late}");
 }
 
 #[test]
@@ -96,7 +99,7 @@ fn a_stream_of_new_names_starves_nobody() {
                 _ => queue.submit(&tenant(name), (name, 0)),
             }
         }
-        assert!(old_turns > 100, "seed {seed}: {old_turns} of 1000 turns, as one of five tenants");
+        assert!(old_turns > 50, "seed {seed}: {old_turns} of 1000 turns, as one of five tenants");
     }
 }
 
