@@ -1,9 +1,9 @@
 //! Conditionals and operators.
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_diagnostic::Result;
 
 use super::{Descent, Parser};
-use crate::ast::{BinaryOperator, Comparison, Expr, ExprKind, Type, TypeKind, UnaryOperator};
+use crate::ast::{BinaryOperator, Comparison, Expr, ExprKind, UnaryOperator};
 use crate::token::{Keyword, Kind};
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,6 @@ impl Parser<'_> {
         while self.eat_keyword(Keyword::As) {
             self.push_down()?;
             let target = self.type_expression()?;
-            require_castable(&target)?;
             value =
                 Expr { span: self.span_from(value.span), kind: ExprKind::As(value.into(), target.into()) };
         }
@@ -136,18 +135,4 @@ fn chain(mut left: Expr, infix: Infix, right: Expr) -> Expr {
         }
     }
     Expr { span, ..left }
-}
-
-fn require_castable(target: &Type) -> Result<()> {
-    match &target.kind {
-        TypeKind::Any | TypeKind::Bool | TypeKind::Int | TypeKind::Float | TypeKind::Str => Ok(()),
-        TypeKind::Named(_) => Ok(()),
-        TypeKind::List(item) => item.as_deref().map_or(Ok(()), require_castable),
-        TypeKind::Dict(key, value) => key.iter().chain(value).try_for_each(|part| require_castable(part)),
-        TypeKind::Union(members) => members.iter().try_for_each(require_castable),
-        _ => Err(Diagnostic::syntax(
-            target.span,
-            "expected a named, list or dict type after 'as'; give this type a name with 'type'",
-        )),
-    }
 }

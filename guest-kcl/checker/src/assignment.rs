@@ -1,0 +1,105 @@
+//! Assignments. A variable keeps the type of the first value that says anything about it.
+
+use kcl_diagnostic::Result;
+use kcl_syntax::ast::{self, BinaryOperator, Expr, Name, Step, Target};
+
+use crate::Checker;
+use crate::declare::assigned_again;
+use crate::scope::Scope;
+use crate::types::Type;
+
+impl Checker<'_> {
+    pub fn declare_open(&mut self, name: &Name) {
+        if self.scopes.in_innermost(&name.text).is_none() {
+            self.scopes.set(&name.text, Type::Any);
+        }
+    }
+
+    /// The type that a value assigned to the name has to have. In a lambda, this makes the name a local.
+    fn variable(&mut self, name: &Name) -> Type {
+        self.declare_open(name);
+        let attribute = self.own_attribute(&name.text).filter(|ty| *ty != Type::Any);
+        let attribute = attribute.filter(|_| self.scopes.innermost() == Some(Scope::Schema));
+        attribute.or_else(|| self.scopes.in_innermost(&name.text).cloned()).unwrap_or(Type::Any)
+    }
+
+    /// The type of what `a.b[0]` names.
+    fn place(&mut self, target: &Target) -> Result<Type> {
+        let mut ty = self.read(&target.name)?;
+        if self.scopes.in_innermost(&target.name.text).is_none() {
+            ty = Type::Unknown;
+        }
+        for step in &target.steps {
+            ty = match step {
+                Step::Member(name) => self.member_of(&ty, name)?,
+                Step::Index(index) => self.index(target.span, &ty, index)?,
+            };
+        }
+        Ok(ty)
+    }
+
+    pub fn assign(
+        &mut self,
+        targets: &[Target],
+        annotation: &Option<ast::Type>,
+        value: &Expr,
+    ) -> Result<Type> {
+        let mut found = None;
+        for target in targets {
+            let name = &target.name;
+            let (expected, context) = match annotation {
+                _ if !target.steps.is_empty() => (self.place(target)?, Type::Any),
+                None => (self.variable(name), self.variable(name)),
+                Some(annotation) => {
+                    let (context, annotated) = (self.variable(name), self.annotation(annotation)?);
+                    self.annotate(name, annotated.clone())?;
+                    (annotated, context)
+                }
+            };
+            // Inferring once for each target would cost their number to the power of the nesting.
+            let found = match &mut found {
+                Some(found) => found,
+                empty => empty.insert(self.infer_as(value, &context)?),
+            };
+            self.require_fit(target.span, found, &expected, format_args!("'{}'", describe(target)))?;
+            if expected == Type::Any && annotation.is_none() && target.steps.is_empty() {
+                self.scopes.set(&name.text, self.catalog.widen(found));
+            }
+        }
+        Ok(found.unwrap_or(Type::Any))
+    }
+
+    pub fn update(&mut self, target: &Target, operator: BinaryOperator, value: &Expr) -> Result<Type> {
+        let name = &target.name;
+        let is_global = self.scopes.local(&name.text).is_none() && self.scopes.global(&name.text).is_some();
+        if is_global && self.scopes.schema.is_none() && !name.text.starts_with('_') {
+            return Err(assigned_again(name));
+        }
+        let expected = if target.steps.is_empty() { self.read(name)? } else { self.place(target)? };
+        let right = self.infer(value)?;
+        let found = self.binary(target.span, &expected, operator, &right)?;
+        self.require_fit(target.span, &found, &expected, format_args!("'{}'", describe(target)))?;
+        Ok(found)
+    }
+
+    /// `name: S {...}`
+    pub fn unify(&mut self, name: &Name, value: &Expr) -> Result<()> {
+        let expected = self.variable(name);
+        let found = self.infer(value)?;
+        self.require_fit(name.span, &found, &expected, format_args!("'{}'", name.text))?;
+        if expected == Type::Any {
+            self.scopes.set(&name.text, found);
+        }
+        Ok(())
+    }
+}
+
+fn describe(target: &Target) -> impl std::fmt::Display {
+    std::fmt::from_fn(move |formatter| {
+        formatter.write_str(&target.name.text)?;
+        target.steps.iter().try_for_each(|step| match step {
+            Step::Member(name) => write!(formatter, ".{}", name.text),
+            Step::Index(_) => formatter.write_str("[...]"),
+        })
+    })
+}

@@ -1,0 +1,195 @@
+//! Config literals, checked entry by entry against the type that they are meant to have.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Result, Span};
+use kcl_syntax::ast::{Entry, EntryOperator, Expr, ExprKind, KeyValue};
+
+use crate::Checker;
+use crate::access::not_a_key;
+use crate::catalog::Role;
+use crate::scope::Scope;
+use crate::types::{Dict, STR, SchemaName, Type};
+
+/// The types of the entries so far.
+#[derive(Default)]
+struct Parts {
+    keys: Vec<Type>,
+    values: Vec<Type>,
+    known: BTreeMap<Rc<str>, Type>,
+}
+
+impl Checker<'_> {
+    pub fn config(&mut self, entries: &[Entry], context: &Type) -> Result<Type> {
+        let mut parts = Parts::default();
+        self.entries(entries, context, &mut parts)?;
+        let (key, value) = (self.catalog.join(parts.keys), self.catalog.join(parts.values));
+        Ok(Dict { key, value, known: parts.known.into_iter().collect() }.into())
+    }
+
+    fn entries(&mut self, entries: &[Entry], context: &Type, parts: &mut Parts) -> Result<()> {
+        self.within(Scope::Config, |checker| {
+            entries.iter().try_for_each(|entry| match entry {
+                Entry::KeyValue(pair) => checker.pair(pair, context, parts),
+                Entry::Unpack(value) => checker.unpack(value, context, parts),
+                Entry::If { condition, then, otherwise } => {
+                    checker.infer(condition)?;
+                    checker.entries(then, context, parts)?;
+                    checker.entries(otherwise, context, parts)
+                }
+            })
+        })
+    }
+
+    fn pair(&mut self, pair: &KeyValue, context: &Type, parts: &mut Parts) -> Result<()> {
+        let (key, value) = match &pair.key.kind {
+            ExprKind::Name(name) if self.scopes.is_loop_variable(&name.text) => {
+                let key = self.read(name)?;
+                if !key.is_key() && !is_dotted(pair) {
+                    let advice =
+                        format!("'{0}' is a loop variable here; write \"{0}\" for that name", name.text);
+                    return Err(not_a_key(name.span, &key).with_note(advice));
+                }
+                (Type::Unknown, self.infer(&pair.value)?)
+            }
+            _ if let Some(name) = pair.literal_key() => {
+                let value = self.named_value(name, pair, context)?;
+                self.remember(parts, name, value.clone());
+                (Type::Str(Some(name.clone())), value)
+            }
+            ExprKind::Index { value: list, index, .. }
+                if let (ExprKind::Name(name), ExprKind::Int(_)) = (&list.kind, &index.kind) =>
+            {
+                self.slot(name.span, context, &name.text)?;
+                self.infer(&pair.value)?;
+                (STR, Type::list(Type::Unknown))
+            }
+            _ => {
+                let key = self.infer(&pair.key)?;
+                if !key.is_key() {
+                    return Err(not_a_key(pair.key.span, &key));
+                }
+                (key, self.infer(&pair.value)?)
+            }
+        };
+        if pair.operator == EntryOperator::Append && !self.catalog.fits(&value, &Type::list(Type::Any)) {
+            return Err(Diagnostic::compile(
+                pair.value.span,
+                format!("expected a list after '+=', found {value}"),
+            ));
+        }
+        parts.keys.push(key);
+        parts.values.push(value);
+        Ok(())
+    }
+
+    /// Checks the value of a key that is written out, and declares the key for later entries.
+    fn named_value(&mut self, name: &Rc<str>, pair: &KeyValue, context: &Type) -> Result<Type> {
+        let expected = self.slot(pair.key.span, context, name)?;
+        let value = self.infer_as(&pair.value, &expected)?;
+        if expected != Type::Any {
+            self.require_fit(pair.key.span, &value, &expected, format_args!("'{name}' in {context}"))?;
+        }
+        let earlier = self.scopes.in_innermost(name).map(|earlier| self.catalog.widen(earlier));
+        self.scopes.set(name, self.catalog.join(earlier.into_iter().chain([value.clone()])));
+        Ok(value)
+    }
+
+    fn remember(&self, parts: &mut Parts, key: &Rc<str>, value: Type) {
+        let earlier = parts.known.remove(key);
+        parts.known.insert(key.clone(), self.catalog.join(earlier.into_iter().chain([value])));
+    }
+
+    /// The type that the context gives to a key. It is an error if only schemas without the key are allowed.
+    fn slot(&self, span: Span, context: &Type, key: &str) -> Result<Type> {
+        let mut slots = Vec::new();
+        let mut has_schema = false;
+        for member in context.members() {
+            match member {
+                Type::Any | Type::Unknown => return Ok(Type::Any),
+                Type::Dict(dict) => slots.push(dict.value.clone()),
+                Type::Schema(schema) | Type::Instance(schema) => {
+                    has_schema = true;
+                    slots.extend(self.schema_slot(schema, key));
+                }
+                _ => {}
+            }
+        }
+        if has_schema && slots.is_empty() {
+            return Err(self.no_such_attribute(span, context, key));
+        }
+        Ok(Type::union(slots))
+    }
+
+    fn schema_slot(&self, schema: &SchemaName, key: &str) -> Option<Type> {
+        if let Some(attribute) = self.catalog.attribute(schema, key) {
+            return Some(attribute.ty);
+        }
+        let definition = self.catalog.definition(schema);
+        match &definition.index_signature {
+            Some(signature) => self
+                .catalog
+                .fits(&Type::Str(Some(key.into())), &signature.key)
+                .then(|| signature.value.clone()),
+            None => (definition.role == Role::Mixin).then_some(Type::Any),
+        }
+    }
+
+    fn unpack(&mut self, value: &Expr, context: &Type, parts: &mut Parts) -> Result<()> {
+        let found = self.infer_as(value, context)?;
+        for member in found.members() {
+            let known = match member {
+                Type::Any | Type::Unknown | Type::None => {
+                    parts.values.push(member.clone());
+                    continue;
+                }
+                Type::Dict(dict) => {
+                    parts.keys.push(dict.key.clone());
+                    parts.values.push(dict.value.clone());
+                    dict.known.clone()
+                }
+                Type::Schema(schema) | Type::Instance(schema) => {
+                    parts.keys.push(STR);
+                    parts.values.push(self.catalog.value_type(schema));
+                    let definition = self.catalog.definition(schema);
+                    definition
+                        .attributes
+                        .iter()
+                        .map(|(name, attribute)| (name.clone(), attribute.ty.clone()))
+                        .collect()
+                }
+                _ => {
+                    let message = format!("expected a dict or an instance after '**', found {found}");
+                    return Err(Diagnostic::compile(value.span, message));
+                }
+            };
+            if found.members().len() == 1 {
+                self.require_known_keys(value.span, &known, context)?;
+                known.into_iter().for_each(|(key, value)| self.remember(parts, &key, value));
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the keys that an unpacked value is known to have against a schema, at every depth.
+    fn require_known_keys(&self, span: Span, known: &[(Rc<str>, Type)], context: &Type) -> Result<()> {
+        if context.schema_name().is_none() {
+            return Ok(());
+        }
+        for (key, value) in known {
+            let expected = self.slot(span, context, key)?;
+            if let Type::Dict(inner) = value {
+                self.require_known_keys(span, &inner.known, &expected)?;
+            }
+            self.require_fit(span, value, &expected, format_args!("'{key}' in {context}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether the parser spelt this entry out from `a.b = value`: its config then has no brace of its own.
+fn is_dotted(pair: &KeyValue) -> bool {
+    matches!(&pair.value.kind, ExprKind::Config(entries)
+        if matches!(&entries[..], [Entry::KeyValue(inner)] if inner.key.span.start == pair.value.span.start))
+}

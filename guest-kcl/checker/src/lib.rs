@@ -1,0 +1,74 @@
+//! KCL's type checker: one pass over a unit, which changes nothing in the tree.
+//!
+//! It infers the types that the official checker infers, oddities included, because they decide which
+//! programs are accepted. Where official versions disagree, or a type grows too large to follow, it
+//! accepts: a program wrongly rejected is worse than one that fails when it runs.
+
+mod access;
+mod annotation;
+mod assignment;
+mod builtin;
+mod call;
+mod catalog;
+mod config;
+mod declare;
+mod definition;
+mod display;
+mod expression;
+mod iteration;
+mod operator;
+mod relation;
+mod scope;
+mod statement;
+mod types;
+
+use kcl_diagnostic::{Diagnostic, Kind, Result, Span};
+use kcl_syntax::ast::Module;
+
+use catalog::{Catalog, Symbol};
+use scope::Scopes;
+
+/// What the checker may know of other units.
+pub trait Imports {
+    /// The name, such as `k8s.api.core.v1`, of the unit that the import statement with this span
+    /// resolved to. `None` for a standard module or an unreferenced import.
+    fn unit_of(&self, import: Span) -> Option<&str>;
+
+    /// The bytes that `check` gave for that name of that unit, which may be an indirect dependency.
+    fn symbol(&self, unit: &str, name: &str) -> Option<Vec<u8>>;
+
+    /// For "did you mean".
+    fn names(&self, unit: &str) -> Vec<String>;
+}
+
+/// Checks a unit and gives the type of each top-level name, sorted by name, or else the first error.
+///
+/// A type refers to a schema by unit and name, so an importer loads only the schemas that it uses.
+pub fn check(unit_name: &str, modules: &[Module], imports: &dyn Imports) -> Result<Vec<(String, Vec<u8>)>> {
+    let mut checker = Checker { catalog: Catalog::new(unit_name, imports), scopes: Scopes::default() };
+    checker.declare(modules)?;
+    for module in modules {
+        checker.statements(&module.statements)?;
+    }
+    checker.exports()
+}
+
+struct Checker<'a> {
+    catalog: Catalog<'a>,
+    scopes: Scopes,
+}
+
+impl Checker<'_> {
+    fn exports(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let export = |(name, ty): (&std::rc::Rc<str>, &types::Type)| {
+            let symbol = Symbol { ty: ty.clone(), definition: self.catalog.own_definition(name) };
+            let bytes = postcard::to_allocvec(&symbol).map_err(|error| {
+                Diagnostic::new(Kind::Compile, format!("cannot store the type of '{name}': {error}"))
+            })?;
+            Ok((name.to_string(), bytes))
+        };
+        let mut exports = self.scopes.globals().map(export).collect::<Result<Vec<_>>>()?;
+        exports.sort_unstable();
+        Ok(exports)
+    }
+}
