@@ -1,3 +1,13 @@
-//! The `function-kcl-wasm` binary.
+//! A Crossplane composition function that runs KCL in a new WebAssembly instance for every request.
 
-fn main() {}
+mod cli;
+mod function;
+mod grpc;
+mod limits;
+mod render;
+mod serve;
+mod size;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,198 @@
+//! `RunFunction` itself: resolve the source, run it in the sandbox, and apply what it returns.
+//!
+//! The server and `render` both call this. It knows nothing of gRPC, logs or metrics.
+
+mod bounds;
+mod setup;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use fkw_crossplane::proto::RunFunctionResponse;
+use fkw_crossplane::{Answer, Call, FOCUS, Request, run_failure};
+use fkw_sandbox::{Failure, Format, Limit, OptionProvider, Sandbox, Ticket, Usage};
+use fkw_sources::{ErrorKind, Program, Resolver};
+
+use bounds::Bounds;
+pub use setup::{Flags, Setup};
+
+/// Applying a larger output can take long enough to delay other tenants, so it waits for the tenant's turn.
+const MAX_QUICK_OUTPUT: usize = 64 << 10;
+/// No call may fill the log with more than this many.
+const MAX_WARNINGS: usize = 16;
+
+pub struct Function {
+    sandbox: Sandbox,
+    resolver: Resolver,
+    settings: Arc<fkw_crossplane::Settings>,
+    variables: Arc<[(String, String)]>,
+    bounds: Bounds,
+}
+
+/// Why a request gets no response at all, not even a fatal result. Crossplane will try again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    QueueFull,
+    Deadline,
+}
+
+/// What a call leaves behind besides its response.
+#[derive(Debug, Default)]
+pub struct Record {
+    pub printed: String,
+    pub warnings: Vec<String>,
+    pub usage: Usage,
+    /// The limit that ended the call, as metrics name it.
+    pub limit: Option<&'static str>,
+}
+
+/// What ends a call early.
+enum Stop {
+    Fatal(String),
+    Refused(Refusal),
+}
+
+impl Function {
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    pub fn resolver(&self) -> &Resolver {
+        &self.resolver
+    }
+
+    /// Dropping the future stops the program.
+    pub async fn run(
+        &self,
+        request: &Arc<Request>,
+        deadline: Option<Instant>,
+        record: &mut Record,
+    ) -> Result<RunFunctionResponse, Refusal> {
+        let mut response = match self.respond(request, deadline, record).await {
+            Ok(response) => response,
+            Err(Stop::Fatal(message)) => request.fail(message),
+            Err(Stop::Refused(refusal)) => return Err(refusal),
+        };
+        self.bounds.cut_fatal_message(&mut response);
+        if let Some(message) = self.bounds.excess_of(&response) {
+            record.limit = Some(Limit::OutputSize(0).name());
+            response = request.fail(message);
+        }
+        record.warnings.iter_mut().for_each(|warning| self.bounds.cut(warning));
+        Ok(response)
+    }
+
+    async fn respond(
+        &self,
+        request: &Arc<Request>,
+        deadline: Option<Instant>,
+        record: &mut Record,
+    ) -> Result<RunFunctionResponse, Stop> {
+        let mut ticket =
+            self.sandbox.enter(request.tenant(), request.size()).map_err(|it| self.stop(it, record))?;
+        let call = Arc::new(Call::new(request.clone(), self.settings.clone()).map_err(Stop::Fatal)?);
+        let program = self.resolve(&call, deadline).await?;
+        let output = self.evaluate(&mut ticket, &call, program, deadline, record).await?;
+
+        let Answer { response, notices } = if output.len() <= MAX_QUICK_OUTPUT {
+            call.answer(&output)
+        } else {
+            ticket.run(move || call.answer(&output)).await.map_err(|failure| self.stop(failure, record))?
+        };
+        let room = MAX_WARNINGS - record.warnings.len();
+        record.warnings.extend(notices.iter().take(room).map(ToString::to_string));
+        Ok(response)
+    }
+
+    async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, Stop> {
+        let input = call.input();
+        let fkw_crossplane::Login { url, username, password } = input.login.clone();
+        let request = fkw_sources::Request {
+            source: &input.source,
+            dependencies: &input.dependencies,
+            config: &source_config(input.config.clone()),
+            credentials: &fkw_sources::Credentials { url, username, password },
+            insecure: input.insecure,
+            deadline,
+        };
+        self.resolver.resolve(request).await.map_err(|error| match error.kind() {
+            ErrorKind::Deadline => Stop::Refused(Refusal::Deadline),
+            _ => Stop::Fatal(run_failure(error)),
+        })
+    }
+
+    async fn evaluate(
+        &self,
+        ticket: &mut Ticket,
+        call: &Arc<Call>,
+        program: Arc<Program>,
+        deadline: Option<Instant>,
+        record: &mut Record,
+    ) -> Result<Bytes, Stop> {
+        let evaluation = fkw_sandbox::Call {
+            deadline,
+            format: Format::Protobuf,
+            focus: &FOCUS,
+            variables: self.variables.clone(),
+            options: Some(Arc::new(BuiltInOptions { call: call.clone(), inline: program.is_inline() })),
+        };
+        let report = ticket.evaluate(program, evaluation).await;
+        record.printed = report.printed;
+        record.warnings.extend(report.warnings.into_iter().take(MAX_WARNINGS).map(|warning| warning.text));
+        record.usage = report.usage;
+        report.result.map_err(|failure| self.stop(failure, record))
+    }
+
+    fn stop(&self, failure: Failure, record: &mut Record) -> Stop {
+        if let Failure::Limit(limit) = failure {
+            record.limit = Some(limit.name());
+        }
+        match failure {
+            Failure::QueueFull => Stop::Refused(Refusal::QueueFull),
+            Failure::Deadline => Stop::Refused(Refusal::Deadline),
+            Failure::Limit(Limit::OutputSize(_)) => Stop::Fatal(run_failure(self.bounds.output_excess())),
+            failure => Stop::Fatal(run_failure(failure)),
+        }
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::QueueFull => Failure::QueueFull.fmt(formatter),
+            Self::Deadline => Failure::Deadline.fmt(formatter),
+        }
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// `config.debug` has no counterpart: all that it does in function-kcl is to rewrite source files.
+fn source_config(config: fkw_crossplane::Config) -> fkw_sources::Config {
+    fkw_sources::Config {
+        arguments: config.arguments,
+        settings: config.settings,
+        overrides: config.overrides,
+        path_selectors: config.path_selectors,
+        vendor: config.vendor,
+        switches: fkw_sources::Switches {
+            sort_keys: config.sort_keys,
+            show_hidden: config.show_hidden,
+            disable_none: config.disable_none,
+            strict_range_check: config.strict_range_check,
+            include_schema_type_path: false,
+        },
+    }
+}
+
+struct BuiltInOptions {
+    call: Arc<Call>,
+    inline: bool,
+}
+
+impl OptionProvider for BuiltInOptions {
+    fn find(&self, name: &str, inputs: &mut fkw_sandbox::Inputs) -> Option<Bytes> {
+        self.call.option(name, self.inline, &mut |bytes| inputs.add(bytes).index)
+    }
+}

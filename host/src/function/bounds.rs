@@ -1,0 +1,75 @@
+//! How large a response may be, and a message in it.
+
+use std::cmp::Reverse;
+
+use fkw_crossplane::proto::{RunFunctionResponse, Severity};
+use prost::Message;
+
+use crate::size::Size;
+
+/// A program's output may be this many times the largest response. One that is only somewhat too large
+/// is then still applied, and the error can say which resources are to blame.
+pub const OUTPUT_ALLOWANCE: usize = 2;
+/// The sandbox has already cut its own messages. This spares them a second cut for the words around them.
+const FRAMING_BYTES: usize = 256;
+const LARGEST_SHOWN: usize = 3;
+
+pub struct Bounds {
+    pub max_response_size: usize,
+    pub max_error_size: usize,
+}
+
+impl Bounds {
+    pub fn cut(&self, message: &mut String) {
+        if message.len() > self.max_error_size + FRAMING_BYTES {
+            message.truncate(message.floor_char_boundary(self.max_error_size));
+            message.push_str(&format!("... (cut at {} by --max-error-size)", Size(self.max_error_size)));
+        }
+    }
+
+    pub fn cut_fatal_message(&self, response: &mut RunFunctionResponse) {
+        let fatal = response.results.iter_mut().filter(|result| result.severity() == Severity::Fatal);
+        fatal.for_each(|result| self.cut(&mut result.message));
+    }
+
+    /// The fatal message for a response that is too large.
+    pub fn excess_of(&self, response: &RunFunctionResponse) -> Option<String> {
+        let size = response.encoded_len();
+        if size <= self.max_response_size {
+            return None;
+        }
+        let desired = response.desired.as_ref();
+        let mut parts = vec![
+            (
+                desired.and_then(|state| state.composite.as_ref()).map_or(0, Message::encoded_len),
+                "the XR".into(),
+            ),
+            (response.context.as_ref().map_or(0, |context| context.len()), "the context".into()),
+            (response.results.iter().map(Message::encoded_len).sum(), "the events".into()),
+            (response.conditions.iter().map(Message::encoded_len).sum(), "the conditions".to_owned()),
+        ];
+        let mut resources: Vec<_> = desired.iter().flat_map(|state| &state.resources).collect();
+        resources.sort_by_key(|(_, resource)| Reverse(resource.body().len()));
+        parts.extend(
+            resources.iter().take(LARGEST_SHOWN).map(|(name, it)| (it.body().len(), format!("{name:?}"))),
+        );
+        parts.sort_by_key(|(size, _)| Reverse(*size));
+
+        let largest = parts.iter().take(LARGEST_SHOWN).filter(|(size, _)| *size > 0);
+        let mut message = format!(
+            "the response is {} with {} resources, past the limit of {} (--max-response-size); the largest are {}",
+            Size(size),
+            resources.len(),
+            Size(self.max_response_size),
+            largest.map(|(size, name)| format!("{name} ({})", Size(*size))).collect::<Vec<_>>().join(", "),
+        );
+        self.cut(&mut message);
+        Some(message)
+    }
+
+    /// The cause for an output that the sandbox would not even return.
+    pub fn output_excess(&self) -> String {
+        let limit = Size(self.max_response_size);
+        format!("the program's result is far past the size limit of {limit} (--max-response-size)")
+    }
+}

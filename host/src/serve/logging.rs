@@ -1,0 +1,66 @@
+//! The server's log, on standard error.
+//!
+//! Of a request it holds the XR's identity, and what the program printed or raised. Such text always goes
+//! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
+
+use fkw_crossplane::Request;
+use fkw_crossplane::proto::RunFunctionResponse;
+use tonic::Status;
+use tracing::{Level, debug, info, warn};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::function::{Record, Refusal};
+
+/// Lines past this many are dropped, so that a slow reader of the log never holds up a call.
+const MAX_WAITING_LINES: usize = 512;
+/// Longer than any name that Kubernetes allows.
+const MAX_NAME_BYTES: usize = 256;
+
+/// Waiting lines are written when the guard is dropped.
+pub fn start(debug: bool) -> WorkerGuard {
+    let (writer, guard) = NonBlockingBuilder::default()
+        .buffered_lines_limit(MAX_WAITING_LINES)
+        .thread_name("log")
+        .finish(std::io::stderr());
+    let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
+    let (format, level) = if debug {
+        (format.boxed(), Level::DEBUG)
+    } else {
+        (format.json().flatten_event(true).boxed(), Level::INFO)
+    };
+    // Only our own crates: a library's debug lines may hold headers or message bytes.
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level).with_target("fkw_", level);
+    tracing_subscriber::registry().with(format).with(ours).init();
+    guard
+}
+
+pub fn call(request: &Request, result: &Result<RunFunctionResponse, Refusal>, record: &Record) {
+    let xr = || {
+        let xr = request.xr();
+        let parts = [xr.kind, xr.namespace, xr.name].into_iter().filter(|part| !part.is_empty());
+        parts.map(|part| &part[..part.floor_char_boundary(MAX_NAME_BYTES)]).collect::<Vec<_>>().join("/")
+    };
+    if !record.printed.is_empty() {
+        info!(xr = xr(), text = record.printed, "the program printed");
+    }
+    for warning in &record.warnings {
+        warn!(xr = xr(), warning, "the program may not do what was meant");
+    }
+    match result.as_ref().map(RunFunctionResponse::fatal_message) {
+        Ok(None) => debug!(
+            xr = xr(),
+            cpu_time = ?record.usage.cpu_time,
+            queue_time = ?record.usage.queue_time,
+            peak_memory = record.usage.peak_memory,
+            "answered a call"
+        ),
+        Ok(Some(error)) => warn!(xr = xr(), error, "a call had a fatal result"),
+        Err(refusal) => warn!(xr = xr(), error = refusal.to_string(), "refused a call"),
+    }
+}
+
+pub fn unreadable_request(status: &Status) {
+    warn!(error = status.message(), "refused a call");
+}

@@ -1,0 +1,84 @@
+//! What each tenant uses. Tenants choose their own names, so the labels are bounded and plain.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fkw_crossplane::proto::RunFunctionResponse;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::function::{Record, Refusal};
+
+const MAX_LABELS: usize = 256;
+/// Stands for later tenants, and for any whose name Kubernetes would not allow. No name can equal it.
+const OTHER: &str = "_other";
+
+type ByTenant<M> = Family<[(&'static str, Arc<str>); 1], M>;
+type ByTenantAnd<M> = Family<([(&'static str, Arc<str>); 1], [(&'static str, &'static str); 1]), M>;
+
+pub struct Tenants {
+    labels: Mutex<HashSet<Arc<str>>>,
+    calls: ByTenantAnd<Counter>,
+    limit_hits: ByTenantAnd<Counter>,
+    cpu_seconds: ByTenant<Counter<f64, AtomicU64>>,
+    queue_seconds: ByTenant<Counter<f64, AtomicU64>>,
+    peak_memory: ByTenant<Gauge<u64, AtomicU64>>,
+}
+
+impl Tenants {
+    pub fn new(registry: &mut Registry) -> Self {
+        Self {
+            labels: Mutex::default(),
+            calls: register(registry, "calls", "Calls ended: ok, fatal, queue_full or deadline"),
+            limit_hits: register(registry, "limit_hits", "Calls that a limit ended"),
+            cpu_seconds: register(registry, "cpu_seconds", "CPU time of programs, compilation included"),
+            queue_seconds: register(registry, "queue_seconds", "Time that calls waited for a worker"),
+            peak_memory: register(registry, "peak_memory_bytes", "The most memory that one call has had"),
+        }
+    }
+
+    pub fn count(&self, tenant: &str, result: &Result<RunFunctionResponse, Refusal>, record: &Record) {
+        let tenant = [("tenant", self.label(tenant))];
+        let result = match result {
+            Ok(response) if response.fatal_message().is_none() => "ok",
+            Ok(_) => "fatal",
+            Err(Refusal::QueueFull) => "queue_full",
+            Err(Refusal::Deadline) => "deadline",
+        };
+        self.calls.get_or_create(&(tenant.clone(), [("result", result)])).inc();
+        if let Some(limit) = record.limit {
+            self.limit_hits.get_or_create(&(tenant.clone(), [("limit", limit)])).inc();
+        }
+        let usage = record.usage;
+        self.cpu_seconds.get_or_create(&tenant).inc_by(usage.cpu_time.as_secs_f64());
+        self.queue_seconds.get_or_create(&tenant).inc_by(usage.queue_time.as_secs_f64());
+        self.peak_memory
+            .get_or_create(&tenant)
+            .inner()
+            .fetch_max(usage.peak_memory as u64, Ordering::Relaxed);
+    }
+
+    fn label(&self, tenant: &str) -> Arc<str> {
+        let mut labels = self.labels.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(label) = labels.get(tenant) {
+            return label.clone();
+        }
+        let is_plain =
+            !tenant.is_empty() && tenant.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        if !is_plain || labels.len() >= MAX_LABELS {
+            return OTHER.into();
+        }
+        let label: Arc<str> = tenant.into();
+        labels.insert(label.clone());
+        label
+    }
+}
+
+fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}

@@ -1,0 +1,6 @@
+//! Black-box tests: each starts the built binary, and talks to it as a user or Crossplane would.
+
+mod manual;
+mod render;
+mod server;
+mod support;

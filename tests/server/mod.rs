@@ -1,0 +1,12 @@
+//! The gRPC server, and its life in a pod.
+
+#[cfg(target_os = "linux")]
+mod confinement;
+mod lifecycle;
+mod logs;
+mod metrics;
+mod protocol;
+mod refusals;
+mod run_function;
+mod start_up;
+mod tls;
