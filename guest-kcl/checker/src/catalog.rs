@@ -42,7 +42,8 @@ pub struct Definition {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attribute {
     pub ty: Type,
-    pub optional: bool,
+    /// `None` for `name: S {...}`, which does not say.
+    pub optional: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

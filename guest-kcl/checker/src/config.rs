@@ -58,8 +58,7 @@ impl Checker<'_> {
                 self.remember(parts, name, value.clone());
                 (Type::Str(Some(name.clone())), value)
             }
-            ExprKind::Index { value: list, index, .. }
-                if let (ExprKind::Name(name), ExprKind::Int(_)) = (&list.kind, &index.kind) =>
+            ExprKind::Index { value: list, index, .. } if let ExprKind::Name(name) = &list.kind && is_int_literal(index) =>
             {
                 self.slot(name.span, context, &name.text)?;
                 self.infer(&pair.value)?;
@@ -109,6 +108,8 @@ impl Checker<'_> {
             match member {
                 Type::Any | Type::Unknown => return Ok(Type::Any),
                 Type::Dict(dict) => slots.push(dict.value.clone()),
+                // A config is no list, and the official checker says so at its first entry.
+                Type::List(item) if member == context => slots.push(Type::clone(item)),
                 Type::Schema(schema) | Type::Instance(schema) => {
                     has_schema = true;
                     slots.extend(self.schema_slot(schema, key));
@@ -127,7 +128,8 @@ impl Checker<'_> {
             return Some(attribute.ty);
         }
         let definition = self.catalog.definition(schema);
-        match &definition.index_signature {
+        let protocol = definition.protocol.as_ref().map(|protocol| self.catalog.definition(protocol));
+        match definition.index_signature.as_ref().or(protocol.as_ref().and_then(|protocol| protocol.index_signature.as_ref())) {
             Some(signature) => self
                 .catalog
                 .fits(&Type::Str(Some(key.into())), &signature.key)
@@ -185,6 +187,13 @@ impl Checker<'_> {
             self.require_fit(span, value, &expected, format_args!("'{key}' in {context}"))?;
         }
         Ok(())
+    }
+}
+
+fn is_int_literal(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Unary(_, operand) => matches!(operand.kind, ExprKind::Int(_)),
+        other => matches!(other, ExprKind::Int(_)),
     }
 }
 

@@ -87,11 +87,9 @@ impl Checker<'_> {
         };
         if let Some(signature) = &schema.index_signature {
             let (key, value) = (self.annotation(&signature.key)?, self.annotation(&signature.value)?);
-            if !key.is_key() {
-                return Err(Diagnostic::compile(
-                    signature.span,
-                    format!("expected string keys, found {key}"),
-                ));
+            if !key.is_key() || key == Type::Any {
+                let message = format!("expected string keys in the index signature of '{}', found {key}", schema.name.text);
+                return Err(Diagnostic::compile(schema.name.span, message));
             }
             definition.index_signature =
                 Some(IndexSignature { key, value, others_only: signature.others_only });
@@ -110,10 +108,10 @@ impl Checker<'_> {
         Ok(match &statement.kind {
             StatementKind::Attribute(attribute) => Some((
                 &attribute.name,
-                Attribute { ty: self.annotation(&attribute.annotation)?, optional: attribute.optional },
+                Attribute { ty: self.annotation(&attribute.annotation)?, optional: Some(attribute.optional) },
             )),
             StatementKind::Unify { name, value: Expr { kind: ExprKind::Instance { schema, .. }, .. } } => {
-                Some((name, Attribute { ty: self.named_type(schema)?, optional: true }))
+                Some((name, Attribute { ty: self.named_type(schema)?, optional: None }))
             }
             _ => None,
         })
@@ -123,7 +121,7 @@ impl Checker<'_> {
     fn require_refinement(&self, name: &Name, old: &Attribute, new: &Attribute) -> Result<()> {
         let message = if new.ty != Type::Unknown && !self.catalog.is_subtype(&new.ty, &old.ty) {
             format!("expected attribute '{}' to keep the type {}, found {}", name.text, old.ty, new.ty)
-        } else if new.optional && !old.optional {
+        } else if (old.optional, new.optional) == (Some(false), Some(true)) {
             format!("attribute '{}' is required and cannot be made optional", name.text)
         } else {
             return Ok(());

@@ -116,7 +116,7 @@ impl<'a> Lexer<'a> {
     fn continuation(&mut self) -> Result<()> {
         let start = self.position;
         self.position += 1;
-        if self.eat("\n") || self.eat("\r\n") {
+        if self.eat("\n") || self.eat("\r\n") || self.peek().is_none() {
             return Ok(());
         }
         Err(self.error(start, "expected the line to end after '\\'"))

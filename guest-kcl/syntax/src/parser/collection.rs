@@ -44,15 +44,12 @@ impl Parser<'_> {
     pub(super) fn eat_closing(&mut self, opening: Span, closing: Kind) -> Result<bool> {
         self.skip_layout();
         if self.eat(closing) {
-            return Ok(true);
-        }
+            return Ok(true); }
+let expected = match closing { Kind::CloseParen => "')'", Kind::CloseBracket => "']'", _ => "'}'", };
         match self.peek() {
-            Kind::End | Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => {
-                let expected = match closing {
-                    Kind::CloseParen => "')'",
-                    Kind::CloseBracket => "']'",
-                    _ => "'}'",
-                };
+            Kind::End => Err(Diagnostic::syntax(opening, format!("expected {expected} to close this bracket, found the end of the text"))),
+            Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => {
+                
                 Err(self.unexpected(expected).with_note_at(opening, "to close this bracket"))
             }
             _ => Ok(false),
@@ -66,10 +63,15 @@ impl Parser<'_> {
         mut parse: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         let opening = self.advance();
+        let takes_one_line = closing == Kind::CloseParen && self.peek() != Kind::Newline;
         let mut members = Vec::new();
         while !self.eat_closing(opening, closing)? {
             members.push(parse(self)?);
-            self.eat(Kind::Comma);
+            if !self.eat(Kind::Comma) && takes_one_line && self.peek() == Kind::Newline {
+                // Otherwise a next line of `- b` would be a second argument.
+                let error = self.unexpected("',' or ')'");
+                return self.eat_closing(opening, closing)?.then_some(members).ok_or(error);
+            }
         }
         Ok(members)
     }
@@ -168,8 +170,7 @@ impl Parser<'_> {
             Kind::Assign => EntryOperator::Replace,
             Kind::Update(BinaryOperator::Add) => EntryOperator::Append,
             // `{name}` is short for `{name = name}`.
-            Kind::Comma | Kind::Newline | Kind::CloseBrace | Kind::Keyword(Keyword::For)
-                if matches!(key.kind, ExprKind::Name(_)) =>
+            _ if matches!(key.kind, ExprKind::Name(_)) =>
             {
                 return Ok(Entry::KeyValue(KeyValue {
                     value: key.clone(),

@@ -76,6 +76,17 @@ impl<'a> Parser<'a> {
         self.tokens.get(self.position + count).map_or(Kind::End, |token| token.kind)
     }
 
+    /// The token after the `closing` bracket that matches the next token.
+    fn after_brackets(&self, closing: Kind) -> Kind {
+        let opening = self.peek();
+        let mut open = 0;
+        let offset = self.tokens[self.position..].iter().position(|token| {
+            open += i32::from(token.kind == opening) - i32::from(token.kind == closing);
+            open == 0
+        });
+        offset.map_or(Kind::End, |offset| self.peek_ahead(offset + 1))
+    }
+
     fn span(&self) -> Span {
         Span { file: self.file, start: self.token().start, end: self.token().end }
     }

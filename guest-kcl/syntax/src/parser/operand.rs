@@ -147,6 +147,10 @@ impl Parser<'_> {
     fn lambda(&mut self) -> Result<ExprKind> {
         self.advance();
         let mut parameters = Vec::new();
+        // Parameters may stand in braces, to take several lines, if a result type follows.
+        if self.peek() == Kind::OpenBrace && self.after_brackets(Kind::CloseBrace) == Kind::Arrow {
+            parameters = self.separated(Kind::CloseBrace, Self::parameter)?;
+        }
         while self.peek().is_word() {
             parameters.push(self.parameter()?);
             self.eat(Kind::Comma);

@@ -123,7 +123,7 @@ impl Parser<'_> {
             (Kind::Keyword(Keyword::Mixin), Kind::OpenBracket, _) => {
                 return Err(Diagnostic::syntax(first, "expected 'mixin [...]' to come first in the schema"));
             }
-            (Kind::OpenBracket, ..) if self.at_index_signature() => {
+            (Kind::OpenBracket, ..) if self.after_brackets(Kind::CloseBracket) == Kind::Colon => {
                 if schema.index_signature.replace(self.index_signature()?).is_some() {
                     return Err(Diagnostic::syntax(first, "expected one index signature, found a second"));
                 }
@@ -186,20 +186,6 @@ impl Parser<'_> {
         };
         self.advance();
         Ok(Some(AttributeDefault { merges, value: self.expression()? }))
-    }
-
-    /// Tells an index signature from a list, by the colon after the closing bracket.
-    fn at_index_signature(&self) -> bool {
-        let mut open = 0;
-        let closing = self.tokens[self.position..].iter().position(|token| {
-            match token.kind {
-                Kind::OpenBracket => open += 1,
-                Kind::CloseBracket => open -= 1,
-                _ => {}
-            }
-            open == 0
-        });
-        closing.is_some_and(|offset| self.peek_ahead(offset + 1) == Kind::Colon)
     }
 
     fn index_signature(&mut self) -> Result<IndexSignature> {
