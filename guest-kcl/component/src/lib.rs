@@ -1,5 +1,10 @@
 //! The evaluator as a WebAssembly component: the exports of `wit/evaluator.wit`.
 
+#[cfg(target_family = "wasm")]
+mod allocator;
+mod diagnostic;
+mod host;
+
 #[expect(unsafe_code, reason = "the canonical ABI passes raw pointers, and wit-bindgen writes that code")]
 mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "evaluator", generate_all });
@@ -8,26 +13,83 @@ mod bindings {
     export!(Evaluator);
 }
 
-use bindings::function_kcl::evaluator::types::DiagnosticKind;
+use std::rc::Rc;
+
+use bindings::function_kcl::evaluator::types::{Format, Switches, Unit};
 use bindings::{Compilation, Diagnostic, Evaluation, Guest, ImportRequest, Outcome, Source};
+use host::Imports;
+use kcl_evaluator::{self as kcl, Inputs};
 
 struct Evaluator;
 
 impl Guest for Evaluator {
-    fn scan(_source: Source) -> Result<Vec<ImportRequest>, Diagnostic> {
-        Err(absent())
+    fn scan(source: Source) -> Result<Vec<ImportRequest>, Diagnostic> {
+        let inputs: Rc<dyn Inputs> = Rc::new(Imports::default());
+        let request = |kcl::ImportRequest { span, dots, segments, referenced, optional }| ImportRequest {
+            place: kcl::Place::from(span).into(),
+            dots,
+            segments,
+            referenced,
+            optional,
+        };
+        Ok(kcl::scan(&inputs, &source.into())?.into_iter().map(request).collect())
     }
 
-    fn compile(_compilation: Compilation) -> Result<Vec<u8>, Diagnostic> {
-        Err(absent())
+    fn compile(
+        Compilation { name, source, imports, dependencies }: Compilation,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let inputs: Rc<dyn Inputs> = Rc::new(Imports::default());
+        let compilation =
+            kcl::Compilation { name, source: source.into(), imports, dependencies: units(dependencies) };
+        Ok(kcl::compile(&inputs, &compilation)?)
     }
 
-    fn evaluate(_evaluation: Evaluation) -> Result<Outcome, Diagnostic> {
-        Err(absent())
+    fn evaluate(evaluation: Evaluation) -> Result<Outcome, Diagnostic> {
+        let imports = Rc::new(Imports::default());
+        let outcome = kcl::evaluate(imports.clone(), evaluation.into());
+        // Malformed bytes read as empty, so whatever the program made of them is wrong.
+        if imports.saw_malformed_value() {
+            return Err(
+                kcl::Diagnostic::evaluation("a value in the request is not a valid protobuf Struct").into()
+            );
+        }
+        let kcl::Outcome { output, warnings } = outcome?;
+        Ok(Outcome { output, warnings: warnings.into_iter().map(Diagnostic::from).collect() })
     }
 }
 
-fn absent() -> Diagnostic {
-    let message = "this build has no evaluator".to_owned();
-    Diagnostic { kind: DiagnosticKind::Compile, message, place: None, notes: Vec::new() }
+fn units(units: Vec<Unit>) -> Vec<(String, kcl::Input)> {
+    units.into_iter().map(|unit| (unit.name, unit.artifact.into())).collect()
+}
+
+impl From<Source> for kcl::Source {
+    fn from(Source { files, overrides }: Source) -> kcl::Source {
+        kcl::Source { files: files.into_iter().map(Into::into).collect(), overrides }
+    }
+}
+
+impl From<Evaluation> for kcl::Evaluation {
+    fn from(evaluation: Evaluation) -> kcl::Evaluation {
+        let is_on = |switch| evaluation.switches.contains(switch);
+        kcl::Evaluation {
+            units: units(evaluation.units),
+            strict_range_check: is_on(Switches::STRICT_RANGE_CHECK),
+            working_directory: evaluation.working_directory,
+            variables: evaluation.variables,
+            output: kcl::Output {
+                format: match evaluation.format {
+                    Format::Protobuf => kcl::Format::Protobuf,
+                    Format::Json => kcl::Format::Json,
+                    Format::Yaml => kcl::Format::Yaml,
+                },
+                selectors: evaluation.selectors,
+                focus: evaluation.focus,
+                sort_keys: is_on(Switches::SORT_KEYS),
+                show_hidden: is_on(Switches::SHOW_HIDDEN),
+                disable_none: is_on(Switches::DISABLE_NONE),
+                include_schema_type_path: is_on(Switches::INCLUDE_SCHEMA_TYPE_PATH),
+                max_bytes: evaluation.max_output_bytes as usize,
+            },
+        }
+    }
 }

@@ -50,6 +50,8 @@ pub enum Kind {
     Evaluation,
     /// The program passed a fixed limit. Nothing recovers from it.
     Limit,
+    /// The result is longer than the host accepts.
+    OutputSize,
     /// The program ran, but probably not as its author meant.
     Warning,
 }

@@ -1,6 +1,6 @@
 //! Which parts of a value an encoder writes, in what order, and how much it may write.
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_diagnostic::{Diagnostic, Kind, Result};
 use kcl_value::{Depth, Entries, Entry, Value};
 
 /// Whatever the options, Undefined and functions are left out of lists and dicts.
@@ -13,7 +13,7 @@ pub struct Options {
     pub ignore_none: bool,
     /// The spaces for each level of JSON. With 0, it is all one line.
     pub indent: usize,
-    /// A longer text is a `Kind::Limit` error.
+    /// A longer text is a `Kind::OutputSize` error.
     pub max_bytes: Option<usize>,
 }
 
@@ -48,26 +48,29 @@ impl Options {
 
     pub(crate) fn entries<'a>(&self, entries: &'a [Entry]) -> Vec<&'a Entry> {
         let mut kept = Vec::with_capacity(entries.len());
-        kept.extend(
-            entries
-                .iter()
-                .filter(|entry| self.keeps(&entry.value) && !(self.ignore_private && entry.key.is_hidden())),
-        );
+        kept.extend(entries.iter().filter(|entry| self.keeps_entry(entry)));
         if self.sort_keys {
             kept.sort_unstable_by(|left: &&Entry, right| left.key.text().cmp(right.key.text()));
         }
         kept
     }
 
-    fn keeps(&self, value: &Value) -> bool {
+    #[inline]
+    pub fn keeps_entry(&self, entry: &Entry) -> bool {
+        self.keeps(&entry.value) && !(self.ignore_private && entry.key.is_hidden())
+    }
+
+    #[inline]
+    pub fn keeps(&self, value: &Value) -> bool {
         !(value.is_unwritable() || self.ignore_none && value.is_nullish())
     }
 
-    pub(crate) fn check_length(&self, length: usize) -> Result<()> {
+    pub fn check_length(&self, length: usize) -> Result<()> {
         match self.max_bytes {
-            Some(limit) if length > limit => {
-                Err(Diagnostic::limit(format!("the output's size is over the limit of {limit} bytes")))
-            }
+            Some(limit) if length > limit => Err(Diagnostic::new(
+                Kind::OutputSize,
+                format!("the output's size is over the limit of {limit} bytes"),
+            )),
             _ => Ok(()),
         }
     }

@@ -83,23 +83,3 @@ pub struct Condition {
     pub guard: Option<Expr>,
     pub message: Option<Expr>,
 }
-
-impl Statement {
-    /// Calls `found` with each name that the statement assigns, and the statement that does so:
-    /// this one, or one under its `if`.
-    pub fn for_each_assignment<'a>(&'a self, found: &mut impl FnMut(&'a Key, &'a Statement)) {
-        match &self.kind {
-            StatementKind::Assign { targets, .. } => {
-                targets.iter().for_each(|target| found(&target.name.key, self));
-            }
-            StatementKind::Update { target: Target { name, .. }, .. } | StatementKind::Unify { name, .. } => {
-                found(&name.key, self);
-            }
-            StatementKind::Attribute(attribute) => found(&attribute.key, self),
-            StatementKind::If { then, otherwise, .. } => {
-                then.iter().chain(otherwise).for_each(|statement| statement.for_each_assignment(found));
-            }
-            StatementKind::Assert(_) | StatementKind::Expression(_) | StatementKind::Output(_) => {}
-        }
-    }
-}

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::rc::Rc;
 
 use kcl_diagnostic::Place;
+use rustc_hash::FxHashSet;
 
 use crate::{CallArguments, Key};
 
@@ -22,7 +23,15 @@ pub struct Instance {
     /// None if it was given none.
     pub arguments: Option<Rc<CallArguments>>,
     /// Where the config was written.
-    pub place: Option<Place>,
+    pub place: Place,
+}
+
+impl Instance {
+    /// Adds to the configured keys those that are not among them yet.
+    pub fn configure(&mut self, keys: impl IntoIterator<Item = Key>) {
+        let mut known: FxHashSet<Key> = self.configured.iter().cloned().collect();
+        self.configured.extend(keys.into_iter().filter(|key| known.insert(key.clone())));
+    }
 }
 
 impl std::fmt::Debug for Instance {

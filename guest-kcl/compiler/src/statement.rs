@@ -1,0 +1,79 @@
+//! Lowers statements.
+
+use kcl_diagnostic::Result;
+use kcl_ir::{Condition, Statement, StatementKind, Step, Target};
+use kcl_syntax::ast::{self, StatementKind as Syntax};
+
+use crate::lower::Lowering;
+
+/// What holds a statement, however many `if`s lie between.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Block {
+    TopLevel,
+    Schema,
+    Lambda,
+}
+
+impl Lowering<'_> {
+    pub fn block(&mut self, statements: &[ast::Statement], block: Block) -> Result<Vec<Statement>> {
+        statements.iter().filter_map(|statement| self.statement(statement, block).transpose()).collect()
+    }
+
+    /// None for a statement that only defines something.
+    pub fn statement(&mut self, statement: &ast::Statement, block: Block) -> Result<Option<Statement>> {
+        let kind = match &statement.kind {
+            Syntax::Import(_) | Syntax::TypeAlias { .. } | Syntax::Schema(_) | Syntax::Rule(_) => {
+                return Ok(None);
+            }
+            Syntax::Attribute(attribute) => StatementKind::Attribute(self.attribute(attribute)?),
+            Syntax::Assign { targets, annotation, value } => StatementKind::Assign {
+                value: self.expression(value)?,
+                annotation: annotation
+                    .as_ref()
+                    .map(|found| self.annotation(found).map(Box::new))
+                    .transpose()?,
+                targets: self.each(targets, |this, target| this.target(target, block))?,
+            },
+            Syntax::Update { target, operator, value } => StatementKind::Update {
+                value: self.expression(value)?,
+                operator: *operator,
+                target: self.target(target, block)?,
+            },
+            Syntax::Unify { name, value } => {
+                StatementKind::Unify { value: self.expression(value)?, name: self.name(name) }
+            }
+            Syntax::Assert(condition) => StatementKind::Assert(Box::new(self.condition(condition)?)),
+            Syntax::If { condition, then, otherwise } => StatementKind::If {
+                condition: self.expression(condition)?,
+                then: self.block(then, block)?,
+                otherwise: self.block(otherwise, block)?,
+            },
+            Syntax::Expression(value)
+                if block == Block::TopLevel && !matches!(value.kind, ast::ExprKind::Call { .. }) =>
+            {
+                StatementKind::Output(self.expression(value)?)
+            }
+            Syntax::Expression(value) => StatementKind::Expression(self.expression(value)?),
+        };
+        Ok(Some(Statement { kind, span: statement.span, last_updated: Default::default() }))
+    }
+
+    pub fn condition(&mut self, condition: &ast::Condition) -> Result<Condition> {
+        Ok(Condition {
+            test: self.expression(&condition.test)?,
+            guard: self.optional_expression(condition.guard.as_ref())?,
+            message: self.optional_expression(condition.message.as_ref())?,
+        })
+    }
+
+    fn target(&mut self, target: &ast::Target, block: Block) -> Result<Target> {
+        if block == Block::Lambda && target.steps.is_empty() {
+            self.declare(&target.name);
+        }
+        let steps = self.each(&target.steps, |this, step| match step {
+            ast::Step::Member(name) => Ok(Step::Member(name.text.clone().into())),
+            ast::Step::Index(index) => this.expression(index).map(Step::Index),
+        })?;
+        Ok(Target { name: self.name(&target.name), steps })
+    }
+}

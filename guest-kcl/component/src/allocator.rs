@@ -1,0 +1,159 @@
+//! An allocator for a heap that one thread uses briefly and then throws away.
+//!
+//! Small blocks are cut from a slab and recycled by size, which takes a few instructions. Large
+//! ones go to dlmalloc, so that a program that builds and drops big strings can reuse the room.
+
+#![expect(unsafe_code, reason = "an allocator hands out raw memory; evaluation is mostly small allocations")]
+
+use std::alloc::{GlobalAlloc, Layout};
+use std::arch::wasm32;
+use std::cell::UnsafeCell;
+use std::ptr::null_mut;
+
+use dlmalloc::Dlmalloc;
+
+/// Small blocks are multiples of this, and aligned to it.
+const GRAIN: usize = 8;
+const LARGEST_SMALL: usize = 512;
+const SLAB_BYTES: usize = 32 << 10;
+const PAGE_BYTES: usize = 64 << 10;
+/// Each growth is a call to the host, so the heap grows by at least this much.
+const MIN_GROWTH_BYTES: usize = 1 << 20;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator(UnsafeCell::new(Heap {
+    free: [null_mut(); LARGEST_SMALL / GRAIN + 1],
+    slab: null_mut(),
+    slab_left: 0,
+    large: Dlmalloc::new_with_allocator(Pages),
+}));
+
+struct Allocator(UnsafeCell<Heap>);
+
+struct Heap {
+    /// For each size in grains, a list of freed blocks. Each holds the address of the next.
+    free: [*mut u8; LARGEST_SMALL / GRAIN + 1],
+    slab: *mut u8,
+    slab_left: usize,
+    large: Dlmalloc<Pages>,
+}
+
+// SAFETY: the component has one thread.
+unsafe impl Sync for Allocator {}
+
+/// The size in grains, if the block is small.
+#[inline]
+fn grains(size: usize, align: usize) -> Option<usize> {
+    (size <= LARGEST_SMALL && align <= GRAIN).then(|| size.div_ceil(GRAIN))
+}
+
+// SAFETY: there is one thread and no method calls another while it holds the heap, so each has it
+// to itself. A small block is a part of a slab that only its owner or one free list refers to, and
+// it is large enough for that list's pointer. A block's layout says which kind it is.
+unsafe impl GlobalAlloc for Allocator {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        unsafe {
+            let heap = &mut *self.0.get();
+            let Some(grains) = grains(layout.size(), layout.align()) else {
+                return or_out_of_memory(heap.large.malloc(layout.size(), layout.align()));
+            };
+            let recycled = heap.free[grains];
+            if !recycled.is_null() {
+                heap.free[grains] = recycled.cast::<*mut u8>().read();
+                return recycled;
+            }
+            let size = grains * GRAIN;
+            if heap.slab_left < size {
+                (heap.slab, heap.slab_left) =
+                    (or_out_of_memory(heap.large.malloc(SLAB_BYTES, GRAIN)), SLAB_BYTES);
+            }
+            let block = heap.slab;
+            (heap.slab, heap.slab_left) = (block.add(size), heap.slab_left - size);
+            block
+        }
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe {
+            let heap = &mut *self.0.get();
+            match grains(layout.size(), layout.align()) {
+                Some(grains) => {
+                    block.cast::<*mut u8>().write(std::mem::replace(&mut heap.free[grains], block))
+                }
+                None => heap.large.free(block, layout.size(), layout.align()),
+            }
+        }
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
+        // SAFETY: as above. The caller promises that the new size makes a valid layout.
+        unsafe {
+            match (grains(layout.size(), layout.align()), grains(new_size, layout.align())) {
+                (None, None) => or_out_of_memory((*self.0.get()).large.realloc(
+                    block,
+                    layout.size(),
+                    layout.align(),
+                    new_size,
+                )),
+                (old, new) if old == new => block,
+                _ => {
+                    let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+                    moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                    self.dealloc(block, layout);
+                    moved
+                }
+            }
+        }
+    }
+}
+
+/// Asks for all of memory, so that the host ends the call and names the memory limit.
+fn or_out_of_memory(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        wasm32::memory_grow::<0>(u16::MAX.into());
+        wasm32::unreachable();
+    }
+    block
+}
+
+/// Gives dlmalloc new pages of linear memory.
+struct Pages;
+
+// SAFETY: `memory.grow` gives zeroed pages that nothing else uses, and they are never taken back.
+unsafe impl dlmalloc::Allocator for Pages {
+    fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
+        let pages = size.max(MIN_GROWTH_BYTES).div_ceil(PAGE_BYTES);
+        match wasm32::memory_grow::<0>(pages) {
+            usize::MAX => (null_mut(), 0, 0),
+            first => (std::ptr::with_exposed_provenance_mut(first * PAGE_BYTES), pages * PAGE_BYTES, 0),
+        }
+    }
+
+    fn remap(&self, _block: *mut u8, _old_size: usize, _new_size: usize, _can_move: bool) -> *mut u8 {
+        null_mut()
+    }
+
+    fn free_part(&self, _block: *mut u8, _old_size: usize, _new_size: usize) -> bool {
+        false
+    }
+
+    fn free(&self, _block: *mut u8, _size: usize) -> bool {
+        false
+    }
+
+    fn can_release_part(&self, _flags: u32) -> bool {
+        false
+    }
+
+    fn allocates_zeros(&self) -> bool {
+        true
+    }
+
+    fn page_size(&self) -> usize {
+        PAGE_BYTES
+    }
+}

@@ -1,0 +1,257 @@
+//! Building an instance: the bodies, the extra keys, then the checks.
+
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Place, Result};
+use kcl_ir::Instantiation;
+use kcl_value::{CallArguments, Depth, Dict, Edit, Entries, Entry, Instance, Key, Value};
+
+use crate::attributes::Object;
+use crate::call::Callee;
+use crate::class::Class;
+use crate::machine::{Frame, Machine, led_to};
+use crate::merge::Merge;
+use crate::required;
+use crate::statement::{Block, failed};
+
+/// An instance, for `S.instances()`.
+pub struct Built {
+    class: &'static Class,
+    value: Dict,
+    in_entry_files: bool,
+}
+
+type Given = Option<Rc<CallArguments>>;
+
+impl Machine {
+    /// `S(arguments) {entries}`, or `config {entries}`.
+    #[inline(never)]
+    pub fn instance_expression(
+        &self,
+        expression: &'static Instantiation,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        self.open_configs.update(|open| open + 1);
+        let result = self.evaluate_instantiation(expression, site, frame);
+        self.open_configs.update(|open| open - 1);
+        self.require_complete(result?, frame)
+    }
+
+    fn evaluate_instantiation(
+        &self,
+        expression: &'static Instantiation,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let config = self.config(&expression.entries, frame)?;
+        let schema = self.evaluate(&expression.schema, frame)?;
+        let Value::Function(function) = &schema else {
+            return self.union(schema, &Value::Dict(config), site, frame);
+        };
+        let Some(Callee::Schema(class)) = Callee::of(function) else {
+            return Err(Diagnostic::evaluation("expected a schema or a config before '{', found a function"));
+        };
+        let arguments = self.arguments(&expression.arguments, frame)?;
+        let has_arguments = !arguments.positional.is_empty() || !arguments.keywords.is_empty();
+        self.instantiate(class, config, has_arguments.then(|| Rc::new(arguments)), site, frame)
+    }
+
+    pub fn instantiate(
+        &self,
+        class: &'static Class,
+        config: Dict,
+        arguments: Given,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let instance = self
+            .nested(|| self.build(class, config, arguments, site, frame))
+            .map_err(|error| led_to(error, site, || format!("in this instance of {}", class.code.name)))?;
+        if let Some(built) = &self.built {
+            let in_entry_files = frame.unit.index as usize + 1 == self.units.len();
+            built.borrow_mut().push(Built { class, value: instance.clone(), in_entry_files });
+        }
+        self.require_complete(Value::Dict(instance), frame)
+    }
+
+    /// Runs an instance's body again, from the present values of its configured keys.
+    pub fn rebuild(
+        &self,
+        changed: &Dict,
+        instance: &Instance,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let Some(class) = Class::of(instance) else { return Ok(Value::Dict(changed.clone())) };
+        let mut config = Entries::with_capacity(instance.configured.len());
+        for key in &instance.configured {
+            if let Some(value) = changed.get(key) {
+                config.push(Entry { key: key.clone(), value, edit: Edit::REPLACE });
+            }
+        }
+        self.instantiate(class, Dict::new(config), instance.arguments.clone(), site, frame)
+    }
+
+    /// `container.key = value`. An instance is rebuilt in place.
+    pub fn set_member(
+        &self,
+        container: &Value,
+        key: Key,
+        value: Value,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        let Value::Dict(dict) = container else {
+            let found = container.type_name();
+            return Err(Diagnostic::evaluation(format!(
+                "expected a dict or an instance to set '{key}' in, found {found}"
+            )));
+        };
+        dict.borrow_mut().set(key.clone(), value);
+        if let Some(instance) = dict.instance() {
+            let mut instance = Instance::clone(&instance);
+            instance.configure([key]);
+            if let Value::Dict(rebuilt) = self.rebuild(dict, &instance, site, frame)? {
+                let entries = rebuilt.into_entries();
+                *dict.borrow_mut() = entries;
+            }
+        }
+        Ok(())
+    }
+
+    /// `S.instances(full_pkg)`
+    pub fn instances(&self, class: &Class, arguments: &CallArguments) -> Value {
+        let keyword =
+            arguments.keywords.iter().find(|(name, _)| &**name == "full_pkg").map(|(_, value)| value);
+        let all_packages = keyword.or(arguments.positional.first()).is_some_and(Value::is_truthy);
+        let Some(built) = &self.built else { return Vec::new().into() };
+        let is_wanted =
+            |built: &&Built| built.class.is_or_extends(class) && (all_packages || built.in_entry_files);
+        built
+            .borrow()
+            .iter()
+            .filter(is_wanted)
+            .map(|built| Value::Dict(built.value.clone()))
+            .collect::<Vec<_>>()
+            .into()
+    }
+
+    /// An instance inside another may yet be completed by a merge, so only the outermost is tested.
+    fn require_complete(&self, value: Value, frame: &Frame<'_>) -> Result<Value> {
+        if frame.object.is_none() && self.open_configs.get() == 0 {
+            required::check(&value)?;
+        }
+        Ok(value)
+    }
+
+    fn build(
+        &self,
+        class: &'static Class,
+        config: Dict,
+        arguments: Given,
+        site: Place,
+        caller: &Frame<'_>,
+    ) -> Result<Dict> {
+        let object = Rc::new(Object::new(class, config, site));
+        self.in_each_part(class, &object, &arguments, caller, &mut |part, frame| {
+            self.execute_all(&part.code.body, Block::Schema(&object), frame)?;
+            match &part.code.deprecation {
+                Some(deprecation) => self.refuse_deprecated(&part.code.name, deprecation, frame),
+                None => Ok(()),
+            }
+        })?;
+        let configured: Vec<Key> = object.config.borrow().iter().map(|entry| entry.key.clone()).collect();
+        let extra: Vec<&Key> = configured.iter().filter(|key| class.position(key).is_none()).collect();
+        self.add_extra_keys(&object, &extra, caller)?;
+        match class.index_signature.and_then(|(signature, unit)| Some(&unit.slots[signature.key? as usize])) {
+            None => self.run_checks(&object, &arguments, caller)?,
+            Some(slot) => extra.iter().try_for_each(|key| {
+                self.locals.scoped(|_| {
+                    self.locals.push(slot, Value::Str(key.text().clone()));
+                    self.run_checks(&object, &arguments, caller)
+                })
+            })?,
+        }
+        // A lambda made in the body keeps the object, and must not see what happens to the instance.
+        let values = if Rc::strong_count(&object) == 1 {
+            object.values.clone()
+        } else {
+            Dict::new(object.values.borrow().clone())
+        };
+        values.borrow_mut().instance =
+            Some(Rc::new(Instance { schema: class.handle(), configured, arguments, place: site }));
+        Ok(values)
+    }
+
+    /// Runs `visit` for the parent, the schema itself and its mixins, each with its parameters bound.
+    fn in_each_part(
+        &self,
+        part: &'static Class,
+        object: &Rc<Object>,
+        arguments: &Given,
+        caller: &Frame<'_>,
+        visit: &mut dyn FnMut(&'static Class, &Frame<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(parent) = part.parent {
+            self.in_each_part(parent, object, arguments, caller, visit)?;
+        }
+        self.locals.scoped(|_| {
+            let frame = caller.in_schema(part.unit, object);
+            if !part.code.parameters.is_empty() {
+                let arguments = arguments.as_deref().cloned().unwrap_or_default();
+                self.bind_parameters(&part.code.parameters, arguments, object.site, &frame)?;
+            }
+            visit(part, &frame)?;
+            part.mixins
+                .iter()
+                .try_for_each(|mixin| self.in_each_part(mixin, object, arguments, caller, visit))
+        })
+    }
+
+    fn add_extra_keys(&self, object: &Rc<Object>, extra: &[&Key], caller: &Frame<'_>) -> Result<()> {
+        let (class, site) = (object.class, object.site);
+        let Some((last, others)) = extra.split_last().filter(|_| !class.code.is_rule) else { return Ok(()) };
+        let Some((signature, unit)) = class.index_signature else {
+            return Err(unknown_attribute(class, extra[0]));
+        };
+        let frame = caller.in_schema(unit, object);
+        // When checks see each key, the last one moves to the front.
+        let order = if signature.key.is_some() { [&[*last], others].concat() } else { extra.to_vec() };
+        for key in order {
+            let Some(entry) = object.config.borrow().entry(key).cloned() else { continue };
+            let value = signature
+                .default
+                .as_ref()
+                .map_or(Ok(Value::Undefined), |default| self.evaluate(default, &frame))?;
+            let position = object.values.len();
+            object.values.borrow_mut().push(Entry { key: key.clone(), value, edit: Edit::REPLACE });
+            self.merge_entry_at(&object.values, position, entry, Merge::config(site), Depth::TOP, &frame)?;
+            let merged = std::mem::take(object.values.borrow_mut().value_mut(position));
+            let subject = format_args!("the key '{key}' of {}", class.code.name);
+            let value = self.conform(merged, &signature.annotation, site, &subject, &frame)?;
+            *object.values.borrow_mut().value_mut(position) = value;
+        }
+        Ok(())
+    }
+
+    fn run_checks(&self, object: &Rc<Object>, arguments: &Given, caller: &Frame<'_>) -> Result<()> {
+        self.in_each_part(object.class, object, arguments, caller, &mut |part, frame| {
+            for check in &part.code.checks {
+                if let Some(message) = self.violation(check, frame)? {
+                    let what = format!("a check of {} failed", object.class.code.name);
+                    return Err(failed(&what, message).at(frame.place(check.test.span)));
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+pub fn unknown_attribute(class: &Class, key: &Key) -> Diagnostic {
+    let name = &class.code.name;
+    Diagnostic::evaluation(format!("the schema '{name}' has no attribute '{key}'"))
+        .with_suggestion(key, class.blank.iter().map(|entry| &entry.key))
+        .with_note_at(Place { unit: class.unit.index, span: class.code.span }, "the schema is defined here")
+        .caught_as(format!("No attribute named '{key}' in the schema '{name}'"))
+}

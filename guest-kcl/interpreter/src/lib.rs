@@ -1,0 +1,60 @@
+//! Runs compiled KCL, giving the values of KCL 0.13.2, quirks included.
+//!
+//! Code is loaded when it is first needed and then lives as long as the instance, which ends with
+//! the call. That is why it is leaked: `&'static` references to it cost nothing to copy.
+
+mod access;
+mod arithmetic;
+mod attributes;
+mod call;
+mod class;
+mod conform;
+mod expression;
+mod globals;
+mod instantiate;
+mod literal;
+mod locals;
+mod loops;
+mod machine;
+mod merge;
+mod names;
+mod output;
+mod protobuf;
+mod required;
+mod setter;
+mod statement;
+mod unit;
+
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_library::{Host, Session};
+use kcl_value::Input;
+
+pub use output::{Format, Output};
+
+use crate::machine::Machine;
+
+/// The `evaluation` record of `wit/evaluator.wit`.
+pub struct Evaluation {
+    pub units: Vec<(String, Input)>,
+    pub strict_range_check: bool,
+    pub working_directory: String,
+    pub variables: Vec<(String, String)>,
+    pub output: Output,
+}
+
+pub struct Outcome {
+    pub output: Vec<u8>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
+    let Evaluation { units, strict_range_check, working_directory, variables, output } = evaluation;
+    let session = Session::new(host, working_directory, variables, strict_range_check);
+    // Freeing the program's values one by one would only delay the end of the instance.
+    let machine = std::mem::ManuallyDrop::new(Machine::load(session, units)?);
+    let result = std::mem::ManuallyDrop::new(machine.run()?);
+    let output = output.write(&result, machine.session.take_stream())?;
+    Ok(Outcome { output, warnings: machine.warnings.take() })
+}

@@ -1,0 +1,120 @@
+//! List and config literals.
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_ir::{Entry, EntryKey, Item, KeyValue};
+use kcl_value::{Depth, Dict, Entries, Key, Value};
+
+use crate::machine::{Frame, Machine};
+use crate::merge::Merge;
+
+impl Machine {
+    #[inline(never)]
+    pub fn list(&self, items: &'static [Item], frame: &Frame<'_>) -> Result<Value> {
+        let mut values = Vec::with_capacity(items.len());
+        self.add_items(&mut values, items, frame)?;
+        Ok(values.into())
+    }
+
+    fn add_items(&self, values: &mut Vec<Value>, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
+        for item in items {
+            match item {
+                Item::Value(value) => values.push(self.evaluate(value, frame)?),
+                Item::Unpack(operand) => match self.evaluate(operand, frame)? {
+                    Value::List(list) => values.extend(list.into_items()),
+                    Value::Dict(dict) => {
+                        values.extend(dict.iter().map(|entry| Value::Str(entry.key.text().clone())))
+                    }
+                    Value::None | Value::Undefined => {}
+                    other => {
+                        return Err(
+                            cannot_unpack("a list or a dict", "*", &other).at(frame.place(operand.span))
+                        );
+                    }
+                },
+                Item::If { condition, then, otherwise } => {
+                    self.add_items(
+                        values,
+                        if self.test(condition, frame)? { then } else { otherwise },
+                        frame,
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub fn config(&self, entries: &'static [Entry], frame: &Frame<'_>) -> Result<Dict> {
+        self.locals.scoped(|_| self.entries(entries, frame))
+    }
+
+    fn entries(&self, entries: &'static [Entry], frame: &Frame<'_>) -> Result<Dict> {
+        let dict = Dict::new(Entries::with_capacity(entries.len()));
+        for entry in entries {
+            let (operand, span) = match entry {
+                Entry::KeyValue(entry) => {
+                    self.add_entry(&dict, entry, frame)?;
+                    continue;
+                }
+                Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),
+                // A branch is a config of its own, but its entries stay in scope after it.
+                Entry::If { condition, then, otherwise } => {
+                    let branch = if self.test(condition, frame)? { then } else { otherwise };
+                    if branch.is_empty() {
+                        continue;
+                    }
+                    (Value::Dict(self.entries(branch, frame)?), condition.span)
+                }
+            };
+            self.unpack(&dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;
+        }
+        Ok(dict)
+    }
+
+    fn unpack(&self, dict: &Dict, operand: Value, frame: &Frame<'_>) -> Result<()> {
+        match operand.detached()? {
+            Value::Dict(operand) => operand.into_entries().into_iter().try_for_each(|entry| {
+                self.merge_entry(dict, entry, Merge::LITERAL, Depth::TOP, frame).map(drop)
+            }),
+            Value::None | Value::Undefined => Ok(()),
+            other => Err(cannot_unpack("a dict or an instance", "**", &other)),
+        }
+    }
+
+    /// The value comes before the key, which matters if building it ends a loop variable.
+    pub fn add_entry(&self, dict: &Dict, entry: &'static KeyValue, frame: &Frame<'_>) -> Result<()> {
+        let value = self.evaluate(&entry.value, frame)?;
+        let (key, local) = match &entry.key {
+            EntryKey::Unread(key) => (key.clone(), None),
+            EntryKey::Computed(key) => (computed_key(self.evaluate(key, frame)?), None),
+            EntryKey::Bare(key, symbol) | EntryKey::Quoted(key, symbol) => {
+                let slot = &frame.unit.slots[*symbol as usize];
+                if matches!(entry.key, EntryKey::Bare(..)) && self.locals.is_loop_variable(slot) {
+                    (computed_key(self.locals.get(slot)), None)
+                } else {
+                    (key.clone(), Some(slot))
+                }
+            }
+        };
+        let added = kcl_value::Entry { key, value, edit: entry.edit };
+        let position = self
+            .merge_entry(dict, added, Merge::LITERAL, Depth::TOP, frame)
+            .map_err(|error| error.at(frame.place(entry.value.span)))?;
+        if let Some(slot) = local {
+            self.locals.push(slot, dict.borrow()[position].value.clone());
+        }
+        Ok(())
+    }
+}
+
+/// A key that turns out not to be a string is the empty one.
+fn computed_key(value: Value) -> Key {
+    match value {
+        Value::Str(text) => text.into(),
+        _ => "".into(),
+    }
+}
+
+fn cannot_unpack(expected: &str, operator: &str, found: &Value) -> Diagnostic {
+    Diagnostic::evaluation(format!("expected {expected} after {operator}, found {}", found.type_name()))
+}

@@ -1,0 +1,187 @@
+//! The state of one evaluation.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Kind, Place, Result, Span};
+use kcl_ir::Link;
+use kcl_library::Session;
+use kcl_value::{Entries, Input, Key, Value};
+
+use crate::attributes::Object;
+use crate::class::Class;
+use crate::instantiate::Built;
+use crate::locals::{Captured, Locals};
+use crate::unit::Unit;
+
+/// How deep lambdas, schemas and statements that run early may nest.
+const MAX_CALLS: u32 = 2000;
+/// Deep expressions in deep calls could fill the 8 MiB stack before `MAX_CALLS` is reached.
+const MAX_STACK_BYTES: usize = if cfg!(target_family = "wasm") { 6 << 20 } else { usize::MAX };
+const MAX_WARNINGS: usize = 16;
+/// An error names this many of the schemas and calls that led to it.
+const MAX_NOTES: usize = 12;
+
+pub struct Machine {
+    pub session: Session,
+    pub units: Vec<&'static Unit>,
+    pub classes: RefCell<Vec<&'static Class>>,
+    pub locals: Locals,
+    /// The name that the running statement assigns. Reading it gives its value so far.
+    pub target: Cell<Option<&'static Key>>,
+    /// Whether the running statement has read its own target.
+    pub target_was_read: Cell<bool>,
+    /// How many `S {...}` are being evaluated. Only the outermost has to be complete.
+    pub open_configs: Cell<u32>,
+    /// Every instance so far, if the program can ask for them.
+    pub built: Option<RefCell<Vec<Built>>>,
+    /// The values of the entry files' top-level expressions.
+    pub outputs: RefCell<Vec<(Value, Span)>>,
+    pub warnings: RefCell<Vec<Diagnostic>>,
+    serial: Cell<u32>,
+    calls: Cell<u32>,
+    stack_top: usize,
+}
+
+/// What running code can see besides the locals. A callee inherits whatever it does not replace.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub unit: &'static Unit,
+    /// The instance whose body is running, or called what is running.
+    pub object: Option<&'a Rc<Object>>,
+    /// The locals that the innermost lambda took along when it was made.
+    pub captured: &'a [Captured],
+    /// How many locals there were when the innermost lambda was called.
+    pub base: u32,
+    /// Whether that lambda is nearer than any schema's body.
+    pub in_lambda: bool,
+}
+
+impl<'a> Frame<'a> {
+    pub fn top_level(unit: &'static Unit) -> Frame<'static> {
+        Frame { unit, object: None, captured: &[], base: 0, in_lambda: false }
+    }
+
+    /// The frame for a part of an instance's body that `unit` defines.
+    pub fn in_schema(&self, unit: &'static Unit, object: &'a Rc<Object>) -> Frame<'a> {
+        Frame { unit, object: Some(object), in_lambda: false, ..*self }
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        Place { unit: self.unit.index, span }
+    }
+}
+
+impl Machine {
+    pub fn load(session: Session, units: Vec<(String, Input)>) -> Result<Machine> {
+        let load = |(index, (name, input)): (u32, (String, Input))| {
+            Unit::load(index, name.as_str().into(), session.host.clone(), input)
+        };
+        let units: Vec<_> = (0..).zip(units).map(load).collect::<Result<_>>()?;
+        Ok(Machine {
+            built: units.iter().any(|unit| unit.code.lists_instances).then(RefCell::default),
+            session,
+            units,
+            classes: RefCell::default(),
+            locals: Locals::default(),
+            target: Cell::new(None),
+            target_was_read: Cell::new(false),
+            open_configs: Cell::new(0),
+            outputs: RefCell::default(),
+            warnings: RefCell::default(),
+            serial: Cell::new(0),
+            calls: Cell::new(0),
+            stack_top: stack_position(),
+        })
+    }
+
+    /// Runs every unit, and gives the entry files' expressions merged with their variables.
+    pub fn run(&self) -> Result<Value> {
+        for unit in &self.units {
+            self.outputs.take();
+            self.run_top_level(unit)?;
+        }
+        let Some(&main) = self.units.last() else { return Ok(Entries::default().into()) };
+        let variables = main.variables();
+        let frame = Frame::top_level(main);
+        let mut outputs = self.outputs.take();
+        keep_last_instance(&mut outputs);
+        let Some(&(_, last)) = outputs.last() else { return Ok(variables.into()) };
+        if variables.iter().any(|entry| !entry.key.is_hidden() && !entry.value.is_unwritable()) {
+            outputs.push((variables.into(), last));
+        }
+        outputs.into_iter().try_fold(Value::Undefined, |merged, (value, span)| {
+            let merged =
+                if merged.is_undefined() { Ok(value) } else { self.merge_outputs(merged, &value, &frame) };
+            merged.map_err(|error| error.at(frame.place(span)))
+        })
+    }
+
+    pub fn linked_unit(&self, link: &Link) -> Result<&'static Unit> {
+        let found = self.units.iter().find(|unit| unit.name == link.unit);
+        found.copied().ok_or_else(|| Diagnostic::limit(format!("the package '{}' was not loaded", link.unit)))
+    }
+
+    /// Runs a call, a schema's body or an early statement, if the stack has room for it.
+    #[inline]
+    pub fn nested<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
+        let calls = self.calls.get();
+        if calls >= MAX_CALLS || self.stack_top.abs_diff(stack_position()) > MAX_STACK_BYTES {
+            return Err(too_many_calls(calls));
+        }
+        self.calls.set(calls + 1);
+        let result = run();
+        self.calls.set(calls);
+        result
+    }
+
+    /// A number that this evaluation has not used yet, and never 0.
+    pub fn next_serial(&self) -> u32 {
+        self.serial.update(|serial| serial.checked_add(1).unwrap_or(1));
+        self.serial.get()
+    }
+
+    /// Warns once for each place.
+    pub fn warn(&self, place: Place, message: impl FnOnce() -> String) {
+        let mut warnings = self.warnings.borrow_mut();
+        if warnings.len() < MAX_WARNINGS && warnings.iter().all(|warning| warning.place != Some(place)) {
+            warnings.push(Diagnostic::new(Kind::Warning, message()).at(place));
+        }
+    }
+}
+
+/// Adds a step to the chain of schemas and calls that led to an error.
+#[cold]
+pub fn led_to(error: Diagnostic, place: Place, step: impl FnOnce() -> String) -> Diagnostic {
+    let is_known = error.notes.last().map_or(error.place, |note| note.place) == Some(place);
+    match error.place {
+        None => error.at(place),
+        Some(_) if is_known || error.notes.len() >= MAX_NOTES => error,
+        Some(_) => error.with_note_at(place, step()),
+    }
+}
+
+/// Of several bare instances only the last is output.
+fn keep_last_instance(outputs: &mut Vec<(Value, Span)>) {
+    let is_instance = |value: &Value| matches!(value, Value::Dict(dict) if dict.is_instance());
+    let mut later = outputs.iter().filter(|(value, _)| is_instance(value)).count();
+    outputs.retain(|(value, _)| {
+        later -= usize::from(is_instance(value));
+        !is_instance(value) || later == 0
+    });
+}
+
+#[cold]
+fn too_many_calls(calls: u32) -> Diagnostic {
+    Diagnostic::limit(if calls >= MAX_CALLS {
+        format!("the depth of calls and schemas is over the limit of {MAX_CALLS}")
+    } else {
+        format!("the depth of {calls} calls and the expressions in them is over the stack's limit")
+    })
+}
+
+#[inline]
+fn stack_position() -> usize {
+    let marker = 0u8;
+    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
+}

@@ -1,0 +1,275 @@
+//! Merging: `|`, repeated keys, `**`, and a config meeting a default.
+//!
+//! A merge changes its left side in place, and whoever shares that side sees it.
+
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Place, Result};
+use kcl_ir::BinaryOperator;
+use kcl_value::{Depth, Dict, Edit, Entry, Instance, Key, List, Operator, Value};
+
+use crate::machine::{Frame, Machine};
+use crate::{access, arithmetic};
+
+#[derive(Clone, Copy)]
+pub struct Merge {
+    /// Whether `:` refuses to replace one value with another.
+    refuses_conflicts: bool,
+    /// Where to say that an instance was built, if its body is to run again after it has changed.
+    rebuilds_at: Option<Place>,
+}
+
+impl Merge {
+    /// Within one literal.
+    pub const LITERAL: Merge = Merge { refuses_conflicts: true, rebuilds_at: None };
+
+    /// A config into an instance's defaults.
+    pub fn config(site: Place) -> Merge {
+        Merge { refuses_conflicts: false, rebuilds_at: Some(site) }
+    }
+}
+
+impl Machine {
+    /// `left | right`
+    #[inline(never)]
+    pub fn union(&self, left: Value, right: &Value, site: Place, frame: &Frame<'_>) -> Result<Value> {
+        let is_collection = |value: &Value| matches!(value, Value::List(_) | Value::Dict(_));
+        match (&left, right) {
+            (Value::Int(left), Value::Int(right)) => Ok(Value::Int(left | right)),
+            _ if left.is_nullish() || right.is_nullish() || is_collection(&left) && is_collection(right) => {
+                let merge = Merge { refuses_conflicts: true, rebuilds_at: Some(site) };
+                self.merge(left.detached()?, right, merge, Depth::TOP, frame)
+            }
+            _ => Err(arithmetic::unsupported(BinaryOperator::Union, &left, right)),
+        }
+    }
+
+    /// Merges a top-level expression into those before it, as `:` would.
+    pub fn merge_outputs(&self, left: Value, right: &Value, frame: &Frame<'_>) -> Result<Value> {
+        if !agree(&left, right, Depth::TOP)? {
+            return Err(conflict("the program's result", &left, right));
+        }
+        self.merge(left, right, Merge::LITERAL, Depth::TOP, frame)
+    }
+
+    fn merge(
+        &self,
+        left: Value,
+        right: &Value,
+        merge: Merge,
+        depth: Depth,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        match (left, right) {
+            (Value::None | Value::Undefined, _) => Ok(right.clone()),
+            (left, Value::None | Value::Undefined) => Ok(left),
+            (Value::Dict(left), Value::Dict(right)) => {
+                self.merge_dicts(left, right, merge, depth.deeper()?, frame)
+            }
+            (Value::List(left), Value::List(right)) => {
+                if !left.is_same(right) {
+                    for (position, item) in right.iter().enumerate() {
+                        self.merge_item(&left, position, &item, merge, depth.deeper()?, frame)?;
+                    }
+                }
+                Ok(Value::List(left))
+            }
+            (left @ (Value::List(_) | Value::Dict(_)), Value::List(_) | Value::Dict(_)) => {
+                let (left, right) = (left.type_name(), right.type_name());
+                Err(Diagnostic::evaluation(format!(
+                    "a value of type {right} cannot be merged into one of type {left}"
+                )))
+            }
+            _ => Ok(right.clone()),
+        }
+    }
+
+    fn merge_item(
+        &self,
+        list: &List,
+        position: usize,
+        item: &Value,
+        merge: Merge,
+        depth: Depth,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        match list.get(position) {
+            Some(old) => {
+                let merged = self.merge(old, item, merge, depth, frame)?;
+                if let Some(place) = list.borrow_mut().get_mut(position) {
+                    *place = merged;
+                }
+            }
+            None => list.borrow_mut().push(item.clone()),
+        }
+        Ok(())
+    }
+
+    fn merge_dicts(
+        &self,
+        left: Dict,
+        right: &Dict,
+        merge: Merge,
+        depth: Depth,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        if left.is_same(right) {
+            return Ok(Value::Dict(left));
+        }
+        for entry in right.iter() {
+            self.merge_entry(&left, entry, merge, depth, frame)?;
+        }
+        let Some(instance) = merged_instance(&left, right) else { return Ok(Value::Dict(left)) };
+        match merge.rebuilds_at {
+            Some(site) => self.rebuild(&left, &instance, site, frame),
+            None => {
+                let mut entries = left.into_entries();
+                entries.instance = Some(Rc::new(instance));
+                Ok(entries.into())
+            }
+        }
+    }
+
+    /// Merges one entry into a dict, as the entry's operator says, and gives its position there.
+    #[inline]
+    pub fn merge_entry(
+        &self,
+        dict: &Dict,
+        entry: Entry,
+        merge: Merge,
+        depth: Depth,
+        frame: &Frame<'_>,
+    ) -> Result<usize> {
+        let mut entries = dict.borrow_mut();
+        let position = entries.position(&entry.key);
+        if position.is_none() && entry.edit.index.is_none() {
+            entries.push(entry);
+            return Ok(entries.len() - 1);
+        }
+        let position = position.unwrap_or_else(|| {
+            entries.push(Entry { key: entry.key.clone(), value: Value::Undefined, edit: entry.edit });
+            entries.len() - 1
+        });
+        drop(entries);
+        self.merge_entry_at(dict, position, entry, merge, depth, frame).map(|()| position)
+    }
+
+    /// As `merge_entry`, when the key is known to be at `position`.
+    pub fn merge_entry_at(
+        &self,
+        dict: &Dict,
+        position: usize,
+        entry: Entry,
+        merge: Merge,
+        depth: Depth,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        let Entry { key, value, edit } = entry;
+        let old = || dict.borrow()[position].value.clone();
+        let merged = match (edit.operator, edit.index) {
+            (Operator::Replace, None) => value,
+            (Operator::Merge, None) => {
+                let old = old();
+                if merge.refuses_conflicts && !agree(&old, &value, depth)? {
+                    return Err(conflict(&format!("'{key}'"), &old, &value));
+                }
+                self.merge(old, &value, merge, depth, frame).map_err(|error| under(error, &key))?
+            }
+            (Operator::Append, index) => append(&key, old(), &value, index)?,
+            (_, Some(index)) => {
+                let Value::List(list) = old() else {
+                    return Err(not_a_list(&key, "to take an index", &old()));
+                };
+                let item = access::position(index.into(), list.len(), "list")?;
+                match edit.operator {
+                    Operator::Merge => self.merge_item(&list, item, &value, merge, depth, frame)?,
+                    _ if value.is_undefined() => _ = list.borrow_mut().remove(item),
+                    _ => list.borrow_mut()[item] = value,
+                }
+                Value::List(list)
+            }
+        };
+        let mut entries = dict.borrow_mut();
+        *entries.value_mut(position) = merged;
+        let index = edit.index.or(entries[position].edit.index);
+        *entries.edit_mut(position) = Edit { index, ..edit };
+        Ok(())
+    }
+}
+
+/// What the merge of two dicts remembers, if either is an instance. The left one's schema wins.
+fn merged_instance(merged: &Dict, right: &Dict) -> Option<Instance> {
+    let keys = |dict: &Dict| dict.iter().map(|entry| entry.key).collect::<Vec<_>>();
+    let (base, added, arguments) = match (merged.instance(), right.instance()) {
+        (None, None) => return None,
+        (Some(left), None) => (left.clone(), keys(right), left.arguments.clone()),
+        (Some(left), Some(right)) => (left, right.configured.clone(), right.arguments.clone()),
+        (None, Some(right)) => (right.clone(), keys(merged), right.arguments.clone()),
+    };
+    let mut instance = Instance { arguments, ..Instance::clone(&base) };
+    instance.configure(added);
+    Some(instance)
+}
+
+fn append(key: &Key, old: Value, items: &Value, index: Option<i32>) -> Result<Value> {
+    let list = match old {
+        Value::None | Value::Undefined => List::default(),
+        Value::List(list) => list,
+        other => return Err(not_a_list(key, "for += to add to", &other)),
+    };
+    let Value::List(items) = items else { return Err(not_a_list(key, "after +=", items)) };
+    if !list.is_same(items) {
+        let position = match index {
+            Some(index) if index as usize != list.len() => {
+                access::position(index.into(), list.len(), "list")?
+            }
+            _ => list.len(),
+        };
+        list.borrow_mut().splice(position..position, items.iter());
+    }
+    Ok(Value::List(list))
+}
+
+/// Whether `:` may merge the two. Dicts always may: their own entries decide.
+fn agree(left: &Value, right: &Value, depth: Depth) -> Result<bool> {
+    match (left, right) {
+        (Value::None | Value::Undefined, _) | (_, Value::None | Value::Undefined) => Ok(true),
+        (Value::Dict(_), Value::Dict(_)) => Ok(true),
+        (Value::Quantity(left), Value::Quantity(right)) => Ok(Rc::ptr_eq(left, right)),
+        (Value::List(left), Value::List(right)) => {
+            let depth = depth.deeper()?;
+            let mut outcomes = left.iter().zip(right.iter()).map(|(left, right)| agree(&left, &right, depth));
+            Ok(left.len() == right.len()
+                && outcomes.find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))?)
+        }
+        _ => left.equals(right),
+    }
+}
+
+/// Names the values' types only, since the values may be secrets from the request.
+fn conflict(subject: &str, left: &Value, right: &Value) -> Diagnostic {
+    let describe = |value: &Value| match value {
+        Value::List(list) => format!("a list of length {}", list.len()),
+        other => format!("a value of type {}", other.type_name()),
+    };
+    Diagnostic::evaluation(format!(
+        "conflicting values for {subject}: {}, and then {}",
+        describe(left),
+        describe(right)
+    ))
+    .with_note("':' merges only equal values; write '=' to replace the earlier one")
+}
+
+/// Extends the path into the value that a conflict names.
+#[cold]
+fn under(mut error: Diagnostic, key: &Key) -> Diagnostic {
+    const START: &str = "conflicting values for '";
+    if error.place.is_none() && error.message.starts_with(START) {
+        error.message.insert_str(START.len(), &format!("{key}."));
+    }
+    error
+}
+
+fn not_a_list(key: &Key, purpose: &str, found: &Value) -> Diagnostic {
+    Diagnostic::evaluation(format!("expected a list {purpose} at '{key}', found {}", found.type_name()))
+}

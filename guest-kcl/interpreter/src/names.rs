@@ -1,0 +1,57 @@
+//! What a name means where it is read.
+
+use kcl_diagnostic::Result;
+use kcl_ir::{Name, Outer};
+use kcl_value::{Key, Value};
+
+use crate::call::Callee;
+use crate::locals::find_captured;
+use crate::machine::{Frame, Machine};
+
+impl Machine {
+    /// In order: a loop variable or the lambda's own local, an attribute of the instance being
+    /// built, any other local, and then the top level.
+    #[inline]
+    pub fn read(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
+        let slot = &frame.unit.slots[name.symbol as usize];
+        if frame.in_lambda && slot.nearest() > frame.base || self.locals.is_loop_variable(slot) {
+            return Ok(self.locals.get(slot));
+        }
+        if let Some(object) = frame.object
+            && let Some(position) = object.class.position(&name.key)
+        {
+            return self.read_attribute(object, position, name, frame);
+        }
+        self.read_outer(name, frame)
+    }
+
+    /// Reads a name as if no attribute had it.
+    pub fn read_outer(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
+        let slot = &frame.unit.slots[name.symbol as usize];
+        if slot.nearest() > frame.base {
+            return Ok(self.locals.get(slot));
+        }
+        let captured = find_captured(frame.captured, slot);
+        if slot.nearest() > 0 {
+            return Ok(captured.unwrap_or_else(|| self.locals.get(slot)));
+        }
+        match (name.outer, captured) {
+            // Outside schemas, a global wins over a local that only lives on in a lambda.
+            (Outer::Global, captured) => self.read_global(name, captured, frame),
+            (_, Some(captured)) => Ok(captured),
+            (Outer::Schema(index), None) => Ok(Callee::Schema(self.class_in(frame.unit, index)?).into()),
+            (Outer::Builtin(index), None) => {
+                Ok(Callee::Builtin(&kcl_library::globals()[index as usize], None).into())
+            }
+            (Outer::Nothing, None) => Ok(Value::Undefined),
+        }
+    }
+
+    /// Whether the running statement assigns this name. If so, it is noted as updating itself.
+    #[inline]
+    pub fn reads_own_target(&self, key: &Key) -> bool {
+        let is_target = self.target.get() == Some(key);
+        self.target_was_read.update(|was_read| was_read || is_target);
+        is_target
+    }
+}

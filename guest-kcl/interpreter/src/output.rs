@@ -1,0 +1,137 @@
+//! From a program's result to its documents, and from those to bytes.
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_encoding::{Options, json, yaml};
+use kcl_library::Stream;
+use kcl_value::{Depth, Entries, Value};
+
+use crate::protobuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Protobuf,
+    Json,
+    Yaml,
+}
+
+/// The fields of `evaluation` in `wit/evaluator.wit` that shape the output.
+pub struct Output {
+    pub format: Format,
+    pub selectors: Vec<String>,
+    pub focus: Vec<String>,
+    pub sort_keys: bool,
+    pub show_hidden: bool,
+    pub disable_none: bool,
+    pub include_schema_type_path: bool,
+    pub max_bytes: usize,
+}
+
+impl Output {
+    pub(crate) fn write(&self, result: &Value, stream: Option<Stream>) -> Result<Vec<u8>> {
+        let unfiltered = Options { max_bytes: Some(self.max_bytes), ..Options::default() };
+        if let Some(stream) = stream {
+            return self.encode(&stream.documents, &stream.separator, &unfiltered);
+        }
+        let options = Options {
+            sort_keys: self.sort_keys,
+            ignore_private: !self.show_hidden,
+            ignore_none: self.disable_none,
+            ..unfiltered
+        };
+        let mut result = self.select(result, &options)?;
+        if self.include_schema_type_path {
+            result = with_type_paths(&options, &result, Depth::TOP)?;
+            return self.encode(
+                &self.documents(result, &options),
+                "---",
+                &Options { ignore_private: false, ..options },
+            );
+        }
+        self.encode(&self.documents(result, &options), "---", &options)
+    }
+
+    fn select(&self, result: &Value, options: &Options) -> Result<Value> {
+        let pick = |selector: &String| {
+            let path = selector.rsplit(':').next().unwrap_or(selector);
+            let found = path.split('.').try_fold(result.clone(), |value, key| match value {
+                Value::Dict(dict) if self.show_hidden || !key.starts_with('_') => {
+                    dict.borrow().get_str(key).filter(|value| options.keeps(value)).cloned()
+                }
+                _ => None,
+            });
+            found.ok_or_else(|| {
+                Diagnostic::evaluation(format!("the result has nothing at the selector '{selector}'"))
+            })
+        };
+        match self.selectors.as_slice() {
+            [] => Ok(result.clone()),
+            [selector] => pick(selector),
+            several => several.iter().map(pick).collect::<Result<Vec<_>>>().map(Value::from),
+        }
+    }
+
+    /// A list of dicts is a stream. Anything else is one document.
+    fn documents(&self, result: Value, options: &Options) -> Vec<Value> {
+        match &result {
+            Value::List(list) => {
+                let items: Vec<_> = list.iter().filter(|item| options.keeps(item)).collect();
+                if items.iter().all(|item| matches!(item, Value::Dict(_))) { items } else { vec![result] }
+            }
+            Value::Dict(dict) => {
+                let entries = dict.borrow();
+                let kept = |key: &String| entries.get_str(key).filter(|value| options.keeps(value));
+                if self.focus.first().and_then(kept).is_none() {
+                    return vec![result.clone()];
+                }
+                let focused = self.focus.iter().filter_map(|key| Some((key.as_str(), kept(key)?.clone())));
+                vec![focused.collect::<Entries>().into()]
+            }
+            _ => vec![result],
+        }
+    }
+
+    fn encode(&self, documents: &[Value], separator: &str, options: &Options) -> Result<Vec<u8>> {
+        if self.format == Format::Protobuf {
+            return protobuf::encode(documents, options);
+        }
+        let mut text = String::new();
+        for (position, document) in documents.iter().enumerate() {
+            if self.format == Format::Json {
+                text.extend([&json::encode(document, options)?, "\n"]);
+            } else {
+                if position > 0 {
+                    text.extend([separator, "\n"]);
+                }
+                text += &yaml::encode(document, options)?;
+            }
+            options.check_length(text.len())?;
+        }
+        Ok(text.into_bytes())
+    }
+}
+
+/// A copy in which each instance has its schema's full name under `_type`.
+fn with_type_paths(options: &Options, value: &Value, depth: Depth) -> Result<Value> {
+    match value {
+        Value::List(list) => list
+            .iter()
+            .map(|item| with_type_paths(options, &item, depth.deeper()?))
+            .collect::<Result<Vec<_>>>()
+            .map(Value::from),
+        Value::Dict(dict) => {
+            let mut entries = Entries::default();
+            for entry in dict.iter().filter(|entry| !(options.ignore_private && entry.key.is_hidden())) {
+                entries.set(entry.key, with_type_paths(options, &entry.value, depth.deeper()?)?);
+            }
+            if let Some(instance) = dict.instance() {
+                let path = match instance.schema.package() {
+                    "__main__" => instance.schema.name().to_owned(),
+                    package => format!("{package}.{}", instance.schema.name()),
+                };
+                entries.set("_type".into(), path.into());
+            }
+            Ok(entries.into())
+        }
+        scalar => Ok(scalar.clone()),
+    }
+}

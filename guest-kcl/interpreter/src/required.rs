@@ -1,0 +1,74 @@
+//! Tests that every instance in a value has its required attributes.
+
+use kcl_diagnostic::{Diagnostic, Place, Result};
+use kcl_value::{Depth, Entries, Instance, Value};
+
+use crate::class::Class;
+
+/// The keys and indexes from the outermost instance down to the value being tested.
+#[derive(Clone, Copy)]
+enum Path<'a> {
+    Root,
+    Key(&'a Path<'a>, &'a str),
+    Index(&'a Path<'a>, usize),
+}
+
+pub fn check(value: &Value) -> Result<()> {
+    check_nested(value, &Path::Root, Depth::TOP)
+}
+
+fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
+    match value {
+        Value::List(list) if !list.is_undecoded() => {
+            let depth = depth.deeper()?;
+            let items = list.borrow();
+            items
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, item)| check_nested(item, &Path::Index(path, index), depth))
+        }
+        Value::Dict(dict) if !dict.is_undecoded() => {
+            let (entries, depth) = (dict.borrow(), depth.deeper()?);
+            if let Some(instance) = &entries.instance {
+                check_instance(instance, &entries, path)?;
+            }
+            entries
+                .iter()
+                .try_for_each(|entry| check_nested(&entry.value, &Path::Key(path, &entry.key), depth))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Result<()> {
+    let Some(class) = Class::of(instance) else { return Ok(()) };
+    for (attribute, member) in class.blank.iter().zip(&class.members) {
+        if member.is_required && entries.get(&attribute.key).is_none_or(Value::is_nullish) {
+            let message = format!(
+                "attribute '{}' of {} is required and can't be None or Undefined",
+                attribute.key, class.code.name
+            );
+            let location = if matches!(path, Path::Root) { String::new() } else { format!(", at {path}") };
+            let error =
+                Diagnostic::evaluation(format!("{message}{location}")).at(instance.place).caught_as(message);
+            return Err(member.setters.iter().take(1).fold(error, |error, (setter, unit)| {
+                error.with_note_at(
+                    Place { unit: unit.index, span: setter.assignment.span },
+                    "it is declared here",
+                )
+            }));
+        }
+    }
+    Ok(())
+}
+
+impl std::fmt::Display for Path<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Path::Root => Ok(()),
+            Path::Key(Path::Root, key) => out.write_str(key),
+            Path::Key(parent, key) => write!(out, "{parent}.{key}"),
+            Path::Index(parent, index) => write!(out, "{parent}[{index}]"),
+        }
+    }
+}

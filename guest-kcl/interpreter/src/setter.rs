@@ -1,0 +1,113 @@
+//! The statements that assign a name, which a read may run before their turn.
+
+use kcl_diagnostic::Result;
+use kcl_ir::{Name, Statement, StatementKind, Symbol};
+use kcl_value::Key;
+
+use crate::machine::{Frame, Machine};
+use crate::statement::Block;
+
+#[derive(Clone, Copy)]
+pub struct Setter {
+    /// The statement of the top level or the schema's body: the assignment, or an `if` around it.
+    pub outermost: &'static Statement,
+    pub assignment: &'static Statement,
+    /// Which value of the outermost `if`'s condition leads to the assignment.
+    branch: bool,
+}
+
+pub struct Assigned {
+    pub key: &'static Key,
+    /// None for an attribute's declaration.
+    pub symbol: Option<Symbol>,
+}
+
+impl Setter {
+    pub fn is(&self, statement: &Statement) -> bool {
+        std::ptr::eq(self.assignment, statement)
+    }
+}
+
+pub fn for_each_setter(body: &'static [Statement], mut found: impl FnMut(Assigned, Setter)) {
+    for outermost in body {
+        let mut search = |statements: &'static [Statement], branch| {
+            for_each_assignment(statements, &mut |assigned, assignment| {
+                found(assigned, Setter { outermost, assignment, branch });
+            });
+        };
+        match &outermost.kind {
+            StatementKind::If { then, otherwise, .. } => {
+                search(then, true);
+                search(otherwise, false);
+            }
+            _ => search(std::slice::from_ref(outermost), true),
+        }
+    }
+}
+
+fn for_each_assignment(
+    statements: &'static [Statement],
+    found: &mut impl FnMut(Assigned, &'static Statement),
+) {
+    let named = |name: &'static Name| Assigned { key: &name.key, symbol: Some(name.symbol) };
+    for statement in statements {
+        match &statement.kind {
+            StatementKind::Assign { targets, .. } => {
+                targets.iter().for_each(|target| found(named(&target.name), statement));
+            }
+            StatementKind::Update { target, .. } => found(named(&target.name), statement),
+            StatementKind::Unify { name, .. } => found(named(name), statement),
+            StatementKind::Attribute(attribute) => {
+                found(Assigned { key: &attribute.key, symbol: None }, statement)
+            }
+            StatementKind::If { then, otherwise, .. } => {
+                for_each_assignment(then, found);
+                for_each_assignment(otherwise, found);
+            }
+            StatementKind::Assert(_) | StatementKind::Expression(_) | StatementKind::Output(_) => {}
+        }
+    }
+}
+
+impl Machine {
+    /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
+    pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
+        self.nested(|| {
+            let StatementKind::If { condition, then, otherwise } = &setter.outermost.kind else {
+                return self.execute(setter.outermost, block, frame).map(drop);
+            };
+            if self.test(condition, frame)? == setter.branch {
+                self.execute_until(
+                    if setter.branch { then } else { otherwise },
+                    setter.assignment,
+                    block,
+                    frame,
+                )?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives whether it reached `last`.
+    fn execute_until(
+        &self,
+        statements: &'static [Statement],
+        last: &Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<bool> {
+        for statement in statements {
+            let reached = match &statement.kind {
+                StatementKind::If { condition, then, otherwise } => {
+                    let branch = if self.test(condition, frame)? { then } else { otherwise };
+                    self.execute_until(branch, last, block, frame)?
+                }
+                _ => self.execute(statement, block, frame).map(|_| std::ptr::eq(statement, last))?,
+            };
+            if reached {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,251 @@
+//! Statements.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, Step, Target, Type};
+use kcl_value::{Key, Value};
+
+use crate::attributes::Object;
+use crate::machine::{Frame, Machine};
+use crate::{access, arithmetic};
+
+/// Where a statement's assignments go.
+#[derive(Clone, Copy)]
+pub enum Block<'a> {
+    TopLevel,
+    Schema(&'a Rc<Object>),
+    Lambda,
+}
+
+impl Machine {
+    /// Gives the last statement's value.
+    pub fn execute_all(
+        &self,
+        statements: &'static [Statement],
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let Some((last, earlier)) = statements.split_last() else { return Ok(Value::Undefined) };
+        for statement in earlier {
+            self.execute(statement, block, frame)?;
+        }
+        self.execute(last, block, frame)
+    }
+
+    /// Gives the statement's value, which a lambda returns if it is the last.
+    pub fn execute(
+        &self,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let nothing = |()| Value::Undefined;
+        let result = match &statement.kind {
+            StatementKind::Expression(value) => return self.evaluate(value, frame),
+            StatementKind::Attribute(attribute) => match block {
+                Block::Schema(object) => self
+                    .assigning(&attribute.key, || self.declare(object, attribute, statement, frame))
+                    .map(nothing),
+                _ => Ok(Value::Undefined),
+            },
+            StatementKind::Assign { .. }
+                if matches!(block, Block::TopLevel) && self.already_ran(statement, frame) =>
+            {
+                Ok(Value::Undefined)
+            }
+            StatementKind::Assign { targets, annotation, value } => {
+                self.assign(targets, annotation.as_deref(), value, statement, block, frame)
+            }
+            StatementKind::Update { target, operator, value } => self.assigning(&target.name.key, || {
+                self.update(target, *operator, value, statement, block, frame)
+            }),
+            StatementKind::Unify { name, value } => {
+                self.assigning(&name.key, || self.unify(name, value, statement, block, frame))
+            }
+            StatementKind::If { condition, then, otherwise } => {
+                let branch = if self.test(condition, frame)? { then } else { otherwise };
+                self.execute_all(branch, block, frame).map(|_| Value::Undefined)
+            }
+            StatementKind::Assert(condition) => self.assert(condition, frame).map(nothing),
+            StatementKind::Output(value) => {
+                let value = self.evaluate(value, frame)?;
+                self.outputs.borrow_mut().push((value, statement.span));
+                Ok(Value::Undefined)
+            }
+        };
+        result.map_err(|error| error.at(frame.place(statement.span)))
+    }
+
+    #[inline]
+    fn assigning<T>(&self, target: &'static Key, assign: impl FnOnce() -> T) -> T {
+        self.locals.forget_loop_variables();
+        let outer = (self.target.replace(Some(target)), self.target_was_read.replace(false));
+        let result = assign();
+        self.target.set(outer.0);
+        self.target_was_read.set(outer.1);
+        result
+    }
+
+    #[inline(never)]
+    fn assign(
+        &self,
+        targets: &'static [Target],
+        annotation: Option<&'static Type>,
+        value: &'static Expr,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let Some((last, others)) = targets.split_last() else { return Ok(Value::Undefined) };
+        self.assigning(&last.name.key, || {
+            let mut value = self.evaluate(value, frame)?;
+            if let Some(annotation) = annotation {
+                value = self.conform(
+                    value,
+                    annotation,
+                    frame.place(statement.span),
+                    &format_args!("'{}'", last.name.key),
+                    frame,
+                )?;
+            }
+            for target in others {
+                self.store(target, value.clone().detached()?, statement, block, frame)?;
+            }
+            let value = value.detached()?;
+            self.store(last, value.clone(), statement, block, frame).map(|()| value)
+        })
+    }
+
+    #[inline(never)]
+    fn update(
+        &self,
+        target: &'static Target,
+        operator: BinaryOperator,
+        operand: &'static Expr,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let operand = self.evaluate(operand, frame)?;
+        let old = self.follow(&target.name, &target.steps, frame)?;
+        let value = match operator {
+            BinaryOperator::Union => self.union(old, &operand, frame.place(statement.span), frame)?,
+            _ => arithmetic::binary(operator, old, &operand, self.session.strict_range_check)?,
+        };
+        self.store(target, value.clone(), statement, block, frame).map(|()| value)
+    }
+
+    #[inline(never)]
+    fn unify(
+        &self,
+        name: &'static Name,
+        value: &'static Expr,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let value = self.evaluate(value, frame)?;
+        let value = self.union(self.read(name, frame)?, &value, frame.place(statement.span), frame)?;
+        self.target_was_read.set(false);
+        self.write(name, value.clone(), statement, block, frame).map(|()| value)
+    }
+
+    fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
+        steps.iter().try_fold(self.read(name, frame)?, |value, step| match step {
+            Step::Member(key) => access::member(&value, key),
+            Step::Index(index) => access::index(&value, &self.evaluate(index, frame)?),
+        })
+    }
+
+    fn store(
+        &self,
+        target: &'static Target,
+        value: Value,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        let Some((last, leading)) = target.steps.split_last() else {
+            return self.write(&target.name, value, statement, block, frame);
+        };
+        let container = self.follow(&target.name, leading, frame)?;
+        match last {
+            Step::Member(key) => {
+                self.set_member(&container, key.clone(), value, frame.place(statement.span), frame)?
+            }
+            Step::Index(index) => match (&container, self.evaluate(index, frame)?) {
+                (Value::Dict(dict), Value::Str(key)) => dict.borrow_mut().set(key.into(), value),
+                (_, index) => access::set_item(&container, &index, value)?,
+            },
+        }
+        match block {
+            Block::Schema(object) => self.write_attribute(object, &target.name.key, None, statement, frame),
+            _ => Ok(()),
+        }
+    }
+
+    fn write(
+        &self,
+        name: &'static Name,
+        value: Value,
+        statement: &'static Statement,
+        block: Block<'_>,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        match block {
+            Block::TopLevel => self.write_global(name, value, statement, frame),
+            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, frame.base),
+            Block::Schema(object) => {
+                self.write_attribute(object, &name.key, Some(value), statement, frame)?
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives whether the statement builds on its target's old value, and warns if it has done so
+    /// to that value before. `lineage` tells the name's unrelated values apart.
+    pub fn note_update(
+        &self,
+        key: &Key,
+        lineage: &Cell<u32>,
+        statement: &Statement,
+        frame: &Frame<'_>,
+    ) -> bool {
+        let updates_itself = self.target_was_read.get();
+        if !updates_itself {
+            lineage.set(self.next_serial());
+        } else if statement.last_updated.replace(lineage.get()) == lineage.get() && lineage.get() != 0 {
+            self.warn(frame.place(statement.span), || {
+                format!(
+                    "this statement takes effect twice, because '{key}' is read before its last assignment; \
+                     read it only afterwards, or give the earlier value a name of its own"
+                )
+            });
+        }
+        updates_itself
+    }
+
+    fn assert(&self, condition: &'static Condition, frame: &Frame<'_>) -> Result<()> {
+        match self.violation(condition, frame)? {
+            None => Ok(()),
+            Some(message) => Err(failed("assertion failed", message).at(frame.place(condition.test.span))),
+        }
+    }
+
+    /// None if the condition holds, and otherwise its message, which may be empty.
+    pub fn violation(&self, condition: &'static Condition, frame: &Frame<'_>) -> Result<Option<String>> {
+        if !self.test_guard(condition.guard.as_ref(), frame)? || self.test(&condition.test, frame)? {
+            return Ok(None);
+        }
+        let message = condition.message.as_ref().map(|message| self.evaluate(message, frame)?.to_text());
+        Ok(Some(message.transpose()?.unwrap_or_default()))
+    }
+}
+
+/// The error for a condition that does not hold, with the program's own message, if it has one.
+pub fn failed(what: &str, message: String) -> Diagnostic {
+    let separator = if message.is_empty() { "" } else { ": " };
+    Diagnostic::evaluation(format!("{what}{separator}{message}")).caught_as(message)
+}
