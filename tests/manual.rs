@@ -1,1 +1,92 @@
+//! Holds the manual to the product.
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    fs::read_to_string(repository().join(name)).unwrap()
+}
+
+/// The cells of every table row, without their backticks.
+fn rows(page: &str) -> impl Iterator<Item = Vec<String>> {
+    let rows = page.lines().filter_map(|line| line.strip_prefix('|')?.strip_suffix('|'));
+    rows.map(|row| row.split('|').map(|cell| cell.trim().replace('`', "")).collect())
+}
+
+/// Each flag of a command's help, with its variable and its default.
+fn flags(command: &[&str]) -> BTreeSet<[String; 3]> {
+    let help = run(binary().args(command).arg("--help")).stdout;
+    let mut entries: Vec<String> = Vec::new();
+    for line in help.lines().map(str::trim) {
+        match entries.last_mut() {
+            _ if line.starts_with('-') => entries.push(line.to_owned()),
+            Some(entry) => *entry += line,
+            None => {}
+        }
+    }
+    let describe = |entry: &String| {
+        let after = |start, ends: &[char]| {
+            entry.split_once(start).map_or("", |(_, rest)| rest.split(ends).next().unwrap())
+        };
+        [
+            format!("--{}", after("--", &[' ']).split(char::is_uppercase).next().unwrap()),
+            after("[env: ", &['=']).into(),
+            after("[default: ", &[']']).into(),
+        ]
+    };
+    entries.iter().map(describe).filter(|[flag, ..]| flag != "--help" && flag != "--version").collect()
+}
+
+#[test]
+fn the_flag_reference_is_what_help_says() {
+    let documented = rows(&page("docs/configuration.md"))
+        .filter(|row| row[0].starts_with("--") && row[0] != "---")
+        .map(|row| [0, 1, 2].map(|column| row[column].clone()))
+        .collect();
+    assert_eq!(flags(&[]), documented);
+}
+
+#[test]
+fn renders_own_flags_are_documented() {
+    let page = page("docs/compositions.md");
+    let own = &flags(&["render"]) - &flags(&[]);
+    assert!(!own.is_empty());
+    own.iter().for_each(|[flag, ..]| assert_contains(&page, &format!("`{flag}`")));
+}
+
+#[tokio::test]
+async fn the_metrics_reference_is_what_the_server_shows() {
+    let metrics = Server::start(&["--max-cpu-time", "10ms"]).await;
+    metrics.client().run(&Call::new(ENDLESS)).await;
+    let metrics = metrics.metrics().await;
+    let shown = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' '));
+    let shown = shown.map(|(name, kind)| format!("{name}{}", if kind == "counter" { "_total" } else { "" }));
+
+    let page = page("docs/configuration.md");
+    let rows = rows(page.split_once("## Metrics").unwrap().1).skip(2);
+    let documented = rows.flat_map(|row| row[0].split(", ").map(str::to_owned).collect::<Vec<_>>());
+    assert_eq!(shown.collect::<BTreeSet<_>>(), documented.collect());
+}
+
+fn rust_beneath(directory: &Path) -> String {
+    let read = |path: &Path| match path.extension() {
+        _ if path.is_dir() => rust_beneath(path),
+        Some(extension) if extension == "rs" => fs::read_to_string(path).unwrap(),
+        _ => String::new(),
+    };
+    fs::read_dir(directory).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
+}
+
+#[test]
+fn every_difference_from_function_kcl_names_a_test_that_exists() {
+    let code =
+        ["guest-kcl", "host", "tests"].map(|directory| rust_beneath(&repository().join(directory))).concat();
+    let page = page("docs/migration.md");
+    let tests =
+        rows(&page).filter_map(|row| row.into_iter().nth(3)).filter(|cell| cell != "Test" && cell != "---");
+    let missing: Vec<_> = tests.filter(|test| !code.contains(&format!("fn {test}("))).collect();
+    assert_eq!(missing, [""; 0]);
+}

@@ -50,7 +50,7 @@ pub fn encode(object: &Json) -> Bytes {
     from_json(object.as_object().unwrap())
 }
 
-pub fn decode(bytes: &[u8]) -> Json {
+fn decode(bytes: &[u8]) -> Json {
     to_json(Value::Map(Map::parse(bytes).unwrap()))
 }
 

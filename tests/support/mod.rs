@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use client::Client;
-pub use messages::{Call, composed, decode, encode, fatal};
+pub use messages::{Call, composed, encode, fatal};
 pub use server::Server;
 
 /// Long enough for a busy machine. Only a failing test waits this long.

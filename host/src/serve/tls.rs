@@ -65,7 +65,10 @@ impl Files {
     }
 
     fn config(&self) -> Result<Arc<ServerConfig>> {
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but is small and quick to build"
+        )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let mut roots = RootCertStore::empty();
         for certificate in certificates(&self.authority, AUTHORITY)? {

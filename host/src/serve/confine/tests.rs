@@ -62,7 +62,8 @@ fn both_leave_threads_name_lookups_and_connections() {
         let port = TcpListener::bind("127.0.0.1:0")
             .map(|listener| (listener.local_addr().unwrap().port(), listener));
         let (port, _listener) = port.unwrap();
-        seccomp::restrict(landlock::restrict(&fkw_sources::Settings::default().readable_paths()).is_ok()).unwrap();
+        seccomp::restrict(landlock::restrict(&fkw_sources::Settings::default().readable_paths()).is_ok())
+            .unwrap();
         thread::spawn(move || TcpStream::connect(("localhost", port))).join().unwrap().unwrap();
     });
 }
