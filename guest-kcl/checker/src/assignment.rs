@@ -1,7 +1,7 @@
 //! Assignments. A variable keeps the type of the first value that says anything about it.
 
 use kcl_diagnostic::Result;
-use kcl_syntax::ast::{self, BinaryOperator, Expr, Name, Step, Target};
+use kcl_syntax::ast::{self, BinaryOperator, Expr, ExprKind, Name, Step, Target};
 
 use crate::Checker;
 use crate::declare::assigned_again;
@@ -51,9 +51,14 @@ impl Checker<'_> {
                 _ if !target.steps.is_empty() => (self.place(target)?, Type::Any),
                 None => (self.variable(name), self.variable(name)),
                 Some(annotation) => {
-                    let (context, annotated) = (self.variable(name), self.annotation(annotation)?);
-                    self.annotate(name, annotated.clone())?;
-                    (annotated, context)
+                    let (old, annotated) = (self.variable(name), self.annotation(annotation)?);
+                    // An instance's variable keeps its schema, whatever a later annotation says.
+                    if old.schema_name().is_some() {
+                        (old.clone(), old)
+                    } else {
+                        self.annotate(name, annotated.clone())?;
+                        (annotated, old)
+                    }
                 }
             };
             // Inferring once for each target would cost their number to the power of the nesting.
@@ -72,7 +77,8 @@ impl Checker<'_> {
     pub fn update(&mut self, target: &Target, operator: BinaryOperator, value: &Expr) -> Result<Type> {
         let name = &target.name;
         let is_global = self.scopes.local(&name.text).is_none() && self.scopes.global(&name.text).is_some();
-        if is_global && self.scopes.schema.is_none() && !name.text.starts_with('_') {
+        let is_exempt = name.text.starts_with('_') || matches!(value.kind, ExprKind::Instance { .. });
+        if is_global && !is_exempt {
             return Err(assigned_again(name));
         }
         let expected = if target.steps.is_empty() { self.read(name)? } else { self.place(target)? };

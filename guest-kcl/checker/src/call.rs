@@ -58,7 +58,10 @@ impl Checker<'_> {
             Type::Any | Type::Unknown | Type::Instance(_) => self.config(entries, &base).map(|_| base)?,
             Type::Dict(_) => self.config(entries, &Type::Any).map(|found| self.catalog.widen(&found))?,
             _ => {
-                return Err(Diagnostic::compile(span, format!("expected a schema before '{{', found {base}")));
+                return Err(Diagnostic::compile(
+                    span,
+                    format!("expected a schema before '{{', found {base}"),
+                ));
             }
         };
         self.any_arguments(arguments)?;

@@ -23,23 +23,35 @@ struct Parts {
 impl Checker<'_> {
     pub fn config(&mut self, entries: &[Entry], context: &Type) -> Result<Type> {
         let mut parts = Parts::default();
-        self.entries(entries, context, &mut parts)?;
+        self.within(Scope::Config, |checker| {
+            entries.iter().try_for_each(|entry| checker.entry(entry, context, &mut parts))
+        })?;
         let (key, value) = (self.catalog.join(parts.keys), self.catalog.join(parts.values));
         Ok(Dict { key, value, known: parts.known.into_iter().collect() }.into())
     }
 
-    fn entries(&mut self, entries: &[Entry], context: &Type, parts: &mut Parts) -> Result<()> {
-        self.within(Scope::Config, |checker| {
-            entries.iter().try_for_each(|entry| match entry {
-                Entry::KeyValue(pair) => checker.pair(pair, context, parts),
-                Entry::Unpack(value) => checker.unpack(value, context, parts),
-                Entry::If { condition, then, otherwise } => {
-                    checker.infer(condition)?;
-                    checker.entries(then, context, parts)?;
-                    checker.entries(otherwise, context, parts)
+    fn entry(&mut self, entry: &Entry, context: &Type, parts: &mut Parts) -> Result<()> {
+        match entry {
+            Entry::KeyValue(pair) => self.pair(pair, context, parts),
+            Entry::Unpack(value) => {
+                let found = self.infer_as(value, context)?;
+                let known = self.unpack(value.span, &found, parts)?;
+                self.require_known_keys(value.span, &known, context)?;
+                parts.known.extend(known);
+                Ok(())
+            }
+            Entry::If { condition, then, otherwise } => {
+                self.infer(condition)?;
+                let mut found = self.config(then, context)?;
+                if !otherwise.is_empty() {
+                    let otherwise = self.config(otherwise, context)?;
+                    found = self.catalog.join([found, otherwise]);
                 }
-            })
-        })
+                let known = self.unpack(condition.span, &found, parts)?;
+                parts.known.extend(known);
+                Ok(())
+            }
+        }
     }
 
     fn pair(&mut self, pair: &KeyValue, context: &Type, parts: &mut Parts) -> Result<()> {
@@ -55,10 +67,12 @@ impl Checker<'_> {
             }
             _ if let Some(name) = pair.literal_key() => {
                 let value = self.named_value(name, pair, context)?;
-                self.remember(parts, name, value.clone());
+                parts.known.insert(name.clone(), self.repeated(parts.known.get(name), &value));
                 (Type::Str(Some(name.clone())), value)
             }
-            ExprKind::Index { value: list, index, .. } if let ExprKind::Name(name) = &list.kind && is_int_literal(index) =>
+            ExprKind::Index { value: list, index, .. }
+                if let ExprKind::Name(name) = &list.kind
+                    && is_int_literal(index) =>
             {
                 self.slot(name.span, context, &name.text)?;
                 self.infer(&pair.value)?;
@@ -90,14 +104,16 @@ impl Checker<'_> {
         if expected != Type::Any {
             self.require_fit(pair.key.span, &value, &expected, format_args!("'{name}' in {context}"))?;
         }
-        let earlier = self.scopes.in_innermost(name).map(|earlier| self.catalog.widen(earlier));
-        self.scopes.set(name, self.catalog.join(earlier.into_iter().chain([value.clone()])));
+        self.scopes.set(name, self.repeated(self.scopes.in_innermost(name), &value));
         Ok(value)
     }
 
-    fn remember(&self, parts: &mut Parts, key: &Rc<str>, value: Type) {
-        let earlier = parts.known.remove(key);
-        parts.known.insert(key.clone(), self.catalog.join(earlier.into_iter().chain([value])));
+    /// The type of a key that may have been written before.
+    fn repeated(&self, earlier: Option<&Type>, value: &Type) -> Type {
+        earlier.map_or_else(
+            || value.clone(),
+            |earlier| self.catalog.join([self.catalog.widen(earlier), value.clone()]),
+        )
     }
 
     /// The type that the context gives to a key. It is an error if only schemas without the key are allowed.
@@ -129,7 +145,11 @@ impl Checker<'_> {
         }
         let definition = self.catalog.definition(schema);
         let protocol = definition.protocol.as_ref().map(|protocol| self.catalog.definition(protocol));
-        match definition.index_signature.as_ref().or(protocol.as_ref().and_then(|protocol| protocol.index_signature.as_ref())) {
+        match definition
+            .index_signature
+            .as_ref()
+            .or(protocol.as_ref().and_then(|protocol| protocol.index_signature.as_ref()))
+        {
             Some(signature) => self
                 .catalog
                 .fits(&Type::Str(Some(key.into())), &signature.key)
@@ -138,40 +158,40 @@ impl Checker<'_> {
         }
     }
 
-    fn unpack(&mut self, value: &Expr, context: &Type, parts: &mut Parts) -> Result<()> {
-        let found = self.infer_as(value, context)?;
+    /// Adds the types of an unpacked value's keys and values, and gives the keys that it is known to have.
+    fn unpack(&self, span: Span, found: &Type, parts: &mut Parts) -> Result<Vec<(Rc<str>, Type)>> {
         for member in found.members() {
-            let known = match member {
-                Type::Any | Type::Unknown | Type::None => {
-                    parts.values.push(member.clone());
-                    continue;
-                }
-                Type::Dict(dict) => {
-                    parts.keys.push(dict.key.clone());
-                    parts.values.push(dict.value.clone());
-                    dict.known.clone()
-                }
-                Type::Schema(schema) | Type::Instance(schema) => {
-                    parts.keys.push(STR);
-                    parts.values.push(self.catalog.value_type(schema));
-                    let definition = self.catalog.definition(schema);
-                    definition
-                        .attributes
-                        .iter()
-                        .map(|(name, attribute)| (name.clone(), attribute.ty.clone()))
-                        .collect()
-                }
+            let (key, value) = match member {
+                Type::Any | Type::None => (None, member.clone()),
+                Type::Unknown => (Some(Type::Unknown), Type::Unknown),
+                Type::Dict(dict) => (Some(dict.key.clone()), dict.value.clone()),
+                Type::Schema(schema) | Type::Instance(schema) => (Some(STR), self.catalog.value_type(schema)),
                 _ => {
-                    let message = format!("expected a dict or an instance after '**', found {found}");
-                    return Err(Diagnostic::compile(value.span, message));
+                    return Err(Diagnostic::compile(
+                        span,
+                        format!("expected a dict or an instance after '**', found {found}"),
+                    ));
                 }
             };
-            if found.members().len() == 1 {
-                self.require_known_keys(value.span, &known, context)?;
-                known.into_iter().for_each(|(key, value)| self.remember(parts, &key, value));
+            // What is not followed may replace any earlier entry.
+            if value == Type::Unknown {
+                parts.known.clear();
             }
+            parts.keys.extend(key);
+            parts.values.push(value);
         }
-        Ok(())
+        Ok(match found {
+            Type::Dict(dict) => dict.known.clone(),
+            Type::Schema(schema) | Type::Instance(schema) => {
+                let definition = self.catalog.definition(schema);
+                definition
+                    .attributes
+                    .iter()
+                    .map(|(name, attribute)| (name.clone(), attribute.ty.clone()))
+                    .collect()
+            }
+            _ => Vec::new(),
+        })
     }
 
     /// Checks the keys that an unpacked value is known to have against a schema, at every depth.

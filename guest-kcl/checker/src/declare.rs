@@ -108,7 +108,9 @@ impl Checker<'_> {
                         }
                         declared.entry(name.text.clone()).or_insert(name.span);
                         match annotation {
-                            Some(annotation) if target.steps.is_empty() => self.annotate(name, self.annotation(annotation)?)?,
+                            Some(annotation) if target.steps.is_empty() => {
+                                self.annotate(name, self.annotation(annotation)?)?
+                            }
                             _ if self.scopes.global(&name.text).is_none() => {
                                 self.scopes.set(&name.text, Type::Any)
                             }

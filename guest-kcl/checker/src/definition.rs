@@ -88,7 +88,10 @@ impl Checker<'_> {
         if let Some(signature) = &schema.index_signature {
             let (key, value) = (self.annotation(&signature.key)?, self.annotation(&signature.value)?);
             if !key.is_key() || key == Type::Any {
-                let message = format!("expected string keys in the index signature of '{}', found {key}", schema.name.text);
+                let message = format!(
+                    "expected string keys in the index signature of '{}', found {key}",
+                    schema.name.text
+                );
                 return Err(Diagnostic::compile(schema.name.span, message));
             }
             definition.index_signature =

@@ -77,7 +77,6 @@ impl Checker<'_> {
             checker.infer_all(&quantifier.guard)?;
             let test = checker.infer(&quantifier.test)?;
             Ok(match quantifier.keyword {
-                _ if iterable.is_open() => iterable,
                 QuantifierKeyword::All | QuantifierKeyword::Any => BOOL,
                 QuantifierKeyword::Filter => iterable,
                 QuantifierKeyword::Map => Type::list(test),

@@ -91,7 +91,10 @@ impl Checker<'_> {
 
     fn merge_dicts(&self, left: &Dict, right: &Dict) -> Type {
         let mut known = right.known.clone();
-        known.extend(left.known.iter().filter(|(key, _)| right.get(key).is_none()).cloned());
+        // What is not followed may replace any entry.
+        if right.value != Type::Unknown {
+            known.extend(left.known.iter().filter(|(key, _)| right.get(key).is_none()).cloned());
+        }
         let value = self.catalog.join([left.value.clone(), right.value.clone()]);
         Dict { key: right.key.clone(), value, known }.into()
     }

@@ -30,6 +30,8 @@ impl Catalog<'_> {
             | (Type::Int(_), Type::Int(None) | Type::Float(_))
             | (Type::Float(_), Type::Float(None))
             | (Type::Str(_), Type::Str(None))
+            // Any string may turn out to be the literal. Officially that holds for strings alone.
+            | (Type::Str(None), Type::Str(_))
             | (Type::Quantity(_), Type::Quantity(None)) => true,
             (Type::List(narrow), Type::List(wide)) => within(narrow, wide),
             (Type::Dict(narrow), Type::Dict(wide)) => {

@@ -73,7 +73,7 @@ impl Checker<'_> {
         self.decorators(&attribute.decorators)?;
         let Some(default) = &attribute.default else { return Ok(()) };
         let Name { text, span } = &attribute.name;
-        let expected = self.annotation(&attribute.annotation)?;
+        let expected = self.own_attribute(text).unwrap_or(Type::Unknown);
         let mut found = self.infer_as(&default.value, &expected)?;
         if default.merges {
             found = self.binary(*span, &found, BinaryOperator::Union, &expected)?;

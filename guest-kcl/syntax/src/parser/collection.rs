@@ -44,12 +44,19 @@ impl Parser<'_> {
     pub(super) fn eat_closing(&mut self, opening: Span, closing: Kind) -> Result<bool> {
         self.skip_layout();
         if self.eat(closing) {
-            return Ok(true); }
-let expected = match closing { Kind::CloseParen => "')'", Kind::CloseBracket => "']'", _ => "'}'", };
+            return Ok(true);
+        }
+        let expected = match closing {
+            Kind::CloseParen => "')'",
+            Kind::CloseBracket => "']'",
+            _ => "'}'",
+        };
         match self.peek() {
-            Kind::End => Err(Diagnostic::syntax(opening, format!("expected {expected} to close this bracket, found the end of the text"))),
+            Kind::End => Err(Diagnostic::syntax(
+                opening,
+                format!("expected {expected} to close this bracket, found the end of the text"),
+            )),
             Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => {
-                
                 Err(self.unexpected(expected).with_note_at(opening, "to close this bracket"))
             }
             _ => Ok(false),
@@ -170,8 +177,7 @@ let expected = match closing { Kind::CloseParen => "')'", Kind::CloseBracket => 
             Kind::Assign => EntryOperator::Replace,
             Kind::Update(BinaryOperator::Add) => EntryOperator::Append,
             // `{name}` is short for `{name = name}`.
-            _ if matches!(key.kind, ExprKind::Name(_)) =>
-            {
+            _ if matches!(key.kind, ExprKind::Name(_)) => {
                 return Ok(Entry::KeyValue(KeyValue {
                     value: key.clone(),
                     key,

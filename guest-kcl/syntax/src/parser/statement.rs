@@ -34,7 +34,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn skip_docstring(&mut self) -> bool {
-        let found = matches!(self.peek(), Kind::Str { long: true, .. }) && !matches!(self.peek_ahead(1), Kind::Colon | Kind::Question);
+        let found = matches!(self.peek(), Kind::Str { long: true, .. })
+            && !matches!(self.peek_ahead(1), Kind::Colon | Kind::Question);
         if found {
             self.advance();
             self.eat(Kind::Newline);
