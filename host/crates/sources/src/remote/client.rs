@@ -9,6 +9,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Certificate, Client, Url, redirect};
 use tokio::sync::OnceCell;
 
+use super::location::authority;
 use super::policy::{Policy, is_restricted};
 use crate::Settings;
 use crate::blocking::blocking;
@@ -43,7 +44,7 @@ impl Clients {
         let literal = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
         let guarded = self.policy.guards(url);
         if guarded && literal.is_some_and(is_restricted) {
-            return Err(restricted(host));
+            return Err(restricted(&authority(url)));
         }
         let is_this_machine = host == "localhost" || literal.is_some_and(|address| address.is_loopback());
         let has_proxy = url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());

@@ -1,0 +1,11 @@
+//! The resolver against real directories, a real registry and a real git server, all on loopback.
+
+mod command;
+mod dependencies;
+mod downloads;
+mod freshness;
+mod git;
+mod local;
+mod oci;
+mod origins;
+mod support;

@@ -1,0 +1,43 @@
+//! One authority, and one certificate for loopback that every test server presents.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, LazyLock};
+
+use rustls::crypto::CryptoProvider;
+
+use super::run;
+
+static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+    let issue = |arguments: &str| {
+        let common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        run(Command::new("openssl")
+            .args(common.split(' '))
+            .args(arguments.split_whitespace())
+            .current_dir(&directory))
+    };
+    issue("-subj /CN=authority -keyout ca.key -out ca.crt");
+    issue(
+        "-subj /CN=localhost -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1",
+    );
+    directory
+});
+
+/// What `SSL_CERT_FILE` must name for the test servers to be trusted.
+pub fn authority_file() -> PathBuf {
+    DIRECTORY.join("ca.crt")
+}
+
+/// Holds `tls.crt` and `tls.key`.
+pub(super) fn directory() -> &'static Path {
+    &DIRECTORY
+}
+
+/// Also makes it the process's default, which HTTP clients use.
+#[expect(deprecated, reason = "the product itself uses ring")]
+pub(super) fn provider() -> Arc<CryptoProvider> {
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    CryptoProvider::get_default().unwrap().clone()
+}
