@@ -1,0 +1,1 @@
+"""Compares our evaluator with the official one."""

@@ -1,0 +1,67 @@
+"""Compares BINARY with the official KCL evaluator on generated programs, and shrinks each difference.
+
+    pip install kcl-lib==0.13.2
+    python -m tools.differential target/release/function-kcl-wasm --seed 1 --programs 10000
+
+The same seed gives the same programs. The exit status is 1 if any answer differs.
+"""
+
+import argparse
+import collections
+import sys
+import tempfile
+from pathlib import Path
+
+from .evaluators import Answer, Official, difference, run_ours
+from .programs import generate
+from .tree import Node, shrink
+from .vocabulary import PARAMS
+
+
+class Comparison:
+    def __init__(self, binary: Path, directory: Path) -> None:
+        self.binary, self.directory = binary, directory
+        self.official = Official(directory)
+
+    def answers(self, program: Node) -> tuple[Answer, Answer]:
+        (self.directory / "main.k").write_text(f"{program}\n")
+        options = {"params": PARAMS}
+        return self.official.run(options), run_ours(self.binary, self.directory, options)
+
+    def report(self, name: str, program: Node, kind: str) -> None:
+        program = shrink(program, lambda smaller: difference(*self.answers(smaller)) == kind)
+        print(f"=== {kind}: program {name}\n{program}")
+        for side, answer in zip(("official", "ours"), self.answers(program), strict=True):
+            printed = f" printing {answer.printed!r}" if answer.printed else ""
+            print(f"--- {side}: {answer.output or ' '.join(answer.error.split())[:400]}{printed}", flush=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", metavar="BINARY", type=Path)
+    parser.add_argument("--seed", default="1")
+    parser.add_argument("--programs", type=int, default=1000, metavar="N")
+    parser.add_argument("--stop-after", type=int, default=10, metavar="N", help="differences")
+    parser.add_argument("--ignore", action="append", default=[], metavar="KIND", help='such as "we accept"')
+    options = parser.parse_args()
+
+    counts = collections.Counter[str]()
+    with tempfile.TemporaryDirectory() as directory:
+        comparison = Comparison(options.binary.resolve(), Path(directory).resolve())
+        while counts["programs"] < options.programs and counts["differences"] < options.stop_after:
+            name = f"{options.seed}/{counts['programs']}"
+            program = generate(name)
+            official, ours = comparison.answers(program)
+            counts.update(programs=1, accepted=not official.error, crashed=official.crashed)
+            if (kind := difference(official, ours)) is not None and kind not in options.ignore:
+                counts.update(differences=1)
+                comparison.report(name, program, kind)
+    print(
+        f"{counts['programs']} programs, {counts['accepted'] / counts['programs']:.1%} accepted by the official "
+        f"evaluator, which crashed on {counts['crashed']}; {counts['differences']} differences"
+    )
+    return 1 if counts["differences"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
