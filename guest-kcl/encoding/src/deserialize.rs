@@ -1,18 +1,22 @@
 //! Builds a value straight from a JSON or YAML parser, with no tree in between.
 
 use kcl_value::{Entries, Key, Value};
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 /// Both parsers refuse to nest deeper than 128, which bounds the recursion here.
-pub(crate) struct Decoded(pub Value);
-
-impl<'de> Deserialize<'de> for Decoded {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Decoded, D::Error> {
-        deserializer.deserialize_any(ValueVisitor).map(Decoded)
-    }
+#[derive(Clone, Copy)]
+pub(crate) struct ValueVisitor {
+    /// Applied to each float that the parser reads.
+    pub adjust_float: fn(f64) -> f64,
 }
 
-struct ValueVisitor;
+impl<'de> DeserializeSeed<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
 
 impl<'de> Visitor<'de> for ValueVisitor {
     type Value = Value;
@@ -42,7 +46,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Value, E> {
-        Ok(if value.is_finite() { value.into() } else { Value::None })
+        Ok(if value.is_finite() { (self.adjust_float)(value).into() } else { Value::None })
     }
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Value, E> {
@@ -51,7 +55,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(Decoded(item)) = sequence.next_element()? {
+        while let Some(item) = sequence.next_element_seed(self)? {
             items.push(item);
         }
         Ok(items.into())
@@ -59,8 +63,8 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut entries = Entries::default();
-        while let Some((DecodedKey(key), Decoded(value))) = map.next_entry()? {
-            entries.set(key, value);
+        while let Some(DecodedKey(key)) = map.next_key()? {
+            entries.set(key, map.next_value_seed(self)?);
         }
         Ok(entries.into())
     }

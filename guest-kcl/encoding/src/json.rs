@@ -2,9 +2,10 @@
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::{Depth, Value};
+use serde::de::DeserializeSeed;
 
 use crate::Options;
-use crate::deserialize::Decoded;
+use crate::deserialize::ValueVisitor;
 use crate::number::{write_float, write_int};
 
 /// One line with `", "` and `": "`, unless `options.indent` is set. There is no final newline.
@@ -16,10 +17,11 @@ pub fn encode(value: &Value, options: &Options) -> Result<String> {
 
 /// Strict JSON. Of two equal keys, the later value takes the earlier one's position.
 pub fn decode(text: &str) -> Result<Value> {
-    match serde_json::from_str(text) {
-        Ok(Decoded(value)) => Ok(value),
-        Err(error) => Err(Diagnostic::evaluation(error.to_string())),
-    }
+    let mut parser = serde_json::Deserializer::from_str(text);
+    ValueVisitor { adjust_float: std::convert::identity }
+        .deserialize(&mut parser)
+        .and_then(|value| parser.end().map(|()| value))
+        .map_err(|error| Diagnostic::evaluation(error.to_string()))
 }
 
 struct Writer<'a> {

@@ -1,14 +1,22 @@
 //! KCL's builtin functions, string methods and standard modules.
+//!
+//! The tables are constant data, so a new instance builds nothing. `define` shows how to read them.
 
+mod argument;
+mod define;
+mod globals;
+mod memory;
+mod modules;
 mod runtime;
 mod signature;
+mod strings;
 
 pub use runtime::{FileEntry, Host, Location, OptionValue, Runtime, Session, Stream};
 pub use signature::{Arguments, Builtin, Member, Module, Parameter};
 
-static GLOBALS: &[Builtin] = &[];
-static STRING_METHODS: &[Builtin] = &[];
-static MODULES: &[Module] = &[];
+use globals::FUNCTIONS as GLOBALS;
+use modules::MODULES;
+use strings::METHODS as STRING_METHODS;
 
 /// The functions that need no import.
 pub fn globals() -> &'static [Builtin] {

@@ -7,11 +7,16 @@ use std::time::Duration;
 use kcl_diagnostic::{Place, Result};
 use kcl_value::{Function, Input, Inputs, Value};
 
+use crate::globals::OptionCache;
+use crate::modules::{Overlay, PatternCache};
+
 /// The interpreter, as a builtin sees it.
 pub trait Runtime {
     fn session(&self) -> &Session;
     /// Calls a function, checking its annotations as any call does.
     fn call(&self, function: &Function, arguments: Vec<Value>) -> Result<Value>;
+    /// `left | right`.
+    fn union(&self, left: Value, right: Value) -> Result<Value>;
     /// Where the running builtin was called.
     fn caller(&self) -> Place;
 }
@@ -63,7 +68,10 @@ pub struct Session {
     pub working_directory: String,
     pub variables: Vec<(String, String)>,
     pub strict_range_check: bool,
-    stream: RefCell<Option<Stream>>,
+    pub(crate) stream: RefCell<Option<Stream>>,
+    pub(crate) options: OptionCache,
+    pub(crate) patterns: PatternCache,
+    pub(crate) overlay: Overlay,
 }
 
 impl Session {
@@ -73,7 +81,16 @@ impl Session {
         variables: Vec<(String, String)>,
         strict_range_check: bool,
     ) -> Session {
-        Session { host, working_directory, variables, strict_range_check, stream: RefCell::default() }
+        Session {
+            host,
+            working_directory,
+            variables,
+            strict_range_check,
+            stream: RefCell::default(),
+            options: OptionCache::default(),
+            patterns: PatternCache::default(),
+            overlay: Overlay::default(),
+        }
     }
 
     pub fn take_stream(&self) -> Option<Stream> {

@@ -5,11 +5,12 @@ mod string;
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
-use serde::Deserialize;
+use serde::de::DeserializeSeed;
 use serde_yaml_ng::Deserializer;
 
 use crate::Options;
-use crate::deserialize::Decoded;
+use crate::deserialize::ValueVisitor;
+use crate::number::through_json;
 
 /// One document in block style, ending in a newline.
 pub fn encode(value: &Value, options: &Options) -> Result<String> {
@@ -27,8 +28,7 @@ pub fn decode_all(text: &str) -> Result<Vec<Value>> {
 }
 
 fn document(parser: Deserializer<'_>) -> Result<Value> {
-    match Decoded::deserialize(parser) {
-        Ok(Decoded(value)) => Ok(value),
-        Err(error) => Err(Diagnostic::evaluation(error.to_string())),
-    }
+    ValueVisitor { adjust_float: through_json }
+        .deserialize(parser)
+        .map_err(|error| Diagnostic::evaluation(error.to_string()))
 }

@@ -1,0 +1,108 @@
+//! Arithmetic that needs no import. Given something that is no number, these give Undefined.
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_value::Value;
+
+use crate::Session;
+use crate::argument::{Argument, Number};
+
+/// The int, if it fits in 64 bits, or in 32 under `--strict-range-check`.
+pub(super) fn checked_int(exact: i128, session: &Session) -> Result<i64> {
+    let bits = if session.strict_range_check { 32 } else { 64 };
+    let half = 1 << (bits - 1);
+    if (-half..half).contains(&exact) {
+        Ok(exact as i64)
+    } else {
+        Err(Diagnostic::evaluation(format!("{exact}: A {bits} bit integer overflow")))
+    }
+}
+
+pub(super) fn absolute(value: &Value) -> Value {
+    match value {
+        Value::Int(int) => int.wrapping_abs().into(),
+        Value::Float(float) => float.abs().into(),
+        _ => Value::Undefined,
+    }
+}
+
+pub(super) fn in_base(value: &Value, digits: fn(u64) -> String) -> Value {
+    match value {
+        Value::Int(int) => [if *int < 0 { "-" } else { "" }, &digits(int.unsigned_abs())].concat().into(),
+        _ => Value::Undefined,
+    }
+}
+
+pub(super) fn is_multiple(number: &Value, divisor: &Value) -> Result<Value> {
+    match (number, divisor) {
+        (Value::Int(_), Value::Int(0)) => {
+            Err(Diagnostic::evaluation("multiplyof() expects a divisor other than 0")
+                .caught_as("attempt to calculate the remainder with a divisor of zero"))
+        }
+        (Value::Int(number), Value::Int(divisor)) => Ok((number.wrapping_rem(*divisor) == 0).into()),
+        _ => Ok(Value::Undefined),
+    }
+}
+
+/// Without a modulus even ints are raised as floats, so a large result is rounded.
+pub(super) fn power(base: &Value, exponent: &Value, modulus: Option<&Value>) -> Result<Value> {
+    let (Some(base), Some(exponent)) = (Number::from_value(base), Number::from_value(exponent)) else {
+        return Ok(Value::Undefined);
+    };
+    let raised = base.to_float().powf(exponent.to_float());
+    let problem = match (base, exponent, modulus.and_then(i64::from_value)) {
+        (Number::Int(_), Number::Int(0..), None) => return Ok(Value::Int(raised as i64)),
+        (_, _, None) => return Ok(raised.into()),
+        (Number::Int(_), Number::Int(..0), _) => {
+            "2nd argument cannot be negative when 3rd argument specified"
+        }
+        (Number::Int(_), Number::Int(_), Some(0)) => "3rd argument cannot be 0",
+        (Number::Int(base), Number::Int(exponent), Some(modulus)) => {
+            return Ok(modular_power(base.into(), exponent, modulus.into()).into());
+        }
+        _ => "3rd argument not allowed unless all arguments are integers",
+    };
+    Err(Diagnostic::evaluation(format!("pow() {problem}")))
+}
+
+fn modular_power(mut base: i128, mut exponent: i64, modulus: i128) -> i64 {
+    let mut result = 1;
+    while exponent > 0 {
+        if exponent % 2 == 1 {
+            result = result * base % modulus;
+        }
+        base = base * base % modulus;
+        exponent /= 2;
+    }
+    result as i64
+}
+
+pub(super) fn round(number: &Value, digits: Option<&Value>) -> Value {
+    match (Number::from_value(number), digits.and_then(i64::from_value)) {
+        (None, _) => Value::Undefined,
+        (Some(Number::Int(int)), None) => int.into(),
+        (Some(Number::Int(int)), Some(_)) => Value::Float(int as f64),
+        (Some(Number::Float(float)), None) => Value::Int(float.round() as i64),
+        (Some(Number::Float(float)), Some(0)) => float.round().into(),
+        (Some(Number::Float(float)), Some(digits)) => round_to_digits(float, digits),
+    }
+}
+
+/// Here halves go to the even neighbour, though to whole numbers they go away from zero.
+fn round_to_digits(float: f64, digits: i64) -> Value {
+    /// The largest power of ten that a float holds exactly.
+    const EXACT: i64 = 22;
+    let ten_to = |exponent: i64| 10f64.powf(exponent as f64);
+    let rounded = if digits < 0 {
+        let scale = ten_to(digits.saturating_neg());
+        (float / scale).round_ties_even() * scale
+    } else {
+        let (low, high) =
+            if digits > EXACT { (ten_to(digits - EXACT), ten_to(EXACT)) } else { (ten_to(digits), 1.0) };
+        let scaled = float * low * high;
+        if !scaled.is_finite() {
+            return float.into();
+        }
+        scaled.round_ties_even() / high / low
+    };
+    if rounded.is_finite() { rounded.into() } else { Value::Undefined }
+}

@@ -1,0 +1,14 @@
+//! `import collection`, whose one function passes the official checker but cannot be called.
+
+use kcl_diagnostic::Diagnostic;
+use kcl_value::Value;
+
+use crate::define::builtins;
+
+builtins! {
+    static FUNCTIONS with call;
+
+    fn union_all(_num: &Value as "[any]") -> "any" {
+        Err::<Value, _>(Diagnostic::evaluation("KCL does not implement collection.union_all(); merge with '|'"))?
+    }
+}

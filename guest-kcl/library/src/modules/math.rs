@@ -1,0 +1,74 @@
+//! `import math`. Several results are not what the names promise; they are the official ones.
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_value::Value;
+
+use crate::argument::Number;
+use crate::define::builtins;
+
+builtins! {
+    static FUNCTIONS with call;
+
+    fn ceil(x: Number) -> "int" { whole(x, f64::ceil) }
+    fn floor(x: Number) -> "int" { whole(x, f64::floor) }
+    fn modf(x: f64) -> "[float]" { vec![Value::Float(x.fract()), Value::Float(x.trunc())] }
+    fn factorial(x: Number) -> "int" { factorial(x)? }
+    fn gcd(a: i64, b: i64) -> "int" { greatest_common_divisor(a.unsigned_abs(), b.unsigned_abs()) as i64 }
+    fn isfinite(x: f64) -> "bool" { x.is_finite() }
+    fn isinf(x: f64) -> "bool" { x.is_infinite() }
+    fn isnan(x: f64) -> "bool" { x.is_nan() }
+
+    fn sqrt(x: f64) -> "float" { x.sqrt() }
+    fn pow(x: Number, y: Number) -> "float" {
+        match (x, y) {
+            (Number::Int(base), Number::Int(exponent @ 0..)) => Value::Int(base.wrapping_pow(exponent as u32)),
+            _ => Value::Float(x.to_float().powf(y.to_float())),
+        }
+    }
+    fn exp(x: f64) -> "float" { x.exp() }
+    fn expm1(x: f64) -> "float" { x.exp_m1() }
+
+    fn log(x: Number, e: Option<&Value> as "float"; Positional) -> "float" {
+        // Only a float counts as a base.
+        let base = if let Some(Value::Float(base)) = e { *base } else { std::f64::consts::E };
+        of_same_type(x, x.to_float().log(base))
+    }
+    fn log2(x: Number) -> "float" { of_same_type(x, x.to_float().log2()) }
+    fn log10(x: f64) -> "float" { x.log10() }
+    // The official evaluator adds 1 twice.
+    fn log1p(x: f64) -> "float" { (x + 1.0).ln_1p() }
+}
+
+fn whole(number: Number, round: fn(f64) -> f64) -> i64 {
+    match number {
+        Number::Int(int) => int,
+        Number::Float(float) => round(float) as i64,
+    }
+}
+
+/// An int for an int, cut towards zero.
+fn of_same_type(argument: Number, result: f64) -> Value {
+    match argument {
+        Number::Int(_) => Value::Int(result as i64),
+        Number::Float(_) => Value::Float(result),
+    }
+}
+
+fn factorial(number: Number) -> Result<Value> {
+    let float = number.to_float();
+    if float < 0.0 || float.fract() != 0.0 {
+        return Err(Diagnostic::evaluation("factorial() only accepts integral values"));
+    }
+    match ((1..=float as i64).try_fold(1, i64::checked_mul), number) {
+        (Some(product), Number::Int(_)) => Ok(Value::Int(product)),
+        (Some(product), Number::Float(_)) => Ok(Value::Float(product as f64)),
+        (None, _) => Err(Diagnostic::evaluation("factorial() result overflow")),
+    }
+}
+
+fn greatest_common_divisor(mut left: u64, mut right: u64) -> u64 {
+    while right != 0 {
+        (left, right) = (right, left % right);
+    }
+    left
+}

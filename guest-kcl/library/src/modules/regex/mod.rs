@@ -1,0 +1,78 @@
+//! `import regex`.
+
+mod pattern;
+mod replacement;
+
+use kcl_diagnostic::{Diagnostic, Result};
+use kcl_value::Value;
+
+pub(crate) use pattern::PatternCache;
+
+use crate::define::{Call, builtins};
+use pattern::{Engine, Match};
+
+builtins! {
+    static FUNCTIONS with call;
+
+    fn match(string: &str, pattern: &str) -> "bool" { engine(call, pattern, string)?.is_match(string) }
+    fn search(string: &str, pattern: &str) -> "bool" { engine(call, pattern, string)?.is_match(string) }
+    fn compile(pattern: &str) -> "bool" { engine(call, pattern, "").is_ok() }
+    fn findall(string: &str, pattern: &str) -> "[str]" {
+        engine(call, pattern, string)?.matches(string).map(|found| groups(&found?)).collect::<Result<Vec<_>>>()?
+    }
+    fn replace(string: &str, pattern: &str, replace: &str, count: Option<i64>) -> "str" {
+        replaced(string, &*engine(call, pattern, string)?, replace, limit(count))?
+    }
+    fn split(string: &str, pattern: &str, maxsplit: Option<i64>) -> "[str]" {
+        split(string, &*engine(call, pattern, string)?, limit(maxsplit))?
+    }
+}
+
+fn engine(call: Call<'_>, pattern: &str, subject: &str) -> Result<std::rc::Rc<Engine>> {
+    call.session().patterns.engine(pattern, subject)
+}
+
+/// A count that is missing, 0 or negative sets no limit.
+fn limit(count: Option<i64>) -> usize {
+    count.filter(|count| *count > 0).and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX)
+}
+
+/// The whole match, unless the pattern has two groups or more.
+fn groups(found: &Match<'_>) -> Result<Value> {
+    if found.group_count() < 2 {
+        return Ok(found.group(0).unwrap_or_default().into());
+    }
+    let texts = (1..=found.group_count()).map(|index| {
+        found.group(index).map(Value::from).ok_or_else(|| {
+            Diagnostic::evaluation(format!(
+                "findall() expects every group to take part in a match, but {index} did not"
+            ))
+        })
+    });
+    Ok(texts.collect::<Result<Vec<_>>>()?.into())
+}
+
+fn replaced(subject: &str, engine: &Engine, replacement: &str, limit: usize) -> Result<String> {
+    let (mut out, mut copied) = (String::with_capacity(subject.len()), 0);
+    for found in engine.matches(subject).take(limit) {
+        let found = found?;
+        out.push_str(&subject[copied..found.range.start]);
+        replacement::expand(&mut out, replacement, &found);
+        copied = found.range.end;
+    }
+    Ok(out + &subject[copied..])
+}
+
+/// Gives only the first `limit` parts: the rest of the subject is dropped, not kept as a last one.
+fn split(subject: &str, engine: &Engine, limit: usize) -> Result<Vec<Value>> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for found in engine.matches(subject).take(limit) {
+        let found = found?;
+        parts.push(subject[start..found.range.start].into());
+        start = found.range.end;
+    }
+    if parts.len() < limit {
+        parts.push(subject[start..].into());
+    }
+    Ok(parts)
+}
