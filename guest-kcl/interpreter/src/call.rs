@@ -216,6 +216,10 @@ impl Runtime for CallSite<'_> {
         self.machine.nested(|| self.machine.call(function, arguments, self.span, self.frame))
     }
 
+    fn union(&self, left: Value, right: Value) -> Result<Value> {
+        self.machine.union(left, &right, self.caller(), self.frame)
+    }
+
     fn caller(&self) -> Place {
         self.frame.place(self.span)
     }

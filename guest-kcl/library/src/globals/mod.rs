@@ -23,7 +23,7 @@ builtins! {
     fn option(key: &str, _type: Option<&str>, required: bool, default: Option<&Value>, _help: Option<&str>) -> "any" {
         option::option(call.session(), key, _type.unwrap_or_default(), required, default)?
     }
-    fn print(; Variadic) -> "any" { print(call)? }
+    fn print(; Variadic) -> "None" { print(call)? }
     fn isnullish(inval: &Value) -> "bool" { inval.is_nullish() }
     fn typeof(x: &Value, full_name: bool) -> "str" { convert::type_of(x, full_name) }
 
