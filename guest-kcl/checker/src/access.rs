@@ -34,10 +34,7 @@ impl Checker<'_> {
             Type::Dict(dict) => {
                 Ok(dict.get(text).map_or_else(|| dict.value.clone(), |known| self.catalog.widen(known)))
             }
-            Type::Schema(_) if &**text == "instances" => {
-                let parameters = vec![Parameter { name: "full_pkg".into(), ty: BOOL, required: false }];
-                Ok(Function { parameters, variadic: false, result: Type::list(Type::Any) }.into())
-            }
+
             Type::Schema(schema) | Type::Instance(schema) => self.attribute_of(schema, name),
             Type::Package(package) => self.export_of(package, name),
             Type::Str(_) => kcl_library::string_method(text).map(builtin::function_type).ok_or_else(|| {
@@ -55,6 +52,10 @@ impl Checker<'_> {
     fn attribute_of(&self, schema: &SchemaName, name: &Name) -> Result<Type> {
         if let Some(attribute) = self.catalog.attribute(schema, &name.text) {
             return Ok(attribute.ty);
+        }
+        if &*name.text == "instances" {
+            let parameters = vec![Parameter { name: "full_pkg".into(), ty: BOOL, required: false }];
+            return Ok(Function { parameters, variadic: false, result: Type::list(Type::Any) }.into());
         }
         let definition = self.catalog.definition(schema);
         if definition.role == Role::Mixin || definition.index_signature.is_some() {
@@ -75,6 +76,7 @@ impl Checker<'_> {
             Diagnostic::compile(name.span, format!("the package {package} has no '{}'", name.text))
         };
         match package {
+            Package::Unresolved => Ok(Type::Unknown),
             Package::Standard(package) => {
                 let Some(module) = kcl_library::module(package) else { return Ok(Type::Unknown) };
                 builtin::member_type(module, &name.text).ok_or_else(|| {
@@ -92,7 +94,8 @@ impl Checker<'_> {
 
     pub fn index(&mut self, span: Span, owner: &Type, index: &Expr) -> Result<Type> {
         match owner {
-            Type::Any | Type::Unknown => self.unchecked(index).map(|()| owner.clone()),
+            // The official checker does not look at the index of `any`.
+            Type::Any | Type::Unknown => Ok(owner.clone()),
             Type::Str(_) => self.require(index, &INT, format_args!("a string's index")).map(|_| STR),
             Type::List(item) => {
                 self.require(index, &INT, format_args!("a list's index")).map(|_| Type::clone(item))
@@ -111,16 +114,12 @@ impl Checker<'_> {
         }
     }
 
-    fn unchecked(&mut self, index: &Expr) -> Result<()> {
-        self.infer(index).map(drop)
-    }
-
     pub fn slice(&mut self, value: &Expr, bounds: &[Option<Expr>; 3]) -> Result<Type> {
         let owner = self.infer(value)?;
-        let (sliced, bound_type) = match owner {
-            Type::Any | Type::Unknown => (owner, Type::Any),
-            Type::List(_) => (owner, INT),
-            Type::Str(_) => (STR, INT),
+        let sliced = match owner {
+            Type::Any | Type::Unknown => return Ok(owner),
+            Type::List(_) => owner,
+            Type::Str(_) => STR,
             _ => {
                 return Err(Diagnostic::compile(
                     value.span,
@@ -129,7 +128,7 @@ impl Checker<'_> {
             }
         };
         for bound in bounds.iter().flatten() {
-            self.require(bound, &bound_type, format_args!("a slice's bound"))?;
+            self.require(bound, &INT, format_args!("a slice's bound"))?;
         }
         Ok(sliced)
     }

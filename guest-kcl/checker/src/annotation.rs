@@ -55,7 +55,7 @@ impl Checker<'_> {
         let local = self.scopes.local(&first.text).filter(|(scope, _)| *scope == Scope::Lambda);
         let mut ty = match self.scopes.top_level(first).or_else(|| local.map(|(_, ty)| ty.clone())) {
             Some(ty) => ty,
-            None => self.read(first).map_err(|_| self.unknown_type(first, members))?,
+            None => self.lookup(first).ok_or_else(|| self.unknown_type(first, members))?,
         };
         for member in members {
             ty = self.member_of(&ty, member)?;

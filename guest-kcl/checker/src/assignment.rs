@@ -4,7 +4,7 @@ use kcl_diagnostic::Result;
 use kcl_syntax::ast::{self, BinaryOperator, Expr, ExprKind, Name, Step, Target};
 
 use crate::Checker;
-use crate::declare::assigned_again;
+use crate::declare::{assigned_again, type_changed};
 use crate::scope::Scope;
 use crate::types::Type;
 
@@ -26,8 +26,10 @@ impl Checker<'_> {
     /// The type of what `a.b[0]` names.
     fn place(&mut self, target: &Target) -> Result<Type> {
         let mut ty = self.read(&target.name)?;
+        // A lambda that changes a name from outside it makes a local, whose type is not checked.
         if self.scopes.in_innermost(&target.name.text).is_none() {
             ty = Type::Unknown;
+            self.scopes.set(&target.name.text, Type::Unknown);
         }
         for step in &target.steps {
             ty = match step {
@@ -50,16 +52,19 @@ impl Checker<'_> {
             let (expected, context) = match annotation {
                 _ if !target.steps.is_empty() => (self.place(target)?, Type::Any),
                 None => (self.variable(name), self.variable(name)),
-                Some(annotation) => {
-                    let (old, annotated) = (self.variable(name), self.annotation(annotation)?);
-                    // An instance's variable keeps its schema, whatever a later annotation says.
-                    if old.schema_name().is_some() {
-                        (old.clone(), old)
-                    } else {
-                        self.annotate(name, annotated.clone())?;
-                        (annotated, old)
+                Some(annotation) => match (self.variable(name), self.annotation(annotation)?) {
+                    (Type::Any, annotated) => {
+                        self.scopes.set(&name.text, annotated.clone());
+                        (annotated, Type::Any)
                     }
-                }
+                    // A variable keeps its type, whatever a later annotation says.
+                    (old, annotated)
+                        if old.schema_name().is_some() || self.catalog.fits(&old, &annotated) =>
+                    {
+                        (old.clone(), old)
+                    }
+                    (old, annotated) => return Err(type_changed(name, &old, &annotated)),
+                },
             };
             // Inferring once for each target would cost their number to the power of the nesting.
             let found = match &mut found {
@@ -81,7 +86,7 @@ impl Checker<'_> {
         if is_global && !is_exempt {
             return Err(assigned_again(name));
         }
-        let expected = if target.steps.is_empty() { self.read(name)? } else { self.place(target)? };
+        let expected = self.place(target)?;
         let right = self.infer(value)?;
         let found = self.binary(target.span, &expected, operator, &right)?;
         self.require_fit(target.span, &found, &expected, format_args!("'{}'", describe(target)))?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use kcl_diagnostic::{Diagnostic, Result, Span};
-use kcl_syntax::ast::{Arguments, Entry, Expr, ExprKind, Name};
+use kcl_syntax::ast::{Arguments, BinaryOperator, Entry, Expr, ExprKind, Name};
 
 use crate::Checker;
 use crate::types::{Parameter, SchemaName, Type};
@@ -16,7 +16,9 @@ impl Checker<'_> {
             _ => "lambda",
         };
         match &called {
-            Type::Any | Type::Unknown => self.any_arguments(arguments).map(|()| called),
+            Type::Any | Type::Unknown => self.infer_all(&arguments.positional).map(|()| called),
+            // An attribute of a schema's type may hold the schema itself.
+            Type::Instance(_) => Ok(called),
             Type::Function(function) => {
                 self.arguments(name, span, arguments, &function.parameters, function.variadic)?;
                 Ok(function.result.clone())
@@ -43,7 +45,7 @@ impl Checker<'_> {
         entries: &[Entry],
     ) -> Result<Type> {
         let mut base = match names {
-            [only] => self.read(only)?,
+            [only] => self.lookup(only).ok_or_else(|| self.unknown_name(only))?,
             [first, ..] => self.qualifier(first)?,
             [] => Type::Unknown,
         };
@@ -55,8 +57,13 @@ impl Checker<'_> {
                 self.config(entries, &base)?;
                 return self.construct(span, schema, arguments);
             }
-            Type::Any | Type::Unknown | Type::Instance(_) => self.config(entries, &base).map(|_| base)?,
-            Type::Dict(_) => self.config(entries, &Type::Any).map(|found| self.catalog.widen(&found))?,
+            // The official checker does not look into these entries.
+            Type::Any | Type::Unknown => return Ok(base),
+            Type::Instance(_) => self.config(entries, &base).map(|_| base)?,
+            Type::Dict(_) => {
+                let more = self.config(entries, &Type::Any)?;
+                self.binary(span, &base, BinaryOperator::Union, &more)?
+            }
             _ => {
                 return Err(Diagnostic::compile(
                     span,
@@ -64,12 +71,15 @@ impl Checker<'_> {
                 ));
             }
         };
-        self.any_arguments(arguments)?;
+        if matches!((names, &result), ([only], Type::Instance(_)) if self.own_attribute(&only.text).is_none())
+            && *arguments != Arguments::default()
+        {
+            return Err(Diagnostic::compile(
+                span,
+                format!("expected no arguments for a copy of an instance of {result}"),
+            ));
+        }
         Ok(result)
-    }
-
-    fn any_arguments(&mut self, arguments: &Arguments) -> Result<()> {
-        self.infer_all(arguments.positional.iter().chain(arguments.keywords.iter().map(|(_, value)| value)))
     }
 
     pub fn arguments(
@@ -92,7 +102,7 @@ impl Checker<'_> {
                 Some(parameter) => {
                     self.require(value, &parameter.ty, format_args!("argument '{text}' of {callee}"))?
                 }
-                None if variadic => self.infer(value)?,
+                None if variadic => continue,
                 None => {
                     let error = Diagnostic::compile(*span, format!("{callee} has no parameter '{text}'"));
                     return Err(

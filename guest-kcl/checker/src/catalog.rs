@@ -110,6 +110,15 @@ impl<'a> Catalog<'a> {
         self.search(schema, |definition| definition.attributes.get(name).cloned())
     }
 
+    /// As `attribute`, but optional if any ancestor makes it so.
+    pub fn inherited(&self, parent: &SchemaName, name: &str) -> Option<Attribute> {
+        let nearest = self.attribute(parent, name)?;
+        let optional = self.search(parent, |definition| {
+            definition.attributes.get(name)?.optional.filter(|&optional| optional)
+        });
+        Some(Attribute { optional: optional.or(nearest.optional), ..nearest })
+    }
+
     pub fn attribute_names(&self, schema: &SchemaName) -> Vec<Rc<str>> {
         let mut names = Vec::new();
         self.search(schema, |definition| {

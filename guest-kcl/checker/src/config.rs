@@ -58,12 +58,15 @@ impl Checker<'_> {
         let (key, value) = match &pair.key.kind {
             ExprKind::Name(name) if self.scopes.is_loop_variable(&name.text) => {
                 let key = self.read(name)?;
-                if !key.is_key() && !is_dotted(pair) {
+                if !key.is_key() && self.scopes.loop_is_fresh && !is_dotted(pair) {
                     let advice =
                         format!("'{0}' is a loop variable here; write \"{0}\" for that name", name.text);
                     return Err(not_a_key(name.span, &key).with_note(advice));
                 }
-                (Type::Unknown, self.infer(&pair.value)?)
+                let value = self.infer(&pair.value)?;
+                parts.known.remove(&name.text);
+                self.scopes.set(&name.text, Type::Unknown);
+                (Type::Unknown, value)
             }
             _ if let Some(name) = pair.literal_key() => {
                 let value = self.named_value(name, pair, context)?;
@@ -75,8 +78,8 @@ impl Checker<'_> {
                     && is_int_literal(index) =>
             {
                 self.slot(name.span, context, &name.text)?;
-                self.infer(&pair.value)?;
-                (STR, Type::list(Type::Unknown))
+                let value = self.infer(&pair.value)?;
+                (STR, if pair.operator == EntryOperator::Append { value } else { Type::list(Type::Unknown) })
             }
             _ => {
                 let key = self.infer(&pair.key)?;
@@ -86,7 +89,7 @@ impl Checker<'_> {
                 (key, self.infer(&pair.value)?)
             }
         };
-        if pair.operator == EntryOperator::Append && !self.catalog.fits(&value, &Type::list(Type::Any)) {
+        if pair.operator == EntryOperator::Append && !matches!(value, Type::List(_)) && !value.is_open() {
             return Err(Diagnostic::compile(
                 pair.value.span,
                 format!("expected a list after '+=', found {value}"),

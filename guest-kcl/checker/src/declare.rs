@@ -48,7 +48,7 @@ impl Checker<'_> {
             (None, 0, [only]) if kcl_library::module(&only.text).is_some() => {
                 Type::Package(Package::Standard(only.text.clone()))
             }
-            _ => Type::Unknown,
+            _ => Type::Package(Package::Unresolved),
         };
         match self.scopes.own_import(import.name()) {
             None => self.scopes.add_import(import.name(), package),
@@ -101,7 +101,9 @@ impl Checker<'_> {
                 StatementKind::Assign { targets, annotation, .. } => {
                     for target in targets {
                         let name = &target.name;
-                        self.require_not_imported(name)?;
+                        if target.steps.is_empty() || !name.text.starts_with('_') {
+                            self.require_not_imported(name)?;
+                        }
                         if let Some(&first) = declared.get(&name.text).filter(|_| !name.text.starts_with('_'))
                         {
                             return Err(assigned_again(name).with_note_at(first, "first assigned here"));
@@ -138,20 +140,19 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// Gives a variable of the innermost scope its annotated type, which has to cover its old one.
-    pub fn annotate(&mut self, name: &Name, ty: Type) -> Result<()> {
-        if let Some(old) = self.scopes.in_innermost(&name.text)
-            && !self.catalog.fits(old, &ty)
-            && !self.catalog.fits(&ty, old)
-        {
-            return Err(Diagnostic::compile(
-                name.span,
-                format!("expected '{}' to keep the type {old}, found {ty}", name.text),
-            ));
+    fn annotate(&mut self, name: &Name, ty: Type) -> Result<()> {
+        match self.scopes.global(&name.text) {
+            None | Some(Type::Any) => self.scopes.set(&name.text, ty),
+            Some(old) if self.catalog.fits(old, &ty) && self.catalog.fits(&ty, old) => {}
+            Some(old) if old.schema_name().is_some() => self.scopes.set(&name.text, Type::Unknown),
+            Some(old) => return Err(type_changed(name, old, &ty)),
         }
-        self.scopes.set(&name.text, ty);
         Ok(())
     }
+}
+
+pub fn type_changed(name: &Name, old: &Type, new: &Type) -> Diagnostic {
+    Diagnostic::compile(name.span, format!("expected '{}' to keep the type {old}, found {new}", name.text))
 }
 
 fn defined_twice(name: &Name) -> Diagnostic {

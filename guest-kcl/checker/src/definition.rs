@@ -195,10 +195,7 @@ impl Checker<'_> {
                 ));
             }
             let is_attribute = |statement: &Statement| {
-                matches!(
-                    statement.kind,
-                    StatementKind::Attribute(_) | StatementKind::Unify { .. } | StatementKind::Expression(_)
-                )
+                matches!(statement.kind, StatementKind::Attribute(_) | StatementKind::Unify { .. })
             };
             if !schema.checks.is_empty() || !schema.body.iter().all(is_attribute) {
                 return Err(Diagnostic::compile(
@@ -210,9 +207,8 @@ impl Checker<'_> {
         if role != Role::Mixin && schema.protocol.is_some() {
             return Err(Diagnostic::compile(*span, format!("expected a mixin before 'for', found '{text}'")));
         }
-        let parent_roles =
-            [Role::Schema, Role::Rule, if role == Role::Protocol { role } else { Role::Schema }];
-        self.require_roles(&schema.parent, &parent_roles, "a schema to inherit from")?;
+
+        self.require_roles(&schema.parent, &[Role::Schema, Role::Rule], "a schema to inherit from")?;
         self.require_roles(&schema.protocol, &[Role::Protocol], "a protocol after 'for'")?;
         let mut mixin_names = schema.mixins.iter().map(|mixin| last_name(mixin));
         if let Some(Name { text, span }) = mixin_names.find(|name| !name.text.ends_with("Mixin")) {
@@ -240,13 +236,13 @@ impl Checker<'_> {
         for statement in &schema.body {
             let Some((name, attribute)) = self.declared_attribute(statement)? else { continue };
             if let Some(inherited) =
-                definition.parents.first().and_then(|parent| self.catalog.attribute(parent, &name.text))
+                definition.parents.first().and_then(|parent| self.catalog.inherited(parent, &name.text))
             {
                 self.require_refinement(name, &inherited, &attribute)?;
             }
-            if let Some(signature) =
-                signature.filter(|signature| !self.catalog.fits(&attribute.ty, &signature.value))
-            {
+            if let Some(signature) = signature.filter(|signature| {
+                attribute.ty != Type::Unknown && !self.catalog.is_subtype(&attribute.ty, &signature.value)
+            }) {
                 let message = format!(
                     "expected attribute '{}' to be {}, as the index signature says, found {}",
                     name.text, signature.value, attribute.ty

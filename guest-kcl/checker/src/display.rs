@@ -40,6 +40,7 @@ fn spell(ty: &Type) -> String {
             schema.name.to_string()
         }
         Type::Schema(schema) | Type::Instance(schema) => format!("{}.{}", schema.unit, schema.name),
+        Type::Package(Package::Unresolved) => "a package".into(),
         Type::Package(Package::Standard(name) | Package::Unit(name)) => format!("the package {name}"),
     }
 }

@@ -42,7 +42,7 @@ impl Checker<'_> {
                 self.dict_comprehension(entry, clauses, context)
             }
             ExprKind::Instance { schema, arguments, entries } => {
-                self.instance(span, schema, arguments, entries)
+                self.instance(span, schema, arguments, entries).inspect(|_| self.scopes.loop_is_fresh = false)
             }
             ExprKind::Lambda(lambda) => self.lambda(span, lambda),
             ExprKind::Quantifier(quantifier) => self.quantifier(quantifier),

@@ -49,6 +49,7 @@ impl Checker<'_> {
                 self.scopes.set(&name.text, self.catalog.widen(&self.catalog.join(types)));
             }
         }
+        self.scopes.loop_is_fresh = true;
         Ok(found)
     }
 

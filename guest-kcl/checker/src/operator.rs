@@ -9,8 +9,8 @@ use crate::types::{BOOL, Dict, FLOAT, INT, STR, Type};
 impl Checker<'_> {
     /// The result has the operand's type, even for `not`.
     pub fn unary(&mut self, span: Span, operator: UnaryOperator, operand: &Expr) -> Result<Type> {
-        let found = self.infer(operand)?;
-        let expected = match (operator, self.as_operand(&found)) {
+        let found = self.infer(operand).map(|found| self.as_operand(&found))?;
+        let expected = match (operator, &found) {
             (UnaryOperator::Not, _) | (_, Type::Any | Type::Unknown | Type::Int(_)) => return Ok(found),
             (UnaryOperator::Invert, Type::Bool(_))
             | (UnaryOperator::Plus | UnaryOperator::Minus, Type::Float(_)) => return Ok(found),
@@ -101,12 +101,13 @@ impl Checker<'_> {
 
     pub fn comparison_chain(&mut self, first: &Expr, rest: &[(Comparison, Expr)]) -> Result<Type> {
         let left = self.infer(first)?;
-        let Some(((comparison, second), later)) = rest.split_first() else { return Ok(left) };
+        // The official checker looks no further than the first comparison of a chain.
+        let Some((comparison, second)) = rest.first() else { return Ok(left) };
         let right = self.infer(second)?;
         if !is_comparable(&self.as_operand(&left), *comparison, &self.as_operand(&right)) {
             return Err(unfit_operands(first.span.to(second.span), &left, comparison.symbol(), &right));
         }
-        self.infer_all(later.iter().map(|(_, operand)| operand))?;
+
         Ok(BOOL)
     }
 

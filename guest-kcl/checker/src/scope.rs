@@ -30,6 +30,9 @@ pub struct Scopes {
     locals: Vec<(Scope, Names)>,
     /// The schema or rule whose body is being checked.
     pub schema: Option<SchemaName>,
+    /// The official checker forgets which names are loop variables after an instance, an inner loop
+    /// or a statement. This is whether none of those has come since the last loop began.
+    pub loop_is_fresh: bool,
 }
 
 impl Scopes {
@@ -88,7 +91,9 @@ impl Scopes {
 impl Checker<'_> {
     pub fn within<T>(&mut self, scope: Scope, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.scopes.locals.push((scope, Names::new()));
+        self.scopes.loop_is_fresh &= scope == Scope::Config;
         let checked = check(self);
+        self.scopes.loop_is_fresh &= scope == Scope::Config;
         self.scopes.locals.pop();
         checked
     }
@@ -99,21 +104,21 @@ impl Checker<'_> {
     }
 
     pub fn read(&self, name: &Name) -> Result<Type> {
+        let found = self.lookup(name).or_else(|| self.may_read_anything().then_some(Type::Any));
+        found.ok_or_else(|| self.unknown_name(name))
+    }
+
+    pub fn lookup(&self, name: &Name) -> Option<Type> {
         let found = match (self.scopes.local(&name.text), self.own_attribute(&name.text)) {
-            (Some((Scope::Loop, local)), _) | (Some((Scope::Schema, local)), None | Some(Type::Any)) => {
-                Some(local.clone())
-            }
+            (Some((Scope::Loop, local)), _) if self.scopes.loop_is_fresh => Some(local.clone()),
+            (Some((Scope::Schema, local)), None | Some(Type::Any)) => Some(local.clone()),
             (Some((Scope::Schema, _)), attribute) => attribute,
             // The official checker takes the attribute's type, although the local's value may be read.
             (Some(_), Some(_)) => Some(Type::Unknown),
             (Some((_, local)), None) => Some(local.clone()),
             (None, attribute) => attribute.or_else(|| self.scopes.top_level(name)),
         };
-        let builtin = || kcl_library::global(&name.text).map(crate::builtin::function_type);
-        found
-            .or_else(builtin)
-            .or_else(|| self.may_read_anything().then_some(Type::Any))
-            .ok_or_else(|| self.unknown_name(name))
+        found.or_else(|| kcl_library::global(&name.text).map(crate::builtin::function_type))
     }
 
     /// A mixin or a rule reads the attributes of whichever schema uses it.
@@ -138,7 +143,7 @@ impl Checker<'_> {
 
     /// Sorted, so that a suggestion does not depend on the order of a hash table.
     fn visible_names(&self) -> Vec<Rc<str>> {
-        let Scopes { globals, imports, locals, schema } = &self.scopes;
+        let Scopes { globals, imports, locals, schema, .. } = &self.scopes;
         let declared =
             locals.iter().flat_map(|(_, names)| names.keys()).chain(globals.keys()).chain(imports.keys());
         let mut names: Vec<_> = declared.cloned().collect();

@@ -82,12 +82,7 @@ impl Checker<'_> {
     }
 
     /// Checks a body, with the definition's parameters in scope.
-    fn in_definition(
-        &mut self,
-        name: &Name,
-        parameters: &[ast::Parameter],
-        check: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
+    fn in_definition(&mut self, name: &Name, check: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         let definition =
             self.catalog.own_definition(&name.text).filter(|_| self.scopes.innermost().is_none());
         let Some(definition) = definition else {
@@ -100,7 +95,7 @@ impl Checker<'_> {
             for parameter in &definition.parameters {
                 checker.scopes.set(&parameter.name, parameter.ty.clone());
             }
-            checker.infer_all(parameters.iter().flat_map(|parameter| &parameter.default))?;
+
             check(checker)
         })?;
         self.scopes.schema = None;
@@ -109,14 +104,14 @@ impl Checker<'_> {
 
     fn rule(&mut self, rule: &Rule) -> Result<()> {
         self.decorators(&rule.decorators)?;
-        self.in_definition(&rule.name, &rule.parameters, |checker| {
+        self.in_definition(&rule.name, |checker| {
             rule.checks.iter().try_for_each(|check| checker.condition(check))
         })
     }
 
     fn schema(&mut self, schema: &Schema) -> Result<()> {
         self.decorators(&schema.decorators)?;
-        self.in_definition(&schema.name, &schema.parameters, |checker| {
+        self.in_definition(&schema.name, |checker| {
             checker.declare_assigned(&schema.body);
             if let Some(signature) = &schema.index_signature {
                 if let Some(key_name) = &signature.key_name {
@@ -175,7 +170,10 @@ impl Checker<'_> {
             return self.require(value, declared, what);
         }
         let found = self.statement(last)?;
-        if matches!(last.kind, StatementKind::If { .. } | StatementKind::Unify { .. }) {
+        if !matches!(
+            last.kind,
+            StatementKind::Assign { .. } | StatementKind::Update { .. } | StatementKind::Assert(_)
+        ) {
             let message = "expected a lambda to end with its result, found a statement that has no value";
             return Err(Diagnostic::compile(last.span, message));
         }

@@ -89,6 +89,8 @@ pub struct SchemaName {
 pub enum Package {
     Standard(Rc<str>),
     Unit(Rc<str>),
+    /// Of an import that nothing refers to.
+    Unresolved,
 }
 
 /// `None` if the parts are too large together.
