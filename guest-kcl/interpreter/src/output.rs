@@ -30,7 +30,7 @@ impl Output {
     pub(crate) fn write(&self, result: &Value, stream: Option<Stream>) -> Result<Vec<u8>> {
         let unfiltered = Options { max_bytes: Some(self.max_bytes), ..Options::default() };
         if let Some(stream) = stream {
-            return self.encode(&stream.documents, &stream.separator, &unfiltered);
+            return self.write_stream(&stream, &unfiltered);
         }
         let options = Options {
             sort_keys: self.sort_keys,
@@ -47,7 +47,35 @@ impl Output {
                 &Options { ignore_private: false, ..options },
             );
         }
-        self.encode(&self.documents(result, &options), "---", &options)
+        self.encode(&self.documents(result, &options), &options)
+    }
+
+    /// A stream is YAML text with any separator, and its values are what that text reads as.
+    fn write_stream(&self, stream: &Stream, options: &Options) -> Result<Vec<u8>> {
+        if self.format == Format::Protobuf && stream.separator.trim_matches('\n') == "---" {
+            return self.encode(&stream.documents, options);
+        }
+        let mut text = String::new();
+        for (position, document) in stream.documents.iter().enumerate() {
+            if position > 0 {
+                text.extend(["\n", &stream.separator, "\n"]);
+            }
+            let encoded = yaml::encode(document, options)?;
+            text += encoded.strip_suffix('\n').unwrap_or(&encoded);
+            options.check_length(text.len())?;
+        }
+        if self.format == Format::Yaml {
+            text += if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            return Ok(text.into_bytes());
+        }
+        let documents = match yaml::decode_all(&text)?.as_slice() {
+            [] => vec![Value::None],
+            [only] => self.documents(only.clone(), options),
+            several => {
+                several.iter().filter(|document| matches!(document, Value::Dict(_))).cloned().collect()
+            }
+        };
+        self.encode(&documents, options)
     }
 
     fn select(&self, result: &Value, options: &Options) -> Result<Value> {
@@ -90,7 +118,7 @@ impl Output {
         }
     }
 
-    fn encode(&self, documents: &[Value], separator: &str, options: &Options) -> Result<Vec<u8>> {
+    fn encode(&self, documents: &[Value], options: &Options) -> Result<Vec<u8>> {
         if self.format == Format::Protobuf {
             return protobuf::encode(documents, options);
         }
@@ -100,7 +128,7 @@ impl Output {
                 text.extend([&json::encode(document, options)?, "\n"]);
             } else {
                 if position > 0 {
-                    text.extend([separator, "\n"]);
+                    text += "---\n";
                 }
                 text += &yaml::encode(document, options)?;
             }
