@@ -41,11 +41,8 @@ impl Output {
         let mut result = self.select(result, &options)?;
         if self.include_schema_type_path {
             result = with_type_paths(&options, &result, Depth::TOP)?;
-            return self.encode(
-                &self.documents(result, &options),
-                "---",
-                &Options { ignore_private: false, ..options },
-            );
+            return self
+                .encode(&self.documents(result, &options), &Options { ignore_private: false, ..options });
         }
         self.encode(&self.documents(result, &options), &options)
     }
