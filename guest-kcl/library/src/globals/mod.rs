@@ -51,7 +51,7 @@ builtins! {
 
     fn len(inval: &Value as "str | {any:any} | [any]") -> "int" { sequence::length(inval)? }
     fn all_true(inval: &Value as "[any]") -> "bool" {
-        sequence::members(inval).is_some_and(|members| members.iter().all(Value::is_truthy))
+        !sequence::is_instance(inval) && sequence::members(inval).is_some_and(|members| members.iter().all(Value::is_truthy))
     }
     fn any_true(inval: &Value as "[any]") -> "bool" {
         sequence::members(inval).is_some_and(|members| members.iter().any(Value::is_truthy))

@@ -45,18 +45,23 @@ pub(super) fn is_multiple(number: &Value, divisor: &Value) -> Result<Value> {
 
 /// Without a modulus even ints are raised as floats, so a large result is rounded.
 pub(super) fn power(base: &Value, exponent: &Value, modulus: Option<&Value>) -> Result<Value> {
-    let (Some(base), Some(exponent)) = (Number::from_value(base), Number::from_value(exponent)) else {
-        return Ok(Value::Undefined);
+    let (base, exponent) = (Number::from_value(base), Number::from_value(exponent));
+    let Some(modulus) = modulus.and_then(i64::from_value) else {
+        return Ok(base.zip(exponent).map_or(Value::Undefined, |(base, exponent)| {
+            let raised = base.to_float().powf(exponent.to_float());
+            if let (Number::Int(_), Number::Int(0..)) = (base, exponent) {
+                Value::Int(raised as i64)
+            } else {
+                raised.into()
+            }
+        }));
     };
-    let raised = base.to_float().powf(exponent.to_float());
-    let problem = match (base, exponent, modulus.and_then(i64::from_value)) {
-        (Number::Int(_), Number::Int(0..), None) => return Ok(Value::Int(raised as i64)),
-        (_, _, None) => return Ok(raised.into()),
-        (Number::Int(_), Number::Int(..0), _) => {
+    let problem = match (base, exponent) {
+        (Some(Number::Int(_)), Some(Number::Int(..0))) => {
             "2nd argument cannot be negative when 3rd argument specified"
         }
-        (Number::Int(_), Number::Int(_), Some(0)) => "3rd argument cannot be 0",
-        (Number::Int(base), Number::Int(exponent), Some(modulus)) => {
+        (Some(Number::Int(_)), Some(Number::Int(_))) if modulus == 0 => "3rd argument cannot be 0",
+        (Some(Number::Int(base)), Some(Number::Int(exponent))) => {
             return Ok(modular_power(base.into(), exponent, modulus.into()).into());
         }
         _ => "3rd argument not allowed unless all arguments are integers",

@@ -32,6 +32,10 @@ pub(super) fn members(value: &Value) -> Option<Vec<Value>> {
     }
 }
 
+pub(super) fn is_instance(value: &Value) -> bool {
+    matches!(value, Value::Dict(dict) if dict.is_instance())
+}
+
 pub(super) fn length(value: &Value) -> Result<i64> {
     match value {
         Value::Str(text) => Ok(text.len() as i64),
@@ -140,7 +144,7 @@ pub(super) fn reduce(
 
 /// Stable in both directions. Only numbers sort, or only strings.
 pub(super) fn sorted(value: &Value, reverse: bool) -> Result<Value> {
-    if matches!(value, Value::Dict(dict) if dict.is_instance()) || length(value).is_err() {
+    if is_instance(value) || length(value).is_err() {
         return Err(wrong_type("sorted", "inval", "a str, a list or a dict", value)
             .caught_as("sorted only for str|list|dict type"));
     }

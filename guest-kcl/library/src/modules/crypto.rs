@@ -29,8 +29,11 @@ builtins! {
 /// `label` is one of the WHATWG Encoding Standard's.
 fn bytes<'a>(text: &'a str, label: Option<&str>) -> Result<Cow<'a, [u8]>> {
     let Some(label) = label else { return Ok(text.as_bytes().into()) };
-    match Encoding::for_label(label.as_bytes()) {
-        Some(encoding) => Ok(encoding.encode(text).0),
+    match Encoding::for_label(label.as_bytes()).map(|encoding| encoding.encode(text)) {
+        Some((bytes, _, false)) => Ok(bytes),
+        Some(_) => {
+            Err(Diagnostic::evaluation(format!("the text has a character that '{label}' cannot encode")))
+        }
         None => Err(Diagnostic::evaluation(format!("unknown encoding '{label}'"))),
     }
 }

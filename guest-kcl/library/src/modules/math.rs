@@ -22,7 +22,8 @@ builtins! {
     fn pow(x: Number, y: Number) -> "float" {
         match (x, y) {
             (Number::Int(base), Number::Int(exponent @ 0..)) => Value::Int(base.wrapping_pow(exponent as u32)),
-            _ => Value::Float(x.to_float().powf(y.to_float())),
+            (_, Number::Int(exponent)) => Value::Float(x.to_float().powi(exponent as i32)),
+            (_, Number::Float(exponent)) => Value::Float(x.to_float().powf(exponent)),
         }
     }
     fn exp(x: f64) -> "float" { x.exp() }

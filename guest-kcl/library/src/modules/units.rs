@@ -5,6 +5,7 @@ use kcl_value::{Quantity, Value};
 use crate::Member;
 use crate::argument::Argument;
 use crate::define::builtins;
+use crate::globals::to_float;
 
 pub(super) static MEMBERS: &[(&str, Member)] = &[
     ("n", Member::Float(1e-9)),
@@ -27,24 +28,28 @@ pub(super) static MEMBERS: &[(&str, Member)] = &[
 builtins! {
     static FUNCTIONS with call;
 
-    fn to_n(num: &Value as "int | float") -> "str" { in_unit(num, "n") }
-    fn to_u(num: &Value as "int | float") -> "str" { in_unit(num, "u") }
-    fn to_m(num: &Value as "int | float") -> "str" { in_unit(num, "m") }
-    fn to_K(num: &Value as "int | float") -> "str" { in_unit(num, "K") }
-    fn to_M(num: &Value as "int | float") -> "str" { in_unit(num, "M") }
-    fn to_G(num: &Value as "int | float") -> "str" { in_unit(num, "G") }
-    fn to_T(num: &Value as "int | float") -> "str" { in_unit(num, "T") }
-    fn to_P(num: &Value as "int | float") -> "str" { in_unit(num, "P") }
-    fn to_Ki(num: &Value as "int | float") -> "str" { in_unit(num, "Ki") }
-    fn to_Mi(num: &Value as "int | float") -> "str" { in_unit(num, "Mi") }
-    fn to_Gi(num: &Value as "int | float") -> "str" { in_unit(num, "Gi") }
-    fn to_Ti(num: &Value as "int | float") -> "str" { in_unit(num, "Ti") }
-    fn to_Pi(num: &Value as "int | float") -> "str" { in_unit(num, "Pi") }
+    fn to_n(num: &Value as "int | float") -> "str" { in_unit(to_float(num)?, "n") }
+    fn to_u(num: &Value as "int | float") -> "str" { in_unit(to_float(num)?, "u") }
+    fn to_m(num: &Value as "int | float") -> "str" { in_unit(to_float(num)?, "m") }
+    fn to_K(num: &Value as "int | float") -> "str" { in_unit(plain(num), "K") }
+    fn to_M(num: &Value as "int | float") -> "str" { in_unit(plain(num), "M") }
+    fn to_G(num: &Value as "int | float") -> "str" { in_unit(plain(num), "G") }
+    fn to_T(num: &Value as "int | float") -> "str" { in_unit(plain(num), "T") }
+    fn to_P(num: &Value as "int | float") -> "str" { in_unit(plain(num), "P") }
+    fn to_Ki(num: &Value as "int | float") -> "str" { in_unit(plain(num), "Ki") }
+    fn to_Mi(num: &Value as "int | float") -> "str" { in_unit(plain(num), "Mi") }
+    fn to_Gi(num: &Value as "int | float") -> "str" { in_unit(plain(num), "Gi") }
+    fn to_Ti(num: &Value as "int | float") -> "str" { in_unit(plain(num), "Ti") }
+    fn to_Pi(num: &Value as "int | float") -> "str" { in_unit(plain(num), "Pi") }
 }
 
-/// Cut towards zero. What is neither a plain number nor True counts as 0.
-fn in_unit(number: &Value, suffix: &str) -> String {
-    let number = f64::from_value(number).unwrap_or(f64::from(matches!(number, Value::Bool(true))));
+/// For the units above 1, anything but a plain number counts as 0, even `1Gi`.
+fn plain(number: &Value) -> f64 {
+    f64::from_value(number).unwrap_or(0.0)
+}
+
+/// Cut towards zero.
+fn in_unit(number: f64, suffix: &str) -> String {
     let unit = Quantity::new(1, suffix).map_or(1.0, Quantity::to_float);
     format!("{}{suffix}", (number / unit) as i64)
 }

@@ -21,8 +21,10 @@ builtins! {
         vec![Value::from(host), Value::from(port)]
     }
     fn join_host_port(host: &Value as "str", port: &Value as "int | str") -> "str" {
-        let (host, port) = (host.to_text()?, port.to_text()?);
-        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+        match host.as_str() {
+            Some(host) if host.contains(':') => format!("[{host}]:{}", port.to_text()?),
+            _ => format!("{}:{}", host.to_text()?, port.to_text()?),
+        }
     }
     fn fqdn(_name: Option<&str>) -> "str" {
         Err::<Value, _>(Diagnostic::evaluation("net.fqdn() needs DNS, and programs have no network"))?

@@ -3,6 +3,8 @@
 mod pattern;
 mod replacement;
 
+use std::rc::Rc;
+
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
@@ -28,7 +30,7 @@ builtins! {
     }
 }
 
-fn engine(call: Call<'_>, pattern: &str, subject: &str) -> Result<std::rc::Rc<Engine>> {
+fn engine(call: Call<'_>, pattern: &str, subject: &str) -> Result<Rc<Engine>> {
     call.session().patterns.engine(pattern, subject)
 }
 
@@ -56,9 +58,8 @@ fn replaced(subject: &str, engine: &Engine, replacement: &str, limit: usize) -> 
     let (mut out, mut copied) = (String::with_capacity(subject.len()), 0);
     for found in engine.matches(subject).take(limit) {
         let found = found?;
-        out.push_str(&subject[copied..found.range.start]);
+        out.push_str(found.preceding(&mut copied));
         replacement::expand(&mut out, replacement, &found);
-        copied = found.range.end;
     }
     Ok(out + &subject[copied..])
 }
@@ -67,9 +68,7 @@ fn replaced(subject: &str, engine: &Engine, replacement: &str, limit: usize) -> 
 fn split(subject: &str, engine: &Engine, limit: usize) -> Result<Vec<Value>> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for found in engine.matches(subject).take(limit) {
-        let found = found?;
-        parts.push(subject[start..found.range.start].into());
-        start = found.range.end;
+        parts.push(found?.preceding(&mut start).into());
     }
     if parts.len() < limit {
         parts.push(subject[start..].into());

@@ -4,7 +4,7 @@
 //! and subject are both ASCII, `\w` and its like mean the same without them.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -25,10 +25,7 @@ impl PatternCache {
         if let Some(engine) = cache.get(pattern) {
             return Ok(engine.clone());
         }
-        let engine = Rc::new(match is_ascii.then(|| Engine::for_ascii(pattern)).flatten() {
-            Some(engine) => engine,
-            None => Engine::full(pattern)?,
-        });
+        let engine = Rc::new(Engine::new(pattern, is_ascii)?);
         if cache.len() == MOST_PATTERNS {
             cache.clear();
         }
@@ -37,66 +34,77 @@ impl PatternCache {
     }
 }
 
-pub(super) enum Engine {
+pub(super) struct Engine {
+    regex: Regex,
+    /// The number of each group that has a name.
+    names: HashMap<String, usize>,
+}
+
+enum Regex {
     Ascii(regex_lite::Regex),
     Full(Box<fancy_regex::Regex>),
 }
 
 impl Engine {
     /// The full engine's parser reads the pattern and spells it anew, so there is only one syntax.
-    fn for_ascii(pattern: &str) -> Option<Engine> {
-        // Spelling a pattern anew loses the names of its groups.
-        if pattern.contains("(?P<") || pattern.contains("(?<") {
-            return None;
+    fn new(pattern: &str, for_ascii: bool) -> Result<Engine> {
+        let invalid =
+            |error| Diagnostic::evaluation(format!("invalid regular expression '{pattern}': {error}"));
+        let mut tree = Expr::parse_tree(pattern).map_err(invalid)?;
+        let (mut respelt, is_regular) = (String::new(), prepare(&mut tree.expr));
+        if is_regular {
+            tree.expr.to_str(&mut respelt, 0);
         }
-        let tree = Expr::parse_tree(pattern).ok().filter(|tree| is_regular(&tree.expr))?;
-        let mut plain = String::new();
-        tree.expr.to_str(&mut plain, 0);
         // Unicode folds a few other letters to ASCII ones, and an escape can spell them.
-        let is_ascii = plain.is_ascii() && !["\\x", "\\u", "\\U"].iter().any(|escape| plain.contains(escape));
-        is_ascii.then(|| regex_lite::Regex::new(&plain).ok().map(Engine::Ascii))?
-    }
-
-    fn full(pattern: &str) -> Result<Engine> {
-        match fancy_regex::Regex::new(pattern) {
-            Ok(regex) => Ok(Engine::Full(Box::new(regex))),
-            Err(error) => {
-                Err(Diagnostic::evaluation(format!("invalid regular expression '{pattern}': {error}")))
+        let is_ascii =
+            respelt.is_ascii() && !["\\x", "\\u", "\\U"].iter().any(|escape| respelt.contains(escape));
+        let regex = match (is_regular && is_ascii && for_ascii).then(|| regex_lite::Regex::new(&respelt)) {
+            Some(Ok(regex)) => Regex::Ascii(regex),
+            _ => {
+                let regex = fancy_regex::Regex::new(if is_regular { &respelt } else { pattern });
+                Regex::Full(Box::new(regex.map_err(invalid)?))
             }
-        }
+        };
+        Ok(Engine { regex, names: tree.named_groups })
     }
 
     /// False also where the search backtracks too much, as in the official evaluator.
     pub fn is_match(&self, subject: &str) -> bool {
-        match self {
-            Engine::Ascii(regex) => regex.is_match(subject),
-            Engine::Full(regex) => regex.is_match(subject).unwrap_or(false),
+        match &self.regex {
+            Regex::Ascii(regex) => regex.is_match(subject),
+            Regex::Full(regex) => regex.is_match(subject).unwrap_or(false),
         }
     }
 
     /// The caller stops at the first error, which would otherwise repeat.
     pub fn matches<'a>(&'a self, subject: &'a str) -> Box<dyn Iterator<Item = Result<Match<'a>>> + 'a> {
-        match self {
-            Engine::Ascii(regex) => Box::new(regex.captures_iter(subject).map(|groups| {
-                let range = groups.get(0).map_or(0..0, |whole| whole.range());
-                Ok(Match { range, groups: Groups::Ascii(groups) })
-            })),
-            Engine::Full(regex) => Box::new(regex.captures_iter(subject).map(move |groups| {
-                let groups = groups.map_err(|_| {
-                    Diagnostic::evaluation(format!("the regular expression '{regex}' backtracks too much"))
-                })?;
-                let range = groups.get(0).map_or(0..0, |whole| whole.range());
-                Ok(Match { range, groups: Groups::Full(groups) })
+        let found = move |groups| Match { subject, groups, names: &self.names };
+        match &self.regex {
+            Regex::Ascii(regex) => Box::new(
+                regex
+                    .captures_iter(subject)
+                    .map(move |groups| Ok(found(groups.iter().map(|group| Some(group?.range())).collect()))),
+            ),
+            Regex::Full(regex) => Box::new(regex.captures_iter(subject).map(move |groups| match groups {
+                Ok(groups) => Ok(found(groups.iter().map(|group| Some(group?.range())).collect())),
+                Err(_) => Err(Diagnostic::evaluation(format!(
+                    "the regular expression '{regex}' backtracks too much"
+                ))),
             })),
         }
     }
 }
 
-/// Whether it needs no backtracking. The parser bounds the depth of the tree.
-fn is_regular(expression: &Expr) -> bool {
+/// Says whether the expression needs no backtracking, and moves each empty alternative to the end,
+/// where the official evaluator tries it. The parser bounds the depth of the tree.
+fn prepare(expression: &mut Expr) -> bool {
     match expression {
-        Expr::Concat(parts) | Expr::Alt(parts) => parts.iter().all(is_regular),
-        Expr::Group(child) | Expr::Repeat { child, .. } => is_regular(child),
+        Expr::Alt(parts) => {
+            parts.sort_by_key(|part| matches!(part, Expr::Empty));
+            parts.iter_mut().all(prepare)
+        }
+        Expr::Concat(parts) => parts.iter_mut().all(prepare),
+        Expr::Group(child) | Expr::Repeat { child, .. } => prepare(child),
         Expr::Empty | Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => true,
         Expr::StartText | Expr::EndText | Expr::StartLine | Expr::EndLine => true,
         _ => false,
@@ -104,36 +112,29 @@ fn is_regular(expression: &Expr) -> bool {
 }
 
 pub(super) struct Match<'a> {
-    pub range: Range<usize>,
-    groups: Groups<'a>,
-}
-
-enum Groups<'a> {
-    Ascii(regex_lite::Captures<'a>),
-    Full(fancy_regex::Captures<'a>),
+    subject: &'a str,
+    /// The first is the whole match.
+    groups: Vec<Option<Range<usize>>>,
+    names: &'a HashMap<String, usize>,
 }
 
 impl Match<'_> {
-    /// Not counting group 0, the whole match.
-    pub fn group_count(&self) -> usize {
-        match &self.groups {
-            Groups::Ascii(groups) => groups.len() - 1,
-            Groups::Full(groups) => groups.len() - 1,
-        }
+    /// The text from `start` up to the match. Then `start` moves past the match.
+    pub fn preceding(&self, start: &mut usize) -> &str {
+        let whole = self.groups.first().cloned().flatten().unwrap_or_default();
+        self.subject.get(std::mem::replace(start, whole.end)..whole.start).unwrap_or_default()
     }
 
-    pub fn group(&self, index: usize) -> Option<&str> {
-        match &self.groups {
-            _ if index > self.group_count() => None,
-            Groups::Ascii(groups) => Some(groups.get(index)?.as_str()),
-            Groups::Full(groups) => Some(groups.get(index)?.as_str()),
-        }
+    /// Not counting the whole match.
+    pub fn group_count(&self) -> usize {
+        self.groups.len().saturating_sub(1)
+    }
+
+    pub fn group(&self, number: usize) -> Option<&str> {
+        self.subject.get(self.groups.get(number)?.clone()?)
     }
 
     pub fn named(&self, name: &str) -> Option<&str> {
-        match &self.groups {
-            Groups::Ascii(_) => None,
-            Groups::Full(groups) => Some(groups.name(name)?.as_str()),
-        }
+        self.group(*self.names.get(name)?)
     }
 }
