@@ -42,7 +42,7 @@ def main() -> int:
     parser.add_argument("--seed", default="1")
     parser.add_argument("--programs", type=int, default=1000, metavar="N")
     parser.add_argument("--stop-after", type=int, default=10, metavar="N", help="differences")
-    parser.add_argument("--ignore", action="append", default=[], metavar="KIND", help='such as "we accept"')
+    parser.add_argument("--ignore", action="append", default=[], metavar="KIND", help='such as "checker"')
     options = parser.parse_args()
 
     counts = collections.Counter[str]()

@@ -49,8 +49,8 @@ FORMS = {
         "(not <bool>)",
         "(<bool> and <bool>)",
         "(len(<items>) > 0)",
-        "(any zone in (<strs>) { <bool+zone> })",
-        "(all name, zone in (<labels>) { <bool+name+zone> })",
+        "(any zone in [*<strs>] { <bool+zone> })",
+        "(all name, zone in {**<labels>} { <bool+name+zone> })",
     ],
     "strs": [
         "[<str>, <str>]",
@@ -59,8 +59,8 @@ FORMS = {
         "[*<strs>, <str>]",
         "[<str+zone> for zone in <strs> if <bool+zone>]",
         "[<str+name> for name in <dict>]",
-        "(filter name in (<strs>) { <bool+name> })",
-        "(map name, zone in (<labels>) { <str+name+zone> })",
+        "(filter name in [*<strs>] { <bool+name> })",
+        "(map name, zone in {**<labels>} { <str+name+zone> })",
         "<strs>[1:]",
     ],
     "items": [
@@ -80,7 +80,7 @@ FORMS = {
         "{**<labels>, a = <str>}",
         "{name = <str+name> for name in <strs>}",
         "{name = zone for name, zone in <labels> if <bool+name+zone>}",
-        "(filter name, zone in (<labels>) { <bool+name+zone> })",
+        "(filter name, zone in {**<labels>} { <bool+name+zone> })",
     ],
     "dict": [
         "<config>",

@@ -3,6 +3,7 @@
 use kcl_diagnostic::Result;
 use kcl_ir::{Condition, Statement, StatementKind, Step, Target};
 use kcl_syntax::ast::{self, StatementKind as Syntax};
+use kcl_syntax::walk::{self, Node};
 
 use crate::lower::Lowering;
 
@@ -27,6 +28,7 @@ impl Lowering<'_> {
             }
             Syntax::Attribute(attribute) => StatementKind::Attribute(self.attribute(attribute)?),
             Syntax::Assign { targets, annotation, value } => StatementKind::Assign {
+                mentions_target: block != Block::Lambda && mentions_any(value, targets),
                 value: self.expression(value)?,
                 annotation: annotation
                     .as_ref()
@@ -76,4 +78,14 @@ impl Lowering<'_> {
         })?;
         Ok(Target { name: self.name(&target.name), steps })
     }
+}
+
+fn mentions_any(value: &ast::Expr, targets: &[ast::Target]) -> bool {
+    let mut found = false;
+    walk::expr(value, |node| {
+        if let Node::Expr(ast::Expr { kind: ast::ExprKind::Name(name), .. }) = node {
+            found |= targets.iter().any(|target| target.name.text == name.text);
+        }
+    });
+    found
 }

@@ -7,12 +7,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
-use kcl_ir::{Attribute, Deprecation, Expr, Name, Statement, Type};
-use kcl_value::{Depth, Dict, Edit, Entry, Key, Value};
+use kcl_ir::{Attribute, Deprecation, Expr, Name, Outer, Schema, Statement, Type};
+use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
 
 use crate::class::Class;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
+use crate::site::Site;
 use crate::statement::Block;
 
 pub struct Object {
@@ -20,9 +21,12 @@ pub struct Object {
     /// Starts as the class's `blank`, so an attribute's position there is its position here.
     pub values: Dict,
     pub config: Dict,
-    /// Where the config was written.
-    pub site: Place,
+    pub arguments: Option<Rc<CallArguments>>,
+    pub site: Site,
     states: Vec<State>,
+    /// The schemas and mixins of which some statement has run early.
+    early_origins: RefCell<Vec<&'static Schema>>,
+    skipped: RefCell<Vec<&'static Class>>,
 }
 
 #[derive(Default)]
@@ -37,9 +41,63 @@ struct State {
 }
 
 impl Object {
-    pub fn new(class: &'static Class, config: Dict, site: Place) -> Object {
+    pub fn new(
+        class: &'static Class,
+        config: Dict,
+        arguments: Option<Rc<CallArguments>>,
+        site: Site,
+    ) -> Object {
         let states = class.members.iter().map(|_| State::default()).collect();
-        Object { class, values: Dict::new(class.blank.clone()), config, site, states }
+        Object {
+            class,
+            values: Dict::new(class.blank.clone()),
+            config,
+            arguments,
+            site,
+            states,
+            early_origins: RefCell::default(),
+            skipped: RefCell::default(),
+        }
+    }
+
+    /// Runs a parent's or a mixin's body. What it settles is forgotten afterwards.
+    pub fn settling_apart<T>(&self, run: impl FnOnce() -> T) -> T {
+        let before: Vec<_> = self.states.iter().map(|state| state.settled.borrow().clone()).collect();
+        let result = run();
+        self.states.iter().zip(before).for_each(|(state, settled)| *state.settled.borrow_mut() = settled);
+        result
+    }
+
+    /// A mixin of which any statement has run early loses its own turn.
+    pub fn ran_early_from(&self, part: &Class) -> bool {
+        self.has_early_origin(part.code)
+    }
+
+    pub fn skip(&self, mixin: &'static Class) {
+        self.skipped.borrow_mut().push(mixin);
+    }
+
+    /// Takes out of the finished instance the attributes that only a skipped mixin would have set.
+    pub fn remove_unreached(&self, instance: &Dict) {
+        for mixin in self.skipped.borrow().iter() {
+            for (attribute, member) in self.class.blank.iter().zip(&self.class.members) {
+                if member.setters.iter().all(|(_, origin)| std::ptr::eq(origin.code, mixin.code))
+                    && instance.get(&attribute.key).is_some_and(|value| value.is_undefined())
+                {
+                    instance.borrow_mut().remove(&attribute.key);
+                }
+            }
+        }
+    }
+
+    fn has_early_origin(&self, code: &Schema) -> bool {
+        self.early_origins.borrow().iter().any(|known| std::ptr::eq(*known, code))
+    }
+
+    fn note_early_run(&self, code: &'static Schema) {
+        if !self.has_early_origin(code) {
+            self.early_origins.borrow_mut().push(code);
+        }
     }
 
     fn current(&self, position: usize) -> Value {
@@ -62,33 +120,48 @@ impl Machine {
         &self,
         object: &Rc<Object>,
         position: usize,
-        name: &'static Name,
+        name: &Name,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let (state, setters) = (&object.states[position], &object.class.members[position].setters);
-        let running_early = state.running_early.get();
-        if self.reads_own_target(&name.key) && (running_early == 0 || setters.len() <= 1) {
+        let is_target = self.is_target(&name.key);
+        let is_early = object.states[position].running_early.get() > 0;
+        if is_target && (!is_early || object.class.members[position].setters.len() <= 1) {
             return Ok(object.current(position));
         }
+        Ok(match self.settle_attribute(object, position, frame)? {
+            // An attribute without a value lets the global of its name show through.
+            Value::Undefined if name.outer == Outer::Global && !is_target => {
+                frame.unit.globals[name.symbol as usize].current()
+            }
+            value => value,
+        })
+    }
+
+    #[inline]
+    fn settle_attribute(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
+        let state = &object.states[position];
         if let Some(settled) = &*state.settled.borrow() {
             return Ok(settled.clone());
         }
-        // A setter whose branch is not taken leaves the attribute Undefined. The one before is next.
-        for (&(setter, unit), count) in setters.iter().rev().zip(1..).skip(running_early as usize) {
+        let running_early = state.running_early.get();
+        let setters =
+            object.class.members[position].setters.iter().rev().zip(1..).skip(running_early as usize);
+        for (&(setter, origin), count) in setters {
+            object.note_early_run(origin.code);
             state.running_early.set(count);
-            let result = self.run_early(setter, Block::Schema(object), &frame.in_schema(unit, object));
+            let block =
+                if frame.under_lambda { Block::SchemaUnderLambda(object) } else { Block::Schema(object) };
+            let result =
+                self.locals.scoped(|_| self.run_early(setter, block, &frame.in_schema(origin.unit, object)));
             state.running_early.set(running_early);
             result?;
-            let value = object.current(position);
-            if !value.is_undefined() {
-                state.settled.replace(Some(value.clone()));
-                return Ok(value);
+            state.settled.replace(Some(object.current(position)));
+            // A setter whose branch is not taken leaves no value, and then the one before is run.
+            if !object.current(position).is_undefined() {
+                break;
             }
         }
-        match object.current(position) {
-            Value::Undefined => self.read_outer(name, frame),
-            value => Ok(value),
-        }
+        Ok(object.current(position))
     }
 
     /// Runs `name: T = default`.
@@ -105,7 +178,7 @@ impl Machine {
             && configured.is_some()
         {
             self.refuse_deprecated(&attribute.key, deprecation, frame)
-                .map_err(|error| error.at(object.site))?;
+                .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
         object.states[position].annotation.set(Some(&attribute.annotation));
         if let Some(default) = &attribute.default
@@ -137,7 +210,7 @@ impl Machine {
     ) -> Result<()> {
         let Some(position) = object.class.position(key) else { return Ok(()) };
         if let Some(value) = value {
-            self.note_update(key, &object.states[position].lineage, statement, frame);
+            self.watch_for_repeat(key, &object.states[position].lineage, statement, frame);
             let value =
                 self.conform_attribute(object, position, value, frame.place(statement.span), frame)?;
             object.replace(position, value);
@@ -154,9 +227,9 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         if let Some(entry) = configured {
-            self.apply_config(object, position, entry, frame).map_err(|error| {
-                let error = error.at(object.site);
-                led_to(error, frame.place(statement.span), || "for this attribute".into())
+            let site = object.site.of(&entry.key);
+            self.apply_config(object, position, entry, site, frame).map_err(|error| {
+                led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
             })?;
         }
         let state = &object.states[position];
@@ -168,10 +241,17 @@ impl Machine {
         Ok(())
     }
 
-    fn apply_config(&self, object: &Object, position: usize, entry: Entry, frame: &Frame<'_>) -> Result<()> {
-        self.merge_entry_at(&object.values, position, entry, Merge::config(object.site), Depth::TOP, frame)?;
+    fn apply_config(
+        &self,
+        object: &Object,
+        position: usize,
+        entry: Entry,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
+        self.merge_entry_at(&object.values, position, entry, Merge::config(site), Depth::TOP, frame)?;
         let merged = std::mem::take(object.values.borrow_mut().value_mut(position));
-        let value = self.conform_attribute(object, position, merged, object.site, frame)?;
+        let value = self.conform_attribute(object, position, merged, site, frame)?;
         *object.values.borrow_mut().value_mut(position) = value;
         Ok(())
     }

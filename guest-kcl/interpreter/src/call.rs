@@ -133,9 +133,13 @@ impl Machine {
                 let arguments = kcl_library::Arguments { receiver: receiver.as_ref(), positional, keywords };
                 (builtin.run)(&CallSite { machine: self, span, frame }, arguments)
             }
-            Some(Callee::Schema(class)) => {
-                self.instantiate(class, Dict::default(), Some(Rc::new(arguments)), frame.place(span), frame)
-            }
+            Some(Callee::Schema(class)) => self.instantiate(
+                class,
+                Dict::default(),
+                Some(Rc::new(arguments)),
+                frame.place(span).into(),
+                frame,
+            ),
             Some(Callee::Instances(class)) => Ok(self.instances(class, &arguments)),
             None => Err(Diagnostic::evaluation("this function cannot be called")),
         }
@@ -152,8 +156,14 @@ impl Machine {
         self.locals.without_loop_variables(|| {
             self.locals.scoped(|base| {
                 let object = closure.object.as_ref().or(caller.object);
-                let frame =
-                    Frame { unit: closure.unit, object, captured: &closure.captured, base, in_lambda: true };
+                let frame = Frame {
+                    unit: closure.unit,
+                    object,
+                    captured: &closure.captured,
+                    base,
+                    in_lambda: true,
+                    under_lambda: true,
+                };
                 self.bind_parameters(&lambda.parameters, arguments, site, &frame)?;
                 let result = self.execute_all(&lambda.body, Block::Lambda, &frame)?;
                 match &lambda.result {

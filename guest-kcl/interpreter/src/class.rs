@@ -26,9 +26,16 @@ pub struct Class {
     handle: OnceCell<Rc<dyn SchemaType>>,
 }
 
+/// The schema or mixin whose body holds a statement.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub unit: &'static Unit,
+    pub code: &'static Schema,
+}
+
 #[derive(Clone, Default)]
 pub struct Member {
-    pub setters: Vec<(Setter, &'static Unit)>,
+    pub setters: Vec<(Setter, Origin)>,
     /// Whether some statement gives it a type, rather than just a value.
     pub is_declared: bool,
     pub is_required: bool,
@@ -85,10 +92,10 @@ impl Class {
     }
 
     fn add_own_members(&mut self) {
-        let unit = self.unit;
+        let origin = Origin { unit: self.unit, code: self.code };
         for_each_setter(&self.code.body, |assigned, setter| {
             let member = self.member(assigned.key);
-            member.setters.push((setter, unit));
+            member.setters.push((setter, origin));
             match &setter.assignment.kind {
                 StatementKind::Attribute(attribute) => {
                     (member.is_declared, member.is_required) = (true, !attribute.optional)

@@ -22,6 +22,8 @@ pub struct Global {
     /// How many of the setters, counted from the last, are running early right now.
     running_early: Cell<usize>,
     ran_early: Cell<bool>,
+    /// Whether it had run early when the statement that is now assigning it began.
+    ran_early_before: Cell<bool>,
     /// Changes whenever the name is given a value that does not build on its old one.
     lineage: Cell<u32>,
 }
@@ -35,11 +37,11 @@ impl Global {
 impl Machine {
     pub fn run_top_level(&self, unit: &'static Unit) -> Result<()> {
         let frame = Frame::top_level(unit);
-        for statement in &unit.code.statements {
-            unit.running.set(Some(statement));
+        for (turn, statement) in (0..).zip(&unit.code.statements) {
+            unit.turn.set(turn);
             self.execute(statement, Block::TopLevel, &frame)?;
         }
-        unit.running.set(None);
+
         Ok(())
     }
 
@@ -47,63 +49,86 @@ impl Machine {
         let global = &frame.unit.globals[name.symbol as usize];
         let so_far = || captured.unwrap_or_else(|| global.current());
         if frame.object.is_some() {
-            // A schema takes the value so far, if there is one.
+            // A schema takes the value so far if there is one, and a lambda that it calls always does.
             let value = so_far();
-            return if value.is_undefined() {
-                self.settle(global, frame).map(Option::unwrap_or_default)
+            return if value.is_undefined() && !frame.in_lambda {
+                self.settle(name, frame).map(Option::unwrap_or_default)
             } else {
                 Ok(value)
             };
         }
-        if self.reads_own_target(&name.key) && (global.running_early.get() == 0 || global.setters.len() <= 1)
-        {
+        if self.is_target(&name.key) && (global.running_early.get() == 0 || global.setters.len() <= 1) {
             return Ok(so_far());
         }
-        Ok(self.settle(global, frame)?.unwrap_or_else(so_far))
+        Ok(self.settle(name, frame)?.unwrap_or_else(so_far))
     }
 
     /// The settled value, running a setter early if there is none. None if no setter is left.
-    fn settle(&self, global: &Global, frame: &Frame<'_>) -> Result<Option<Value>> {
+    fn settle(&self, name: &Name, frame: &Frame<'_>) -> Result<Option<Value>> {
+        let (global, slot) =
+            (&frame.unit.globals[name.symbol as usize], &frame.unit.slots[name.symbol as usize]);
         if let Some(settled) = &*global.settled.borrow() {
             return Ok(Some(settled.clone()));
         }
         let running_early = global.running_early.get();
         let Some(&setter) = global.setters.iter().rev().nth(running_early) else { return Ok(None) };
-        if running_early == 0
-            && frame.unit.running.get().is_some_and(|running| std::ptr::eq(running, setter.outermost))
-        {
+        let has_had_its_turn = setter.turn <= frame.unit.turn.get();
+        if running_early == 0 && has_had_its_turn && !global.current.borrow().is_undefined() {
             return Ok(None);
         }
         global.running_early.set(running_early + 1);
+        let turn = frame.unit.turn.replace(setter.turn);
         let result = self.run_early(setter, Block::TopLevel, frame);
+        frame.unit.turn.set(turn);
         global.running_early.set(running_early);
         result?;
         global.ran_early.set(true);
-        global.settled.replace(Some(global.current()));
-        Ok(Some(global.current()))
+        let value = if slot.nearest() > 0 { self.locals.get(slot) } else { global.current() };
+        global.settled.replace(Some(value.clone()));
+        Ok(Some(value))
     }
 
-    /// A name's only assignment is not repeated in its turn, if it ran early.
-    pub fn already_ran(&self, statement: &Statement, frame: &Frame<'_>) -> bool {
-        let StatementKind::Assign { targets, .. } = &statement.kind else { return false };
-        let [Target { name, steps }] = targets.as_slice() else { return false };
-        let global = &frame.unit.globals[name.symbol as usize];
-        steps.is_empty()
-            && global.setters.len() == 1
-            && global.ran_early.get()
-            && global.running_early.get() == 0
+    /// Gives whether a top-level statement has to run. A name's only assignment does not, if it
+    /// has run early: the name takes the value that it gave then.
+    pub fn begin_assignment(&self, statement: &Statement, frame: &Frame<'_>) -> bool {
+        let targets = match &statement.kind {
+            StatementKind::Assign { targets, .. } => targets.as_slice(),
+            StatementKind::Update { target, .. } => std::slice::from_ref(target),
+            _ => return true,
+        };
+        for Target { name, steps } in targets {
+            let global = &frame.unit.globals[name.symbol as usize];
+            if global.running_early.get() > 0 {
+                continue;
+            }
+            global.ran_early_before.set(global.ran_early.get());
+            let is_plain = matches!(statement.kind, StatementKind::Assign { .. })
+                && targets.len() == 1
+                && steps.is_empty();
+            if is_plain && global.setters.len() == 1 && global.ran_early.get() {
+                global.current.replace(global.settled.borrow().clone().unwrap_or_default());
+                return false;
+            }
+        }
+        true
     }
 
     pub fn write_global(&self, name: &Name, value: Value, statement: &Statement, frame: &Frame<'_>) {
+        // A statement that runs early assigns to whatever scope the reader is in.
+        if self.locals.is_in_scope() {
+            return self.locals.push(&frame.unit.slots[name.symbol as usize], value);
+        }
         let global = &frame.unit.globals[name.symbol as usize];
-        let updates_itself = self.note_update(&name.key, &global.lineage, statement, frame);
+        self.watch_for_repeat(&name.key, &global.lineage, statement, frame);
         global.current.replace(value.clone());
         if global.running_early.get() > 0 {
             return;
         }
         let is_last = global.setters.last().is_some_and(|setter| setter.is(statement));
         let mut settled = global.settled.borrow_mut();
-        if is_last && settled.is_none() || updates_itself && (is_last || !global.ran_early.get()) {
+        if is_last && settled.is_none()
+            || statement.updates_itself() && (is_last || !global.ran_early_before.get())
+        {
             *settled = Some(value);
         }
     }

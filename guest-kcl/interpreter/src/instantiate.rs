@@ -12,6 +12,7 @@ use crate::class::Class;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
 use crate::required;
+use crate::site::Site;
 use crate::statement::{Block, failed};
 
 /// An instance, for `S.instances()`.
@@ -54,7 +55,13 @@ impl Machine {
         };
         let arguments = self.arguments(&expression.arguments, frame)?;
         let has_arguments = !arguments.positional.is_empty() || !arguments.keywords.is_empty();
-        self.instantiate(class, config, has_arguments.then(|| Rc::new(arguments)), site, frame)
+        self.instantiate(
+            class,
+            config,
+            has_arguments.then(|| Rc::new(arguments)),
+            Site { place: site, entries: &expression.entries },
+            frame,
+        )
     }
 
     pub fn instantiate(
@@ -62,12 +69,13 @@ impl Machine {
         class: &'static Class,
         config: Dict,
         arguments: Given,
-        site: Place,
+        site: Site,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let instance = self
-            .nested(|| self.build(class, config, arguments, site, frame))
-            .map_err(|error| led_to(error, site, || format!("in this instance of {}", class.code.name)))?;
+        let instance =
+            self.nested(|| self.build(class, config, arguments, site, frame)).map_err(|error| {
+                led_to(error, site.place, || format!("in this instance of {}", class.code.name))
+            })?;
         if let Some(built) = &self.built {
             let in_entry_files = frame.unit.index as usize + 1 == self.units.len();
             built.borrow_mut().push(Built { class, value: instance.clone(), in_entry_files });
@@ -90,7 +98,7 @@ impl Machine {
                 config.push(Entry { key: key.clone(), value, edit: Edit::REPLACE });
             }
         }
-        self.instantiate(class, Dict::new(config), instance.arguments.clone(), site, frame)
+        self.instantiate(class, Dict::new(config), instance.arguments.clone(), site.into(), frame)
     }
 
     /// `container.key = value`. An instance is rebuilt in place.
@@ -150,26 +158,20 @@ impl Machine {
         class: &'static Class,
         config: Dict,
         arguments: Given,
-        site: Place,
+        site: Site,
         caller: &Frame<'_>,
     ) -> Result<Dict> {
-        let object = Rc::new(Object::new(class, config, site));
-        self.in_each_part(class, &object, &arguments, caller, &mut |part, frame| {
-            self.execute_all(&part.code.body, Block::Schema(&object), frame)?;
-            match &part.code.deprecation {
-                Some(deprecation) => self.refuse_deprecated(&part.code.name, deprecation, frame),
-                None => Ok(()),
-            }
-        })?;
+        let object = Rc::new(Object::new(class, config, arguments.clone(), site));
+        self.run_body(class, &object, caller)?;
         let configured: Vec<Key> = object.config.borrow().iter().map(|entry| entry.key.clone()).collect();
         let extra: Vec<&Key> = configured.iter().filter(|key| class.position(key).is_none()).collect();
         self.add_extra_keys(&object, &extra, caller)?;
         match class.index_signature.and_then(|(signature, unit)| Some(&unit.slots[signature.key? as usize])) {
-            None => self.run_checks(&object, &arguments, caller)?,
+            None => self.run_checks(class, &object, caller)?,
             Some(slot) => extra.iter().try_for_each(|key| {
                 self.locals.scoped(|_| {
                     self.locals.push(slot, Value::Str(key.text().clone()));
-                    self.run_checks(&object, &arguments, caller)
+                    self.run_checks(class, &object, caller)
                 })
             })?,
         }
@@ -179,51 +181,97 @@ impl Machine {
         } else {
             Dict::new(object.values.borrow().clone())
         };
+        object.remove_unreached(&values);
         values.borrow_mut().instance =
-            Some(Rc::new(Instance { schema: class.handle(), configured, arguments, place: site }));
+            Some(Rc::new(Instance { schema: class.handle(), configured, arguments, place: site.place }));
         Ok(values)
     }
 
-    /// Runs `visit` for the parent, the schema itself and its mixins, each with its parameters bound.
-    fn in_each_part(
+    /// Runs the parent's body, then the part's own, then those of its mixins.
+    fn run_body(&self, part: &'static Class, object: &Rc<Object>, caller: &Frame<'_>) -> Result<()> {
+        let run_other = |other| object.settling_apart(|| self.run_body(other, object, caller));
+        part.parent.into_iter().try_for_each(run_other)?;
+        self.with_parameters(part, object, caller, |frame| {
+            self.execute_all(&part.code.body, Block::Schema(object), frame)?;
+            if let Some(deprecation) = &part.code.deprecation {
+                self.refuse_deprecated(&part.code.name, deprecation, frame)?;
+            }
+            for &mixin in &part.mixins {
+                if object.ran_early_from(mixin) {
+                    object.skip(mixin);
+                    self.warn(Place { unit: mixin.unit.index, span: mixin.code.span }, || {
+                        format!(
+                            "{} runs only in part, because {} reads an attribute that it assigns",
+                            mixin.code.name, part.code.name
+                        )
+                    });
+                } else {
+                    run_other(mixin)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs the parent's checks, then the part's own, then those of its mixins.
+    fn run_checks(&self, part: &'static Class, object: &Rc<Object>, caller: &Frame<'_>) -> Result<()> {
+        let run_other = |other| self.run_checks(other, object, caller);
+        part.parent.into_iter().try_for_each(run_other)?;
+        self.with_parameters(part, object, caller, |frame| {
+            for check in &part.code.checks {
+                if let Some(message) = self.violation(check, frame)? {
+                    let what = format!("a check of {} failed", object.class.code.name);
+                    return Err(failed(&what, message).at(frame.place(check.test.span)));
+                }
+            }
+            part.mixins.iter().copied().try_for_each(run_other)
+        })
+    }
+
+    /// Each part binds the instance's arguments to its own parameters.
+    #[inline]
+    fn with_parameters(
         &self,
         part: &'static Class,
         object: &Rc<Object>,
-        arguments: &Given,
         caller: &Frame<'_>,
-        visit: &mut dyn FnMut(&'static Class, &Frame<'_>) -> Result<()>,
+        run: impl FnOnce(&Frame<'_>) -> Result<()>,
     ) -> Result<()> {
-        if let Some(parent) = part.parent {
-            self.in_each_part(parent, object, arguments, caller, visit)?;
-        }
+        let frame = caller.in_schema(part.unit, object);
         self.locals.scoped(|_| {
-            let frame = caller.in_schema(part.unit, object);
             if !part.code.parameters.is_empty() {
-                let arguments = arguments.as_deref().cloned().unwrap_or_default();
-                self.bind_parameters(&part.code.parameters, arguments, object.site, &frame)?;
+                let arguments = object.arguments.as_deref().cloned().unwrap_or_default();
+                self.bind_parameters(&part.code.parameters, arguments, object.site.place, &frame)?;
             }
-            visit(part, &frame)?;
-            part.mixins
-                .iter()
-                .try_for_each(|mixin| self.in_each_part(mixin, object, arguments, caller, visit))
+            run(&frame)
         })
     }
 
     fn add_extra_keys(&self, object: &Rc<Object>, extra: &[&Key], caller: &Frame<'_>) -> Result<()> {
-        let (class, site) = (object.class, object.site);
-        let Some((last, others)) = extra.split_last().filter(|_| !class.code.is_rule) else { return Ok(()) };
+        let class = object.class;
+        let Some((last, others)) = extra.split_last() else { return Ok(()) };
         let Some((signature, unit)) = class.index_signature else {
-            return Err(unknown_attribute(class, extra[0]));
+            return if class.code.is_rule {
+                Ok(())
+            } else {
+                Err(unknown_attribute(class, extra[0]).at(object.site.of(extra[0])))
+            };
         };
         let frame = caller.in_schema(unit, object);
         // When checks see each key, the last one moves to the front.
         let order = if signature.key.is_some() { [&[*last], others].concat() } else { extra.to_vec() };
         for key in order {
             let Some(entry) = object.config.borrow().entry(key).cloned() else { continue };
-            let value = signature
-                .default
-                .as_ref()
-                .map_or(Ok(Value::Undefined), |default| self.evaluate(default, &frame))?;
+            let value = self.locals.scoped(|_| {
+                if let Some(symbol) = signature.key {
+                    self.locals.push(&unit.slots[symbol as usize], Value::Str(key.text().clone()));
+                }
+                signature
+                    .default
+                    .as_ref()
+                    .map_or(Ok(Value::Undefined), |default| self.evaluate(default, &frame))
+            })?;
+            let site = object.site.of(key);
             let position = object.values.len();
             object.values.borrow_mut().push(Entry { key: key.clone(), value, edit: Edit::REPLACE });
             self.merge_entry_at(&object.values, position, entry, Merge::config(site), Depth::TOP, &frame)?;
@@ -233,18 +281,6 @@ impl Machine {
             *object.values.borrow_mut().value_mut(position) = value;
         }
         Ok(())
-    }
-
-    fn run_checks(&self, object: &Rc<Object>, arguments: &Given, caller: &Frame<'_>) -> Result<()> {
-        self.in_each_part(object.class, object, arguments, caller, &mut |part, frame| {
-            for check in &part.code.checks {
-                if let Some(message) = self.violation(check, frame)? {
-                    let what = format!("a check of {} failed", object.class.code.name);
-                    return Err(failed(&what, message).at(frame.place(check.test.span)));
-                }
-            }
-            Ok(())
-        })
     }
 }
 

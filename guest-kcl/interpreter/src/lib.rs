@@ -22,6 +22,7 @@ mod output;
 mod protobuf;
 mod required;
 mod setter;
+mod site;
 mod statement;
 mod unit;
 

@@ -53,7 +53,7 @@ impl Machine {
         for entry in entries {
             let (operand, span) = match entry {
                 Entry::KeyValue(entry) => {
-                    self.add_entry(&dict, entry, frame)?;
+                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, frame)?;
                     continue;
                 }
                 Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),
@@ -82,8 +82,13 @@ impl Machine {
     }
 
     /// The value comes before the key, which matters if building it ends a loop variable.
-    pub fn add_entry(&self, dict: &Dict, entry: &'static KeyValue, frame: &Frame<'_>) -> Result<()> {
-        let value = self.evaluate(&entry.value, frame)?;
+    pub fn add_entry(
+        &self,
+        dict: &Dict,
+        entry: &'static KeyValue,
+        value: Value,
+        frame: &Frame<'_>,
+    ) -> Result<()> {
         let (key, local) = match &entry.key {
             EntryKey::Unread(key) => (key.clone(), None),
             EntryKey::Computed(key) => (computed_key(self.evaluate(key, frame)?), None),

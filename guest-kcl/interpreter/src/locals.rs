@@ -42,13 +42,14 @@ pub fn find_captured(captured: &[Captured], slot: &LocalSlot) -> Option<Value> {
 
 pub struct Locals {
     stack: RefCell<Vec<Local>>,
+    scopes: Cell<u32>,
     era: Cell<u64>,
     last_era: Cell<u64>,
 }
 
 impl Default for Locals {
     fn default() -> Locals {
-        Locals { stack: RefCell::default(), era: Cell::new(1), last_era: Cell::new(1) }
+        Locals { stack: RefCell::default(), scopes: Cell::new(0), era: Cell::new(1), last_era: Cell::new(1) }
     }
 }
 
@@ -85,9 +86,16 @@ impl Locals {
     #[inline]
     pub fn scoped<T>(&self, body: impl FnOnce(u32) -> T) -> T {
         let base = self.height();
+        self.scopes.update(|open| open + 1);
         let result = body(base);
+        self.scopes.update(|open| open - 1);
         self.truncate(base);
         result
+    }
+
+    /// Whether a config, a loop, a lambda or a schema's body is open.
+    pub fn is_in_scope(&self) -> bool {
+        self.scopes.get() > 0
     }
 
     fn truncate(&self, height: u32) {

@@ -20,7 +20,8 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let mut items = Vec::new();
-        self.comprehend(clauses, frame, &mut || self.evaluate(item, frame).map(|value| items.push(value)))?;
+        let mut add = || self.evaluate(item, frame).map(|value| items.push(value));
+        self.locals.scoped(|base| self.comprehend(clauses, base, frame, &mut add))?;
         Ok(items.into())
     }
 
@@ -32,34 +33,45 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let dict = Dict::default();
-        self.comprehend(clauses, frame, &mut || self.add_entry(&dict, entry, frame))?;
+        let mut add = || self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?.detached()?, frame);
+        self.locals.scoped(|base| self.comprehend(clauses, base, frame, &mut add))?;
         Ok(Value::Dict(dict))
     }
 
     fn comprehend(
         &self,
         clauses: &'static [Clause],
+        base: u32,
         frame: &Frame<'_>,
         add: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let Some((clause, inner)) = clauses.split_first() else { return add() };
         let iterable = self.evaluate(&clause.over.iterable, frame)?;
-        self.repeat(&clause.over, &iterable, frame, &mut |_| {
+        self.repeat(&clause.over, &iterable, base, frame, &mut |_| {
             for condition in &clause.conditions {
                 if !self.test(condition, frame)? {
                     return Ok(ControlFlow::Continue(()));
                 }
             }
-            self.comprehend(inner, frame, add).map(ControlFlow::Continue)
+            self.comprehend(inner, base, frame, add).map(ControlFlow::Continue)
         })
     }
 
     #[inline(never)]
     pub fn quantify(&self, quantifier: &'static Quantifier, frame: &Frame<'_>) -> Result<Value> {
+        self.locals.scoped(|base| self.quantify_in_scope(quantifier, base, frame))
+    }
+
+    fn quantify_in_scope(
+        &self,
+        quantifier: &'static Quantifier,
+        base: u32,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
         let Quantifier { keyword, over, test, guard } = quantifier;
         let iterable = self.evaluate(&over.iterable, frame)?;
         let (mut decided, mut mapped, mut rejected) = (false, Vec::new(), Vec::new());
-        self.repeat(over, &iterable, frame, &mut |position| {
+        self.repeat(over, &iterable, base, frame, &mut |position| {
             if self.test_guard(guard.as_ref(), frame)? {
                 let value = self.evaluate(test, frame)?;
                 match keyword {
@@ -79,11 +91,18 @@ impl Machine {
         }
     }
 
-    fn repeat(&self, over: &'static Loop, iterable: &Value, frame: &Frame<'_>, body: Body<'_>) -> Result<()> {
+    fn repeat(
+        &self,
+        over: &'static Loop,
+        iterable: &Value,
+        base: u32,
+        frame: &Frame<'_>,
+        body: Body<'_>,
+    ) -> Result<()> {
         let slots = &frame.unit.slots;
         let (first, second) =
             (&slots[over.first as usize], over.second.map(|symbol| &slots[symbol as usize]));
-        let mut rounds = |base| {
+        let rounds = || {
             let bind = |slot, value| {
                 self.locals.set(slot, value, base);
                 self.locals.mark_loop_variable(slot);
@@ -115,9 +134,7 @@ impl Machine {
             };
             end.break_value().unwrap_or(Ok(()))
         };
-        self.locals.looping(first, || {
-            self.locals.looping(second.unwrap_or(first), || self.locals.scoped(&mut rounds))
-        })
+        self.locals.looping(first, || self.locals.looping(second.unwrap_or(first), rounds))
     }
 }
 

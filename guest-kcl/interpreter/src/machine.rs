@@ -29,8 +29,7 @@ pub struct Machine {
     pub locals: Locals,
     /// The name that the running statement assigns. Reading it gives its value so far.
     pub target: Cell<Option<&'static Key>>,
-    /// Whether the running statement has read its own target.
-    pub target_was_read: Cell<bool>,
+
     /// How many `S {...}` are being evaluated. Only the outermost has to be complete.
     pub open_configs: Cell<u32>,
     /// Every instance so far, if the program can ask for them.
@@ -38,6 +37,7 @@ pub struct Machine {
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
+    pub statements_run: Cell<u64>,
     serial: Cell<u32>,
     calls: Cell<u32>,
     stack_top: usize,
@@ -55,11 +55,13 @@ pub struct Frame<'a> {
     pub base: u32,
     /// Whether that lambda is nearer than any schema's body.
     pub in_lambda: bool,
+    /// Whether there is such a lambda at all.
+    pub under_lambda: bool,
 }
 
 impl<'a> Frame<'a> {
     pub fn top_level(unit: &'static Unit) -> Frame<'static> {
-        Frame { unit, object: None, captured: &[], base: 0, in_lambda: false }
+        Frame { unit, object: None, captured: &[], base: 0, in_lambda: false, under_lambda: false }
     }
 
     /// The frame for a part of an instance's body that `unit` defines.
@@ -85,10 +87,11 @@ impl Machine {
             classes: RefCell::default(),
             locals: Locals::default(),
             target: Cell::new(None),
-            target_was_read: Cell::new(false),
+
             open_configs: Cell::new(0),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
+            statements_run: Cell::new(0),
             serial: Cell::new(0),
             calls: Cell::new(0),
             stack_top: stack_position(),

@@ -17,16 +17,20 @@ impl Machine {
         if frame.in_lambda && slot.nearest() > frame.base || self.locals.is_loop_variable(slot) {
             return Ok(self.locals.get(slot));
         }
-        if let Some(object) = frame.object
-            && let Some(position) = object.class.position(&name.key)
-        {
-            return self.read_attribute(object, position, name, frame);
+        if let Some(object) = frame.object {
+            if let Some(position) = object.class.position(&name.key) {
+                return self.read_attribute(object, position, name, frame);
+            }
+            // The extra keys are there by the time the checks run.
+            if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
+                return Ok(extra);
+            }
         }
         self.read_outer(name, frame)
     }
 
     /// Reads a name as if no attribute had it.
-    pub fn read_outer(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
+    fn read_outer(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
         if slot.nearest() > frame.base {
             return Ok(self.locals.get(slot));
@@ -47,11 +51,9 @@ impl Machine {
         }
     }
 
-    /// Whether the running statement assigns this name. If so, it is noted as updating itself.
+    /// Whether the running statement assigns this name.
     #[inline]
-    pub fn reads_own_target(&self, key: &Key) -> bool {
-        let is_target = self.target.get() == Some(key);
-        self.target_was_read.update(|was_read| was_read || is_target);
-        is_target
+    pub fn is_target(&self, key: &Key) -> bool {
+        self.target.get() == Some(key)
     }
 }

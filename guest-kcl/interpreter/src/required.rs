@@ -43,7 +43,7 @@ fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
 fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Result<()> {
     let Some(class) = Class::of(instance) else { return Ok(()) };
     for (attribute, member) in class.blank.iter().zip(&class.members) {
-        if member.is_required && entries.get(&attribute.key).is_none_or(Value::is_nullish) {
+        if member.is_required && entries.get(&attribute.key).is_some_and(Value::is_nullish) {
             let message = format!(
                 "attribute '{}' of {} is required and can't be None or Undefined",
                 attribute.key, class.code.name
@@ -51,9 +51,9 @@ fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Re
             let location = if matches!(path, Path::Root) { String::new() } else { format!(", at {path}") };
             let error =
                 Diagnostic::evaluation(format!("{message}{location}")).at(instance.place).caught_as(message);
-            return Err(member.setters.iter().take(1).fold(error, |error, (setter, unit)| {
+            return Err(member.setters.iter().take(1).fold(error, |error, (setter, origin)| {
                 error.with_note_at(
-                    Place { unit: unit.index, span: setter.assignment.span },
+                    Place { unit: origin.unit.index, span: setter.assignment.span },
                     "it is declared here",
                 )
             }));

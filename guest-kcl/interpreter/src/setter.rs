@@ -11,6 +11,8 @@ use crate::statement::Block;
 pub struct Setter {
     /// The statement of the top level or the schema's body: the assignment, or an `if` around it.
     pub outermost: &'static Statement,
+    /// The position of that statement.
+    pub turn: u32,
     pub assignment: &'static Statement,
     /// Which value of the outermost `if`'s condition leads to the assignment.
     branch: bool,
@@ -29,10 +31,10 @@ impl Setter {
 }
 
 pub fn for_each_setter(body: &'static [Statement], mut found: impl FnMut(Assigned, Setter)) {
-    for outermost in body {
+    for (turn, outermost) in (0..).zip(body) {
         let mut search = |statements: &'static [Statement], branch| {
             for_each_assignment(statements, &mut |assigned, assignment| {
-                found(assigned, Setter { outermost, assignment, branch });
+                found(assigned, Setter { outermost, turn, assignment, branch });
             });
         };
         match &outermost.kind {
@@ -72,17 +74,16 @@ fn for_each_assignment(
 impl Machine {
     /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
     pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
+        self.statements_run.update(|count| count + 1);
         self.nested(|| {
             let StatementKind::If { condition, then, otherwise } = &setter.outermost.kind else {
                 return self.execute(setter.outermost, block, frame).map(drop);
             };
-            if self.test(condition, frame)? == setter.branch {
-                self.execute_until(
-                    if setter.branch { then } else { otherwise },
-                    setter.assignment,
-                    block,
-                    frame,
-                )?;
+            let statements_before = self.statements_run.get();
+            let branch = self.test(condition, frame)?;
+            // The branch without the setter is skipped, unless the condition itself ran a statement.
+            if branch == setter.branch || self.statements_run.get() != statements_before {
+                self.execute_until(if branch { then } else { otherwise }, setter.assignment, block, frame)?;
             }
             Ok(())
         })

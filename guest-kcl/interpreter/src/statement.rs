@@ -16,6 +16,9 @@ use crate::{access, arithmetic};
 pub enum Block<'a> {
     TopLevel,
     Schema(&'a Rc<Object>),
+    /// A schema's statement that runs early while some lambda is being called. Only its declarations
+    /// reach the instance: its assignments make locals, which are dropped.
+    SchemaUnderLambda(&'a Rc<Object>),
     Lambda,
 }
 
@@ -41,6 +44,10 @@ impl Machine {
         block: Block<'_>,
         frame: &Frame<'_>,
     ) -> Result<Value> {
+        self.statements_run.update(|count| count + 1);
+        if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
+            return Ok(Value::Undefined);
+        }
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
@@ -50,15 +57,11 @@ impl Machine {
                     .map(nothing),
                 _ => Ok(Value::Undefined),
             },
-            StatementKind::Assign { .. }
-                if matches!(block, Block::TopLevel) && self.already_ran(statement, frame) =>
-            {
-                Ok(Value::Undefined)
-            }
-            StatementKind::Assign { targets, annotation, value } => {
+
+            StatementKind::Assign { targets, annotation, value, .. } => {
                 self.assign(targets, annotation.as_deref(), value, statement, block, frame)
             }
-            StatementKind::Update { target, operator, value } => self.assigning(&target.name.key, || {
+            StatementKind::Update { target, operator, value } => self.targeting(&target.name.key, || {
                 self.update(target, *operator, value, statement, block, frame)
             }),
             StatementKind::Unify { name, value } => {
@@ -81,10 +84,14 @@ impl Machine {
     #[inline]
     fn assigning<T>(&self, target: &'static Key, assign: impl FnOnce() -> T) -> T {
         self.locals.forget_loop_variables();
-        let outer = (self.target.replace(Some(target)), self.target_was_read.replace(false));
+        self.targeting(target, assign)
+    }
+
+    #[inline]
+    fn targeting<T>(&self, target: &'static Key, assign: impl FnOnce() -> T) -> T {
+        let outer = self.target.replace(Some(target));
         let result = assign();
-        self.target.set(outer.0);
-        self.target_was_read.set(outer.1);
+        self.target.set(outer);
         result
     }
 
@@ -148,7 +155,7 @@ impl Machine {
     ) -> Result<Value> {
         let value = self.evaluate(value, frame)?;
         let value = self.union(self.read(name, frame)?, &value, frame.place(statement.span), frame)?;
-        self.target_was_read.set(false);
+
         self.write(name, value.clone(), statement, block, frame).map(|()| value)
     }
 
@@ -196,6 +203,7 @@ impl Machine {
     ) -> Result<()> {
         match block {
             Block::TopLevel => self.write_global(name, value, statement, frame),
+            Block::SchemaUnderLambda(_) => self.locals.push(&frame.unit.slots[name.symbol as usize], value),
             Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, frame.base),
             Block::Schema(object) => {
                 self.write_attribute(object, &name.key, Some(value), statement, frame)?
@@ -204,17 +212,10 @@ impl Machine {
         Ok(())
     }
 
-    /// Gives whether the statement builds on its target's old value, and warns if it has done so
-    /// to that value before. `lineage` tells the name's unrelated values apart.
-    pub fn note_update(
-        &self,
-        key: &Key,
-        lineage: &Cell<u32>,
-        statement: &Statement,
-        frame: &Frame<'_>,
-    ) -> bool {
-        let updates_itself = self.target_was_read.get();
-        if !updates_itself {
+    /// Warns if the statement builds on its target's old value, and has done so to that value
+    /// before. `lineage` tells the name's unrelated values apart.
+    pub fn watch_for_repeat(&self, key: &Key, lineage: &Cell<u32>, statement: &Statement, frame: &Frame<'_>) {
+        if !statement.updates_itself() {
             lineage.set(self.next_serial());
         } else if statement.last_updated.replace(lineage.get()) == lineage.get() && lineage.get() != 0 {
             self.warn(frame.place(statement.span), || {
@@ -224,7 +225,6 @@ impl Machine {
                 )
             });
         }
-        updates_itself
     }
 
     fn assert(&self, condition: &'static Condition, frame: &Frame<'_>) -> Result<()> {

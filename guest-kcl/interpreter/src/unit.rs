@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kcl_diagnostic::Result;
-use kcl_ir::{Artifact, Statement};
+use kcl_ir::Artifact;
 use kcl_value::{Entries, Input, Inputs, Key};
 
 use crate::globals::Global;
@@ -21,8 +21,8 @@ pub struct Unit {
     pub globals: Vec<Global>,
     /// By symbol.
     pub slots: Vec<LocalSlot>,
-    /// The top-level statement whose turn it is.
-    pub running: Cell<Option<&'static Statement>>,
+    /// The position of the top-level statement whose turn it is, or was last.
+    pub turn: Cell<u32>,
     /// For the schemas loaded so far: their places in `Machine::classes`, by their index here.
     pub classes: RefCell<BTreeMap<u32, u32>>,
 }
@@ -38,8 +38,8 @@ impl Unit {
             }
         });
         let slots = (0..code.symbol_count).map(|_| LocalSlot::default()).collect();
-        let (running, classes) = Default::default();
-        Ok(Box::leak(Box::new(Unit { index, name, artifact, code, globals, slots, running, classes })))
+        let (turn, classes) = Default::default();
+        Ok(Box::leak(Box::new(Unit { index, name, artifact, code, globals, slots, turn, classes })))
     }
 
     pub fn variables(&self) -> Entries {

@@ -17,12 +17,23 @@ pub struct Statement {
     pub last_updated: Cell<u32>,
 }
 
+impl Statement {
+    /// Whether it gives a name a value that builds on its old one, going by the text alone.
+    pub fn updates_itself(&self) -> bool {
+        matches!(
+            self.kind,
+            StatementKind::Update { .. } | StatementKind::Assign { mentions_target: true, .. }
+        )
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum StatementKind {
     Assign {
         targets: Vec<Target>,
         annotation: Option<Box<Type>>,
         value: Expr,
+        mentions_target: bool,
     },
     Update {
         target: Target,
