@@ -2,19 +2,19 @@
 //!
 //! The server and `render` both call this. It knows nothing of gRPC, logs or metrics.
 
-mod bounds;
+mod response;
 mod setup;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::{Answer, Call, FOCUS, Request, run_failure};
 use fkw_sandbox::{Failure, Format, Limit, OptionProvider, Sandbox, Ticket, Usage};
 use fkw_sources::{ErrorKind, Program, Resolver};
 
-use bounds::Bounds;
+use response::Bounds;
+pub use response::Response;
 pub use setup::{Flags, Setup};
 
 /// Applying a larger output can take long enough to delay other tenants, so it waits for the tenant's turn.
@@ -68,16 +68,14 @@ impl Function {
         request: &Arc<Request>,
         deadline: Option<Instant>,
         record: &mut Record,
-    ) -> Result<RunFunctionResponse, Refusal> {
-        let mut response = match self.respond(request, deadline, record).await {
+    ) -> Result<Response, Refusal> {
+        let response = match self.respond(request, deadline, record).await {
             Ok(response) => response,
-            Err(Stop::Fatal(message)) => request.fail(message),
+            Err(Stop::Fatal(message)) => self.bounds.encode(request, request.fail(message)),
             Err(Stop::Refused(refusal)) => return Err(refusal),
         };
-        self.bounds.cut_fatal_message(&mut response);
-        if let Some(message) = self.bounds.excess_of(&response) {
-            record.limit = Some(Limit::OutputSize(0).name());
-            response = request.fail(message);
+        if response.was_too_large {
+            record.limit = Some(Limit::OutputSize(self.bounds.max_response_size).name());
         }
         record.warnings.iter_mut().for_each(|warning| self.bounds.cut(warning));
         Ok(response)
@@ -88,20 +86,26 @@ impl Function {
         request: &Arc<Request>,
         deadline: Option<Instant>,
         record: &mut Record,
-    ) -> Result<RunFunctionResponse, Stop> {
+    ) -> Result<Response, Stop> {
         let mut ticket =
             self.sandbox.enter(request.tenant(), request.size()).map_err(|it| self.stop(it, record))?;
         let call = Arc::new(Call::new(request.clone(), self.settings.clone()).map_err(Stop::Fatal)?);
         let program = self.resolve(&call, deadline).await?;
         let output = self.evaluate(&mut ticket, &call, program, deadline, record).await?;
 
-        let Answer { response, notices } = if output.len() <= MAX_QUICK_OUTPUT {
-            call.answer(&output)
-        } else {
-            ticket.run(move || call.answer(&output)).await.map_err(|failure| self.stop(failure, record))?
+        let (is_quick, bounds, room) =
+            (output.len() <= MAX_QUICK_OUTPUT, self.bounds, MAX_WARNINGS - record.warnings.len());
+        let apply = move || {
+            let Answer { response, notices } = call.answer(&output);
+            let warnings: Vec<_> = notices.iter().take(room).map(ToString::to_string).collect();
+            (bounds.encode(call.request(), response), warnings)
         };
-        let room = MAX_WARNINGS - record.warnings.len();
-        record.warnings.extend(notices.iter().take(room).map(ToString::to_string));
+        let (response, warnings) = if is_quick {
+            apply()
+        } else {
+            ticket.run(apply).await.map_err(|failure| self.stop(failure, record))?
+        };
+        record.warnings.extend(warnings);
         Ok(response)
     }
 

@@ -8,25 +8,19 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{Buf, Bytes, BytesMut};
 use http_body_util::BodyExt;
 use hyper::HeaderMap;
 use hyper::body::{Body, Frame, Incoming};
 use hyper::header::HeaderValue;
-use prost::Message;
 use tonic::Status;
 
 pub const CONTENT_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
 /// One byte that says whether the message is compressed, and four of length.
 const PREFIX_BYTES: usize = 5;
 
-pub fn frame(message: &impl Message) -> Bytes {
-    let length = message.encoded_len();
-    let mut bytes = Vec::with_capacity(PREFIX_BYTES + length);
-    bytes.put_u8(0);
-    bytes.put_u32(length as u32);
-    message.encode_raw(&mut bytes);
-    bytes.into()
+pub fn frame(message: &[u8]) -> Bytes {
+    [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat().into()
 }
 
 /// Reads the one message of a request or a response, and then what follows it.
@@ -94,7 +88,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub fn new(message: &impl Message) -> Self {
+    pub fn new(message: &[u8]) -> Self {
         Self { message: Some(frame(message)), is_done: false }
     }
 }

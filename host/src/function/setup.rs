@@ -8,7 +8,7 @@ use fkw_sandbox::{Limits, Sandbox};
 use fkw_sources::Resolver;
 
 use super::Function;
-use super::bounds::{Bounds, OUTPUT_ALLOWANCE};
+use super::response::{Bounds, OUTPUT_ALLOWANCE};
 use crate::limits::LimitFlags;
 
 #[derive(clap::Args)]

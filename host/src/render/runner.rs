@@ -62,7 +62,7 @@ async fn call_local(function: &Function, request: &RunFunctionRequest) -> Result
         tell(&record.printed);
     }
     record.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
-    Ok(response?)
+    Ok(RunFunctionResponse::decode(response?.bytes)?)
 }
 
 async fn call_remote(
@@ -73,7 +73,7 @@ async fn call_remote(
     let request = hyper::Request::post(format!("http://{address}{}", METHODS[0]))
         .header(CONTENT_TYPE, grpc::CONTENT_TYPE)
         .header(TE, "trailers")
-        .body(Full::new(grpc::frame(request)))?;
+        .body(Full::new(grpc::frame(&request.encode_to_vec())))?;
     let (head, body) =
         sender.send_request(request).await.context("is it running with --insecure?")?.into_parts();
     check(Status::from_header_map(&head.headers))?;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use bytes::Bytes;
 use fkw_crossplane::Request;
-use fkw_crossplane::proto::RunFunctionResponse;
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::header::CONTENT_TYPE;
@@ -76,16 +76,12 @@ impl Calls {
         Request::decode(bytes).map_err(|error| Status::invalid_argument(error.to_string()))
     }
 
-    async fn run(
-        &self,
-        request: Arc<Request>,
-        deadline: Option<Instant>,
-    ) -> Result<RunFunctionResponse, Status> {
+    async fn run(&self, request: Arc<Request>, deadline: Option<Instant>) -> Result<Bytes, Status> {
         let mut record = Record::default();
         let result = self.function.run(&request, deadline, &mut record).await;
         self.metrics.count(request.tenant(), &result, &record);
         logging::call(&request, &result, &record);
-        result.map_err(|refusal| match refusal {
+        result.map(|response| response.bytes).map_err(|refusal| match refusal {
             Refusal::QueueFull => Status::resource_exhausted(refusal.to_string()),
             Refusal::Deadline => Status::deadline_exceeded(refusal.to_string()),
         })

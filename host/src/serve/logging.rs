@@ -4,14 +4,13 @@
 //! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
 
 use fkw_crossplane::Request;
-use fkw_crossplane::proto::RunFunctionResponse;
 use tonic::Status;
 use tracing::{Level, debug, info, warn};
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::function::{Record, Refusal};
+use crate::function::{Record, Refusal, Response};
 
 /// Lines past this many are dropped, so that a slow reader of the log never holds up a call.
 const MAX_WAITING_LINES: usize = 512;
@@ -36,7 +35,7 @@ pub fn start(debug: bool) -> WorkerGuard {
     guard
 }
 
-pub fn call(request: &Request, result: &Result<RunFunctionResponse, Refusal>, record: &Record) {
+pub fn call(request: &Request, result: &Result<Response, Refusal>, record: &Record) {
     let xr = || {
         let xr = request.xr();
         let parts = [xr.kind, xr.namespace, xr.name].into_iter().filter(|part| !part.is_empty());
@@ -48,7 +47,7 @@ pub fn call(request: &Request, result: &Result<RunFunctionResponse, Refusal>, re
     for warning in &record.warnings {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
-    match result.as_ref().map(RunFunctionResponse::fatal_message) {
+    match result.as_ref().map(|response| &response.fatal) {
         Ok(None) => debug!(
             xr = xr(),
             cpu_time = ?record.usage.cpu_time,

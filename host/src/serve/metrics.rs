@@ -8,18 +8,17 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use fkw_crossplane::proto::RunFunctionResponse;
 use http_body_util::Full;
+use hyper::StatusCode;
 use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
 use super::listener::Listener;
-use crate::function::{Function, Record, Refusal};
+use crate::function::{Function, Record, Refusal, Response};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Anyone in the cluster can reach this port, so what its clients can hold is bounded.
@@ -48,15 +47,15 @@ impl Metrics {
         self.grpc.start(version)
     }
 
-    pub fn count(&self, tenant: &str, result: &Result<RunFunctionResponse, Refusal>, record: &Record) {
+    pub fn count(&self, tenant: &str, result: &Result<Response, Refusal>, record: &Record) {
         self.tenants.count(tenant, result, record);
     }
 
-    fn page(&self, path: &str) -> Response<Full<bytes::Bytes>> {
+    fn page(&self, path: &str) -> hyper::Response<Full<bytes::Bytes>> {
         let mut text = String::new();
         let is_found = path == "/metrics"
             && prometheus_client::encoding::text::encode(&mut text, &self.registry).is_ok();
-        let mut response = Response::new(text.into());
+        let mut response = hyper::Response::new(text.into());
         if is_found {
             response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(OPEN_METRICS));
         } else {

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fkw_crossplane::proto::RunFunctionResponse;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
-use crate::function::{Record, Refusal};
+use crate::function::{Record, Refusal, Response};
 
 const MAX_LABELS: usize = 256;
 /// Stands for later tenants, and for any whose name Kubernetes would not allow. No name can equal it.
@@ -40,10 +39,10 @@ impl Tenants {
         }
     }
 
-    pub fn count(&self, tenant: &str, result: &Result<RunFunctionResponse, Refusal>, record: &Record) {
+    pub fn count(&self, tenant: &str, result: &Result<Response, Refusal>, record: &Record) {
         let tenant = [("tenant", self.label(tenant))];
         let result = match result {
-            Ok(response) if response.fatal_message().is_none() => "ok",
+            Ok(response) if response.fatal.is_none() => "ok",
             Ok(_) => "fatal",
             Err(Refusal::QueueFull) => "queue_full",
             Err(Refusal::Deadline) => "deadline",

@@ -1,7 +1,9 @@
-//! How large a response may be, and a message in it.
+//! Encodes a response, within the bounds on its size and on that of a message in it.
 
 use std::cmp::Reverse;
 
+use bytes::Bytes;
+use fkw_crossplane::Request;
 use fkw_crossplane::proto::{RunFunctionResponse, Severity};
 use prost::Message;
 
@@ -14,12 +16,33 @@ pub const OUTPUT_ALLOWANCE: usize = 2;
 const FRAMING_BYTES: usize = 256;
 const LARGEST_SHOWN: usize = 3;
 
+pub struct Response {
+    /// A `RunFunctionResponse`.
+    pub bytes: Bytes,
+    /// The message of its fatal result, if it has one.
+    pub fatal: Option<String>,
+    pub(super) was_too_large: bool,
+}
+
+#[derive(Clone, Copy)]
 pub struct Bounds {
     pub max_response_size: usize,
     pub max_error_size: usize,
 }
 
 impl Bounds {
+    /// A response that is too large is replaced by a fatal result.
+    pub fn encode(&self, request: &Request, mut response: RunFunctionResponse) -> Response {
+        self.cut_fatal_message(&mut response);
+        let mut bytes = response.encode_to_vec();
+        let was_too_large = bytes.len() > self.max_response_size;
+        if was_too_large {
+            response = request.fail(self.explain_excess(&response, bytes.len()));
+            bytes = response.encode_to_vec();
+        }
+        Response { bytes: bytes.into(), fatal: response.fatal_message().map(str::to_owned), was_too_large }
+    }
+
     pub fn cut(&self, message: &mut String) {
         if message.len() > self.max_error_size + FRAMING_BYTES {
             message.truncate(message.floor_char_boundary(self.max_error_size));
@@ -27,17 +50,12 @@ impl Bounds {
         }
     }
 
-    pub fn cut_fatal_message(&self, response: &mut RunFunctionResponse) {
+    fn cut_fatal_message(&self, response: &mut RunFunctionResponse) {
         let fatal = response.results.iter_mut().filter(|result| result.severity() == Severity::Fatal);
         fatal.for_each(|result| self.cut(&mut result.message));
     }
 
-    /// The fatal message for a response that is too large.
-    pub fn excess_of(&self, response: &RunFunctionResponse) -> Option<String> {
-        let size = response.encoded_len();
-        if size <= self.max_response_size {
-            return None;
-        }
+    fn explain_excess(&self, response: &RunFunctionResponse, size: usize) -> String {
         let desired = response.desired.as_ref();
         let mut parts = vec![
             (
@@ -64,7 +82,7 @@ impl Bounds {
             largest.map(|(size, name)| format!("{name} ({})", Size(*size))).collect::<Vec<_>>().join(", "),
         );
         self.cut(&mut message);
-        Some(message)
+        message
     }
 
     /// The cause for an output that the sandbox would not even return.
