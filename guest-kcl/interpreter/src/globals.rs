@@ -77,9 +77,8 @@ impl Machine {
             return Ok(None);
         }
         global.running_early.set(running_early + 1);
-        let turn = frame.unit.turn.replace(setter.turn);
+
         let result = self.run_early(setter, Block::TopLevel, frame);
-        frame.unit.turn.set(turn);
         global.running_early.set(running_early);
         result?;
         global.ran_early.set(true);

@@ -1,7 +1,7 @@
 //! List and config literals.
 
 use kcl_diagnostic::{Diagnostic, Result};
-use kcl_ir::{Entry, EntryKey, Item, KeyValue};
+use kcl_ir::{Entry, EntryKey, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, Value};
 
 use crate::machine::{Frame, Machine};
@@ -89,24 +89,25 @@ impl Machine {
         value: Value,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        let (key, local) = match &entry.key {
-            EntryKey::Unread(key) => (key.clone(), None),
-            EntryKey::Computed(key) => (computed_key(self.evaluate(key, frame)?), None),
-            EntryKey::Bare(key, symbol) | EntryKey::Quoted(key, symbol) => {
-                let slot = &frame.unit.slots[*symbol as usize];
-                if matches!(entry.key, EntryKey::Bare(..)) && self.locals.is_loop_variable(slot) {
-                    (computed_key(self.locals.get(slot)), None)
-                } else {
-                    (key.clone(), Some(slot))
-                }
+        let slot = |symbol: &Symbol| &frame.unit.slots[*symbol as usize];
+        let key = match &entry.key {
+            EntryKey::Bare(_, symbol) if self.locals.is_loop_variable(slot(symbol)) => {
+                computed_key(self.locals.get(slot(symbol)))
             }
+            EntryKey::Unread(key) | EntryKey::Bare(key, _) | EntryKey::Quoted(key, _) => key.clone(),
+            EntryKey::Computed(key) => computed_key(self.evaluate(key, frame)?),
         };
-        let added = kcl_value::Entry { key, value, edit: entry.edit };
-        let position = self
-            .merge_entry(dict, added, Merge::LITERAL, Depth::TOP, frame)
-            .map_err(|error| error.at(frame.place(entry.value.span)))?;
-        if let Some(slot) = local {
-            self.locals.push(slot, dict.borrow()[position].value.clone());
+        self.merge_entry(
+            dict,
+            kcl_value::Entry { key, value, edit: entry.edit },
+            Merge::LITERAL,
+            Depth::TOP,
+            frame,
+        )
+        .map_err(|error| error.at(frame.place(entry.value.span)))?;
+        // After a loop variable has served as a key, this hides it behind Undefined.
+        if let EntryKey::Bare(name, symbol) | EntryKey::Quoted(name, symbol) = &entry.key {
+            self.locals.push(slot(symbol), dict.get(name).unwrap_or_default());
         }
         Ok(())
     }

@@ -137,7 +137,7 @@ impl Locals {
         result
     }
 
-    /// Every assignment and attribute does this, so after an instance has been built, the loop
+    /// Every assignment, attribute and quantifier does this, so after an instance has been built, the loop
     /// variables around it are plain locals until their next round.
     #[inline]
     pub fn forget_loop_variables(&self) {

@@ -59,17 +59,20 @@ impl Machine {
 
     #[inline(never)]
     pub fn quantify(&self, quantifier: &'static Quantifier, frame: &Frame<'_>) -> Result<Value> {
-        self.locals.scoped(|base| self.quantify_in_scope(quantifier, base, frame))
+        let iterable = self.evaluate(&quantifier.over.iterable, frame)?;
+        let result = self.locals.scoped(|base| self.quantify_over(quantifier, iterable, base, frame));
+        self.locals.forget_loop_variables();
+        result
     }
 
-    fn quantify_in_scope(
+    fn quantify_over(
         &self,
         quantifier: &'static Quantifier,
+        iterable: Value,
         base: u32,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let Quantifier { keyword, over, test, guard } = quantifier;
-        let iterable = self.evaluate(&over.iterable, frame)?;
         let (mut decided, mut mapped, mut rejected) = (false, Vec::new(), Vec::new());
         self.repeat(over, &iterable, base, frame, &mut |position| {
             if self.test_guard(guard.as_ref(), frame)? {

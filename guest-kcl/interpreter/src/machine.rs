@@ -37,7 +37,8 @@ pub struct Machine {
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
-    pub statements_run: Cell<u64>,
+    /// How often `nested` has been entered.
+    pub calls_made: Cell<u64>,
     serial: Cell<u32>,
     calls: Cell<u32>,
     stack_top: usize,
@@ -91,7 +92,7 @@ impl Machine {
             open_configs: Cell::new(0),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
-            statements_run: Cell::new(0),
+            calls_made: Cell::new(0),
             serial: Cell::new(0),
             calls: Cell::new(0),
             stack_top: stack_position(),
@@ -133,6 +134,7 @@ impl Machine {
             return Err(too_many_calls(calls));
         }
         self.calls.set(calls + 1);
+        self.calls_made.update(|count| count + 1);
         let result = run();
         self.calls.set(calls);
         result

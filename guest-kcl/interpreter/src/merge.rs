@@ -130,7 +130,7 @@ impl Machine {
         }
     }
 
-    /// Merges one entry into a dict, as the entry's operator says, and gives its position there.
+    /// Merges one entry into a dict, as the entry's operator says.
     #[inline]
     pub fn merge_entry(
         &self,
@@ -139,19 +139,19 @@ impl Machine {
         merge: Merge,
         depth: Depth,
         frame: &Frame<'_>,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let mut entries = dict.borrow_mut();
         let position = entries.position(&entry.key);
         if position.is_none() && entry.edit.index.is_none() {
             entries.push(entry);
-            return Ok(entries.len() - 1);
+            return Ok(());
         }
         let position = position.unwrap_or_else(|| {
             entries.push(Entry { key: entry.key.clone(), value: Value::Undefined, edit: entry.edit });
             entries.len() - 1
         });
         drop(entries);
-        self.merge_entry_at(dict, position, entry, merge, depth, frame).map(|()| position)
+        self.merge_entry_at(dict, position, entry, merge, depth, frame)
     }
 
     /// As `merge_entry`, when the key is known to be at `position`.

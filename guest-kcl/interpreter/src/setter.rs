@@ -74,15 +74,14 @@ fn for_each_assignment(
 impl Machine {
     /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
     pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
-        self.statements_run.update(|count| count + 1);
         self.nested(|| {
             let StatementKind::If { condition, then, otherwise } = &setter.outermost.kind else {
                 return self.execute(setter.outermost, block, frame).map(drop);
             };
-            let statements_before = self.statements_run.get();
+            let calls_before = self.calls_made.get();
             let branch = self.test(condition, frame)?;
-            // The branch without the setter is skipped, unless the condition itself ran a statement.
-            if branch == setter.branch || self.statements_run.get() != statements_before {
+            // The branch without the setter is skipped, unless the condition called or ran anything.
+            if branch == setter.branch || self.calls_made.get() != calls_before {
                 self.execute_until(if branch { then } else { otherwise }, setter.assignment, block, frame)?;
             }
             Ok(())

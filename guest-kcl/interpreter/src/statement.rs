@@ -44,7 +44,6 @@ impl Machine {
         block: Block<'_>,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        self.statements_run.update(|count| count + 1);
         if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
             return Ok(Value::Undefined);
         }
@@ -52,7 +51,7 @@ impl Machine {
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
             StatementKind::Attribute(attribute) => match block {
-                Block::Schema(object) => self
+                Block::Schema(object) | Block::SchemaUnderLambda(object) => self
                     .assigning(&attribute.key, || self.declare(object, attribute, statement, frame))
                     .map(nothing),
                 _ => Ok(Value::Undefined),

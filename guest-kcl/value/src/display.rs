@@ -39,10 +39,12 @@ impl Value {
                 let depth = depth.deeper()?;
                 out.push('{');
                 for (position, entry) in dict.borrow().iter().enumerate() {
-                    out.extend([if position == 0 { "'" } else { ", '" }, &entry.key, "': "]);
+                    out.push_str(if position == 0 { "" } else { ", " });
+                    write_quoted(&entry.key, out);
+                    out.push_str(": ");
                     match &entry.value {
                         // Strings are quoted in a dict, though not in a list.
-                        Value::Str(text) => out.extend(["'", text, "'"]),
+                        Value::Str(text) => write_quoted(text, out),
                         other => other.write_nested(out, depth)?,
                     }
                 }
@@ -53,10 +55,19 @@ impl Value {
     }
 }
 
-/// The shortest digits that round-trip, with no exponent, and `.0` when whole.
+/// Double quotes are chosen when the text holds one, and escaped only if it also holds a single one.
+fn write_quoted(text: &str, out: &mut String) {
+    match (text.contains('"'), text.contains('\'')) {
+        (false, _) => out.extend(["'", text, "'"]),
+        (true, false) => out.extend(["\"", text, "\""]),
+        (true, true) => out.extend(["\"", &text.replace('"', "\\\""), "\""]),
+    }
+}
+
+/// The shortest digits that round-trip, with no exponent, and `.0` if there is no point (even `inf.0`).
 pub fn float_text(value: f64) -> String {
     let mut text = value.to_string();
-    if value.is_finite() && !text.contains('.') {
+    if !text.contains('.') {
         text.push_str(".0");
     }
     text
