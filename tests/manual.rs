@@ -87,6 +87,7 @@ fn every_difference_from_function_kcl_names_a_test_that_exists() {
     let page = page("docs/migration.md");
     let tests =
         rows(&page).filter_map(|row| row.into_iter().nth(3)).filter(|cell| cell != "Test" && cell != "---");
-    let missing: Vec<_> = tests.filter(|test| !code.contains(&format!("fn {test}("))).collect();
+    let exists = |test: &String| code.contains(&format!("fn {test}(")) || repository().join(test).is_file();
+    let missing: Vec<_> = tests.filter(|test| !exists(test)).collect();
     assert_eq!(missing, [""; 0]);
 }

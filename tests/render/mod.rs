@@ -136,7 +136,8 @@ fn a_mistake_names_its_place_and_cause() {
     let good = composition(&["items = []"]);
     let cases = [
         (&good, "kind: XApp\nmetadata:\n  name: a\n name: b\n", "line 4"),
-        (&good, "apiVersion: example.org/v1\nkind: Other\n", "xr.yaml: expected one XApp of example.org/v1"),
+        (&good, "apiVersion: example.org/v1\nkind: Other\n", "is for, but found kind \"Other\""),
+        (&good, "apiVersion: example.org/v1\nkind: XApp\n", "xr.yaml: the XR has no metadata.name"),
         (&good, "- a\n", "xr.yaml: expected Kubernetes objects"),
         (&composition(&[]), XR, "composition.yaml: the Composition has no spec.pipeline"),
         (&composition(&["items = []", "a = 1\nb = c"]), XR, "prog.k:2"),

@@ -76,8 +76,10 @@ impl Inputs {
             |it: &Object| it.text(&["apiVersion"]) == wanted("apiVersion") && it.kind() == wanted("kind");
         let steps = steps(&composition).with_context(|| composition_path.display().to_string())?;
         let what = format!("{} of {}, which the Composition is for", wanted("kind"), wanted("apiVersion"));
+        let xr = only(xrs, is_xr, &what, xr_path)?;
+        ensure!(!xr.metadata("name").is_empty(), "{}: the XR has no metadata.name", xr_path.display());
         Ok(Self {
-            xr: only(xrs, is_xr, &what, xr_path)?,
+            xr,
             steps,
             observed: args.observed_resources.as_deref().map(observed).transpose()?.unwrap_or_default(),
             required: args
@@ -95,14 +97,19 @@ fn is_composition(object: &Object) -> bool {
 }
 
 fn only(
-    mut objects: Vec<Object>,
+    objects: Vec<Object>,
     is_wanted: impl Fn(&Object) -> bool,
     what: &str,
     path: &Path,
 ) -> Result<Object> {
-    objects.retain(is_wanted);
-    ensure!(objects.len() == 1, "{}: expected one {what}, but found {}", path.display(), objects.len());
-    Ok(objects.remove(0))
+    let (mut wanted, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_wanted);
+    let found = match (wanted.len(), others.first()) {
+        (1, _) => return Ok(wanted.remove(0)),
+        (0, None) => "no document".to_owned(),
+        (0, Some(other)) => format!("kind {:?} of {:?}", other.kind(), other.text(&["apiVersion"])),
+        (count, _) => count.to_string(),
+    };
+    bail!("{}: expected one {what}, but found {found}", path.display())
 }
 
 fn steps(composition: &Object) -> Result<Vec<Step>> {
