@@ -71,7 +71,7 @@ impl Checker<'_> {
                 Some(found) => found,
                 empty => empty.insert(self.infer_as(value, &context)?),
             };
-            self.require_fit(target.span, found, &expected, format_args!("'{}'", describe(target)))?;
+            self.require_assignable(target, found, &expected)?;
             if expected == Type::Any && annotation.is_none() && target.steps.is_empty() {
                 self.scopes.set(&name.text, self.catalog.widen(found));
             }
@@ -89,8 +89,16 @@ impl Checker<'_> {
         let expected = self.place(target)?;
         let right = self.infer(value)?;
         let found = self.binary(target.span, &expected, operator, &right)?;
-        self.require_fit(target.span, &found, &expected, format_args!("'{}'", describe(target)))?;
+        self.require_assignable(target, &found, &expected)?;
         Ok(found)
+    }
+
+    fn require_assignable(&self, target: &Target, found: &Type, expected: &Type) -> Result<()> {
+        self.require_fit(target.span, found, expected, format_args!("'{}'", describe(target))).map_err(
+            |error| {
+                error.with_note("a variable keeps the type of its annotation, or else of its first value")
+            },
+        )
     }
 
     /// `name: S {...}`

@@ -57,13 +57,12 @@ impl Checker<'_> {
     fn pair(&mut self, pair: &KeyValue, context: &Type, parts: &mut Parts) -> Result<()> {
         let (key, value) = match &pair.key.kind {
             ExprKind::Name(name) if self.scopes.is_loop_variable(&name.text) => {
-                let key = self.read(name)?;
+                let (key, value) = (self.read(name)?, self.infer(&pair.value)?);
                 if !key.is_key() && self.scopes.loop_is_fresh && !is_dotted(pair) {
-                    let advice =
-                        format!("'{0}' is a loop variable here; write \"{0}\" for that name", name.text);
-                    return Err(not_a_key(name.span, &key).with_note(advice));
+                    let mut error = not_a_key(name.span, &key);
+                    error.message += &format!("; {0} is a loop variable here, so write \"{0}\"", name.text);
+                    return Err(error);
                 }
-                let value = self.infer(&pair.value)?;
                 parts.known.remove(&name.text);
                 self.scopes.set(&name.text, Type::Unknown);
                 (Type::Unknown, value)

@@ -4,12 +4,12 @@ pub mod ast;
 mod encoding;
 mod imports;
 mod join;
-mod lexer;
+pub mod lexer;
 mod literal;
 mod operator;
 mod overrides;
 mod parser;
-mod token;
+pub mod token;
 pub mod walk;
 
 use kcl_diagnostic::Result;

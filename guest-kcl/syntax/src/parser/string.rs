@@ -36,7 +36,7 @@ impl Parser<'_> {
         }
         let whole = self.advance();
         let text_part = |text: &str| match literal::unescape(text) {
-            Ok(text) => Ok(StringPart::Text(text.into())),
+            Ok(text) => Ok(StringPart::Text(text.replace("\\${", "${").into())),
             Err(message) => Err(Diagnostic::syntax(whole, message)),
         };
         let mut parts = Vec::new();
@@ -51,16 +51,17 @@ impl Parser<'_> {
                 ));
             };
             let inside_range = opening + 2..opening + 2 + inside.len();
-            position = inside_range.end + 1;
+            let end = inside_range.end + 1;
             // Any backslash before `${` escapes it, even one that is itself escaped.
-            let text = before.strip_suffix('\\');
-            if !text.unwrap_or(before).is_empty() {
-                parts.push(text_part(text.unwrap_or(before))?);
+            if before.ends_with('\\') {
+                parts.push(text_part(&self.text[position..end])?);
+            } else {
+                if !before.is_empty() {
+                    parts.push(text_part(before)?);
+                }
+                parts.push(self.interpolated(inside_range)?);
             }
-            parts.push(match text {
-                Some(_) => text_part(&format!("${{{}}}", inside.replace("\\${", "${")))?,
-                None => self.interpolated(inside_range)?,
-            });
+            position = end;
         }
         if position < contents.end {
             parts.push(text_part(&self.text[position..contents.end])?);
