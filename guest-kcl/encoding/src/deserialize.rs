@@ -1,7 +1,9 @@
 //! Builds a value straight from a JSON or YAML parser, with no tree in between.
 
 use kcl_value::{Entries, Key, Value};
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, Visitor,
+};
 
 /// Both parsers refuse to nest deeper than 128, which bounds the recursion here.
 #[derive(Clone, Copy)]
@@ -51,6 +53,15 @@ impl<'de> Visitor<'de> for ValueVisitor {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Value, E> {
         Ok(text.into())
+    }
+
+    /// This is how the YAML parser hands over a value with a custom tag.
+    fn visit_enum<A: EnumAccess<'de>>(self, tagged: A) -> Result<Value, A::Error> {
+        let (DecodedKey(tag), _) = tagged.variant()?;
+        Err(Error::custom(format!(
+            "expected a plain value, found the custom tag '!{}'",
+            tag.trim_start_matches('!')
+        )))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {

@@ -138,7 +138,12 @@ pub(super) fn reduce(
     let mut items = list.iter();
     match initial.cloned().or_else(|| items.next()) {
         Some(first) => items.try_fold(first, |total, item| runtime.call(function, vec![total, item])),
-        None => Ok(Value::None),
+        None => match function.0.parameter_type(0).filter(|annotation| annotation != "any") {
+            Some(annotation) => Err(Diagnostic::evaluation(format!(
+                "reduce() empty list with no initial value and non-nullable accumulator type '{annotation}'"
+            ))),
+            None => Ok(Value::None),
+        },
     }
 }
 

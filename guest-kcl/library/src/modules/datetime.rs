@@ -31,9 +31,8 @@ builtins! {
 /// The time that many seconds after 1970, or else the present.
 fn formatted(call: Call<'_>, format: &str, ticks: Option<f64>) -> Result<String> {
     let (seconds, nanoseconds) = match ticks {
-        Some(ticks) => {
-            (ticks.floor() as i64, (((ticks - ticks.floor()) * 1e9).round() as u32).min(999_999_999))
-        }
+        // Before 1970 too, the fraction counts forwards.
+        Some(ticks) => (ticks as i64, ((ticks.fract().abs() * 1e9).round() as u32).min(999_999_999)),
         None => {
             let now = call.session().host.now();
             (now.as_secs() as i64, now.subsec_nanos())

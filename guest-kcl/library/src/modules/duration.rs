@@ -15,7 +15,7 @@ const UNITS: [(char, f64); 4] = [('d', DAY), ('h', HOUR), ('m', MINUTE), ('s', 1
 builtins! {
     static FUNCTIONS with call;
 
-    fn parse(d: &str) -> "str" { text(seconds("parse", d)?) }
+    fn parse(d: &str) -> "str" { text(seconds("parse", d)?)? }
     fn is_valid(d: &str) -> "bool" { parse(d).is_some() }
     fn to_seconds(d: &str) -> "float" { seconds("to_seconds", d)? }
     fn from_seconds(n: &Value as "float") -> "str" { counted("from_seconds", n, 1.0)? }
@@ -23,13 +23,13 @@ builtins! {
     fn minute(n: &Value as "float") -> "str" { counted("minute", n, MINUTE)? }
     fn hour(n: &Value as "float") -> "str" { counted("hour", n, HOUR)? }
     fn day(n: &Value as "float") -> "str" { counted("day", n, DAY)? }
-    fn add(a: &str, b: &str) -> "str" { text(seconds("add", a)? + seconds("add", b)?) }
+    fn add(a: &str, b: &str) -> "str" { text(seconds("add", a)? + seconds("add", b)?)? }
     fn sub(a: &str, b: &str) -> "str" {
         let difference = seconds("sub", a)? - seconds("sub", b)?;
         if difference < 0.0 {
             return Err(Diagnostic::evaluation(format!("duration.sub() result would be negative: {a} - {b}")));
         }
-        text(difference)
+        text(difference)?
     }
     fn add_to_datetime(dt: &str, d: &str) -> "str" { shifted(dt, seconds("add_to_datetime", d)?)? }
     fn sub_from_datetime(dt: &str, d: &str) -> "str" { shifted(dt, -seconds("sub_from_datetime", d)?)? }
@@ -60,14 +60,17 @@ fn seconds(function: &str, duration: &str) -> Result<f64> {
 
 fn counted(function: &str, count: &Value, size: f64) -> Result<String> {
     match to_float(count)? {
-        count @ 0.0..=f64::MAX => Ok(text(count * size)),
+        count @ 0.0..=f64::MAX => text(count * size),
         count => Err(Diagnostic::evaluation(format!(
             "{function}() requires a non-negative finite number, got {count}"
         ))),
     }
 }
 
-fn text(mut seconds: f64) -> String {
+fn text(mut seconds: f64) -> Result<String> {
+    if seconds >= u64::MAX as f64 {
+        return Err(Diagnostic::evaluation(format!("a duration of {seconds:e} seconds is too long")));
+    }
     let mut text = String::new();
     for (unit, size) in UNITS {
         let amount =
@@ -77,7 +80,7 @@ fn text(mut seconds: f64) -> String {
             text.push_str(&format!("{amount}{unit}"));
         }
     }
-    if text.is_empty() { "0s".into() } else { text }
+    Ok(if text.is_empty() { "0s".into() } else { text })
 }
 
 /// To the nearest millisecond.

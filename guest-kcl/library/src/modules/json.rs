@@ -22,7 +22,7 @@ builtins! {
         Files::of(call).write(filename, json::encode(data, &options)?.as_bytes())?;
         Value::Undefined
     }
-    fn decode(value: &str) -> "any" { json::decode(value).map_err(|error| undecodable("JSON", &error))? }
+    fn decode(value: &str) -> "any" { decoded("JSON", value, json::decode)? }
     fn validate(value: &str) -> "bool" { json::decode(value).is_ok() }
     fn merge(src: &Value, patch: &Value) -> "any" { merge(src.clone().detached()?, patch, Depth::TOP)? }
 }
@@ -31,8 +31,12 @@ fn indented(indent: Option<i64>, options: Options) -> Options {
     Options { indent: usize::try_from(indent.unwrap_or(0).max(0)).unwrap_or(usize::MAX), ..options }
 }
 
-pub(super) fn undecodable(format: &str, error: &Diagnostic) -> Diagnostic {
-    Diagnostic::evaluation(format!("cannot decode the text as {format}: {error}")).caught_as(&error.message)
+/// A file's byte-order mark can upset either parser, so after a failure it is left out.
+pub(super) fn decoded<T>(format: &str, text: &str, decode: fn(&str) -> Result<T>) -> Result<T> {
+    decode(text).or_else(|error| text.strip_prefix('\u{feff}').map_or(Err(error), decode)).map_err(|error| {
+        Diagnostic::evaluation(format!("cannot decode the text as {format}: {error}"))
+            .caught_as(&error.message)
+    })
 }
 
 /// A merge patch, as in RFC 7396. `target` is this call's own copy.

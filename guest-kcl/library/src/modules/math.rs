@@ -3,7 +3,7 @@
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
-use crate::argument::Number;
+use crate::argument::{Number, wrong_type};
 use crate::define::builtins;
 
 builtins! {
@@ -15,7 +15,7 @@ builtins! {
     fn factorial(x: Number) -> "int" { factorial(x)? }
     fn gcd(a: i64, b: i64) -> "int" { greatest_common_divisor(a.unsigned_abs(), b.unsigned_abs()) as i64 }
     fn isfinite(x: f64) -> "bool" { x.is_finite() }
-    fn isinf(x: f64) -> "bool" { x.is_infinite() }
+    fn isinf(x: &Value as "int | float") -> "bool" { is_infinite(x)? }
     fn isnan(x: f64) -> "bool" { x.is_nan() }
 
     fn sqrt(x: f64) -> "float" { x.sqrt() }
@@ -52,6 +52,15 @@ fn of_same_type(argument: Number, result: f64) -> Value {
     match argument {
         Number::Int(_) => Value::Int(result as i64),
         Number::Float(_) => Value::Float(result),
+    }
+}
+
+/// Alone among these functions, it takes a bool.
+fn is_infinite(value: &Value) -> Result<bool> {
+    match value {
+        Value::Float(float) => Ok(float.is_infinite()),
+        Value::Int(_) | Value::Bool(_) => Ok(false),
+        other => Err(wrong_type("isinf", "x", "int | float", other)),
     }
 }
 

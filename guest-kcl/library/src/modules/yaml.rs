@@ -5,7 +5,7 @@ use kcl_encoding::{Options, yaml};
 use kcl_value::{Depth, List, Value};
 
 use super::file::Files;
-use super::json::undecodable;
+use super::json::decoded;
 use crate::define::builtins;
 
 builtins! {
@@ -16,7 +16,8 @@ builtins! {
         if multiline_string {
             let mut copy = data.clone().detached()?;
             unescape_all(&mut copy, Depth::TOP)?;
-            yaml::encode(&copy, &options)?
+            // It also sorts the keys, as in the official evaluator.
+            yaml::encode(&copy, &Options { sort_keys: true, ..options })?
         } else {
             yaml::encode(data, &options)?
         }
@@ -34,8 +35,8 @@ builtins! {
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
-    fn decode(value: &str) -> "any" { yaml::decode(value).map_err(|error| undecodable("YAML", &error))? }
-    fn decode_all(value: &str) -> "[any]" { yaml::decode_all(value).map_err(|error| undecodable("YAML", &error))? }
+    fn decode(value: &str) -> "any" { decoded("YAML", value, yaml::decode)? }
+    fn decode_all(value: &str) -> "[any]" { decoded("YAML", value, yaml::decode_all)? }
     fn validate(value: &str) -> "bool" { yaml::decode_all(value).is_ok() }
 }
 
@@ -69,17 +70,19 @@ fn unescape(mut rest: &str) -> String {
         text.push_str(before);
         let mut characters = after.chars();
         let letter = characters.next();
-        rest = characters.as_str();
-        let code_point = || char::from_u32(u32::from_str_radix(rest.get(..4)?, 16).ok()?);
         text.extend(match letter {
             Some('n') => Some('\n'),
             Some('r') => Some('\r'),
             Some('t') => Some('\t'),
             Some('b') => Some('\x08'),
             Some('f') => Some('\x0c'),
-            Some('u') => code_point().inspect(|_| rest = &rest[4..]).or(letter),
+            Some('u') => {
+                let digits: String = characters.by_ref().take(4).collect();
+                u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32)
+            }
             _ => letter,
         });
+        rest = characters.as_str();
     }
     text + rest
 }

@@ -141,5 +141,8 @@ impl<'a> Files<'a> {
 }
 
 fn failure(verb: &str, written: &str, problem: Problem) -> Diagnostic {
-    Diagnostic::evaluation(format!("cannot {verb} '{written}': {}", problem.reason()))
+    let shown = if matches!(problem, Problem::TooLong) { 40 } else { written.len() };
+    let (written, cut) = written.split_at(written.floor_char_boundary(shown));
+    let ellipsis = if cut.is_empty() { "" } else { "..." };
+    Diagnostic::evaluation(format!("cannot {verb} '{written}{ellipsis}': {}", problem.reason()))
 }

@@ -1,6 +1,6 @@
 //! Single addresses: their text and their kinds.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 pub(super) fn split_host_port(text: &str) -> Result<(&str, &str), &'static str> {
     let (before, port) = text.rsplit_once(':').ok_or("missing port")?;
@@ -76,6 +76,10 @@ pub(super) fn is_global_unicast(address: &IpAddr) -> bool {
             _ => !(address.is_private() || address.is_link_local() || address.is_documentation()),
         },
         IpAddr::V6(address) => match address.segments() {
+            // NAT64's prefix, which an IPv4 address follows.
+            [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
+                is_global_unicast(&Ipv4Addr::from_bits(address.to_bits() as u32).into())
+            }
             [0x2001, 0xdb8, ..] | [0x2001, 2, 0, ..] => false,
             [first, ..] => (0x2000..0x4000).contains(&first),
         },

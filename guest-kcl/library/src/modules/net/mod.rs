@@ -16,8 +16,9 @@ builtins! {
     static FUNCTIONS with call;
 
     fn split_host_port(ip_end_point: &str) -> "[str]" {
-        let (host, port) = address::split_host_port(ip_end_point)
-            .map_err(|problem| Diagnostic::evaluation(format!("ip_end_point \"{ip_end_point}\" {problem}")))?;
+        let (host, port) = address::split_host_port(ip_end_point).map_err(|problem| {
+            Diagnostic::evaluation(format!("ip_end_point \"{}\" {problem}", ip_end_point.escape_default()))
+        })?;
         vec![Value::from(host), Value::from(port)]
     }
     fn join_host_port(host: &Value as "str", port: &Value as "int | str") -> "str" {

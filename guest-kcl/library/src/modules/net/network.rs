@@ -23,8 +23,15 @@ impl Network {
             Ok(IpAddr::V6(address)) => (address.to_bits(), Ipv6Addr::BITS),
             Err(error) => return Err(format!("couldn't parse address in network: {error}")),
         };
-        let prefix = prefix.map_or(Some(bits), |digits| digits.parse().ok().filter(|prefix| *prefix <= bits));
-        let prefix = prefix.ok_or_else(|| format!("expected a prefix of at most {bits} bits in '{text}'"))?;
+        let prefix = prefix
+            .map_or(Ok(bits), str::parse)
+            .map_err(|error| format!("couldn't parse length in network: {error}"))?;
+        if prefix > bits {
+            let version = version(bits);
+            return Err(format!(
+                "invalid length for network: Network length {prefix} is too long for Ipv{version} (maximum: {bits})"
+            ));
+        }
         let network = Network { start, bits, prefix };
         if start & network.last_host() == 0 {
             Ok(network)
@@ -71,8 +78,8 @@ impl Network {
     }
 
     pub fn subnet(self, additional_bits: i64, number: i64) -> Outcome<Network> {
-        let first = self.narrowed(additional_bits)?;
         let index = u128::try_from(number).map_err(|_| "invalid net_num: cannot be negative")?;
+        let first = self.narrowed(additional_bits)?;
         if i64::from(u128::BITS - index.leading_zeros()) > additional_bits {
             return Err(format!(
                 "additional_bits of {additional_bits} does not accommodate a net_num of {number}"
@@ -110,7 +117,7 @@ impl Network {
             u64::try_from(additional_bits).map_err(|_| "invalid additional_bits: cannot be negative")?;
         let prefix = u64::from(self.prefix) + additional;
         if prefix > u64::from(self.bits) {
-            let version = if self.is_version_4() { 4 } else { 6 };
+            let version = version(self.bits);
             return Err(format!(
                 "invalid additional_bits: would extend network length to {prefix} bits, which is too long for IPv{version}"
             ));
@@ -119,7 +126,7 @@ impl Network {
     }
 
     fn is_version_4(self) -> bool {
-        self.bits == Ipv4Addr::BITS
+        version(self.bits) == 4
     }
 
     fn last_host(self) -> u128 {
@@ -134,6 +141,10 @@ impl Network {
             Ipv6Addr::from_bits(number).into()
         }
     }
+}
+
+fn version(bits: u32) -> u8 {
+    if bits == Ipv4Addr::BITS { 4 } else { 6 }
 }
 
 impl std::fmt::Display for Network {

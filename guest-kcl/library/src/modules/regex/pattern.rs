@@ -51,6 +51,10 @@ impl Engine {
         let invalid =
             |error| Diagnostic::evaluation(format!("invalid regular expression '{pattern}': {error}"));
         let mut tree = Expr::parse_tree(pattern).map_err(invalid)?;
+        if refers_to_open_group(&tree.expr, &mut vec![0], &mut 0) {
+            let problem = "a group refers to itself";
+            return Err(Diagnostic::evaluation(format!("invalid regular expression '{pattern}': {problem}")));
+        }
         let (mut respelt, is_regular) = (String::new(), prepare(&mut tree.expr));
         if is_regular {
             tree.expr.to_str(&mut respelt, 0);
@@ -107,6 +111,27 @@ fn prepare(expression: &mut Expr) -> bool {
         Expr::Group(child) | Expr::Repeat { child, .. } => prepare(child),
         Expr::Empty | Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => true,
         Expr::StartText | Expr::EndText | Expr::StartLine | Expr::EndLine => true,
+        _ => false,
+    }
+}
+
+/// The full engine would panic on such a backreference. `count` is the number of groups so far.
+fn refers_to_open_group(expression: &Expr, open: &mut Vec<usize>, count: &mut usize) -> bool {
+    match expression {
+        Expr::Backref(group) => open.contains(group),
+        Expr::Group(child) => {
+            *count += 1;
+            open.push(*count);
+            let found = refers_to_open_group(child, open, count);
+            open.pop();
+            found
+        }
+        Expr::Alt(parts) | Expr::Concat(parts) => {
+            parts.iter().any(|part| refers_to_open_group(part, open, count))
+        }
+        Expr::Repeat { child, .. } | Expr::LookAround(child, _) | Expr::AtomicGroup(child) => {
+            refers_to_open_group(child, open, count)
+        }
         _ => false,
     }
 }

@@ -2,7 +2,9 @@
 
 mod depth;
 
-use handlebars::{Handlebars, Template};
+use handlebars::{
+    Context, Handlebars, Helper, HelperResult, Output, RenderContext, RenderErrorReason, Template,
+};
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_encoding::Options;
 use kcl_value::{Dict, Value};
@@ -27,6 +29,7 @@ fn execute(text: &str, data: Dict) -> Result<String> {
         Diagnostic::evaluation(format!("invalid template{place}: {}", error.reason()))
     })?;
     let mut registry = Handlebars::new();
+    registry.register_helper("raw", Box::new(raw));
     let counter = depth::Counter::install(&mut registry, &mut template)?;
     registry.register_template(NAME, template);
     registry.render_with_context(NAME, &data.into()).map_err(|error| {
@@ -36,6 +39,20 @@ fn execute(text: &str, data: Dict) -> Result<String> {
             Diagnostic::evaluation(format!("cannot render the template{place}: {}", error.reason()))
         })
     })
+}
+
+/// `{{raw x}}` writes a string unescaped, and anything else as JSON.
+fn raw(
+    helper: &Helper,
+    _: &Handlebars,
+    _: &Context,
+    _: &mut RenderContext,
+    out: &mut dyn Output,
+) -> HelperResult {
+    match helper.param(0).ok_or(RenderErrorReason::ParamNotFoundForIndex("raw", 0))?.value() {
+        Json::String(text) => Ok(out.write(text)?),
+        other => Ok(out.write(&other.to_string())?),
+    }
 }
 
 /// `Options::apply` has already bounded the value's depth.
