@@ -21,12 +21,12 @@ from .vocabulary import PARAMS
 class Comparison:
     def __init__(self, binary: Path, directory: Path) -> None:
         self.binary, self.directory = binary, directory
-        self.official = Official(directory)
+        self.official = Official()
 
     def answers(self, program: Node) -> tuple[Answer, Answer]:
         (self.directory / "main.k").write_text(f"{program}\n")
-        options = {"params": PARAMS}
-        return self.official.run(options), run_ours(self.binary, self.directory, options)
+        arguments = ["-D", f"params={PARAMS}"]
+        return self.official.run(self.directory, arguments), run_ours(self.binary, self.directory, arguments)
 
     def report(self, name: str, program: Node, kind: str) -> None:
         program = shrink(program, lambda smaller: difference(*self.answers(smaller)) == kind)

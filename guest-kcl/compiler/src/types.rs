@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result};
-use kcl_ir::{Link, Meaning, SchemaName, Type};
+use kcl_ir::{Link, Meaning, Outer, SchemaName, Type};
 use kcl_library::Member;
 use kcl_syntax::ast::{self, TypeKind};
 
@@ -91,13 +91,15 @@ impl Lowering<'_> {
             [name] => match (self.names.schemas.get(&name.text), self.names.aliases.get(&name.text)) {
                 (Some(&index), _) => Some(schema(name, link(&self.unit_name, index))),
                 (None, Some(&(module, aliased))) => Some(self.expand(aliased, Expansion { module, ..at })?),
-                (None, None) => None,
+                // A variable as a type stands for its own type, which only the checker knows.
+                (None, None) => (self.names.outer(&name.text) == Outer::Global).then_some(Type::Any),
             },
             [package, name] => match self.package(at.module, &package.text) {
                 Some(Package::Unit(unit)) => match unit.export(&name.text)?.map(|export| &export.meaning) {
                     Some(Meaning::Schema(index)) => Some(schema(name, link(&unit.name, *index))),
                     Some(Meaning::Alias(aliased)) => Some(aliased.clone()),
-                    _ => None,
+                    Some(Meaning::Variable(_)) => Some(Type::Any),
+                    None => None,
                 },
                 Some(Package::Standard(index)) => {
                     let member = kcl_library::modules()[index].member(&name.text);

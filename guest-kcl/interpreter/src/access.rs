@@ -127,21 +127,17 @@ pub fn slice(value: &Value, bounds: &[Value; 3]) -> Result<Value> {
 }
 
 fn positions(bounds: &[Value; 3], length: usize) -> Result<impl Iterator<Item = usize>> {
-    let [start, end, step] = bounds.each_ref().map(|bound| match bound {
-        Value::Int(bound) => Ok(Some(*bound)),
-        Value::None | Value::Undefined => Ok(None),
-        other => {
-            Err(Diagnostic::evaluation(format!("expected an int in a slice, found {}", other.type_name())))
-        }
-    });
-    let (length, step) = (length as i64, step?.unwrap_or(1));
+    // A bound that is no int counts as absent.
+    let [start, end, step] =
+        bounds.each_ref().map(|bound| if let Value::Int(bound) = bound { Some(*bound) } else { None });
+    let (length, step) = (length as i64, step.unwrap_or(1));
     if step == 0 {
         return Err(Diagnostic::evaluation("a slice's step cannot be 0"));
     }
     let (lowest, highest) = if step > 0 { (0, length) } else { (-1, length - 1) };
     let within = |bound: i64| if bound < 0 { bound + length } else { bound }.clamp(lowest, highest);
     let (first, past) = if step > 0 { (lowest, highest) } else { (highest, lowest) };
-    let (start, end) = (start?.map_or(first, within), end?.map_or(past, within));
+    let (start, end) = (start.map_or(first, within), end.map_or(past, within));
     let steps = std::iter::successors(Some(start), move |position| position.checked_add(step));
     Ok(steps
         .take_while(move |position| (end - position).signum() == step.signum())

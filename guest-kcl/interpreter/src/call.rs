@@ -11,7 +11,7 @@ use kcl_value::{CallArguments, Callable, Dict, Function, Str, Value};
 
 use crate::attributes::Object;
 use crate::class::Class;
-use crate::locals::Captured;
+use crate::locals::{Captured, Rank};
 use crate::machine::{Frame, Machine, led_to};
 use crate::statement::Block;
 use crate::unit::Unit;
@@ -153,7 +153,7 @@ impl Machine {
         caller: &Frame<'_>,
     ) -> Result<Value> {
         let lambda = closure.code()?;
-        self.locals.without_loop_variables(|| {
+        self.locals.with_own_ranks(|| {
             self.locals.scoped(|base| {
                 let object = closure.object.as_ref().or(caller.object);
                 let frame = Frame {
@@ -203,7 +203,7 @@ impl Machine {
                     frame,
                 )?;
             }
-            self.locals.push(&frame.unit.slots[parameter.symbol as usize], value);
+            self.locals.set(&frame.unit.slots[parameter.symbol as usize], value, Rank::OverAttributes);
         }
         Ok(())
     }

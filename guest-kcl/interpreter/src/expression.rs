@@ -6,6 +6,7 @@ use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Rendering};
 use kcl_value::{Quantity, Value};
 
 use crate::call::Callee;
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
 
@@ -44,7 +45,7 @@ impl Machine {
                 Ok(Callee::Builtin(&module.functions[*function as usize], None).into())
             }
             ExprKind::List(items) => self.list(items, frame),
-            ExprKind::Config(entries) => self.config(entries, frame).map(Value::Dict),
+            ExprKind::Config(entries) => self.config(entries, Rank::Plain, frame).map(Value::Dict),
             ExprKind::ListComprehension(item, clauses) => self.list_comprehension(item, clauses, frame),
             ExprKind::DictComprehension(entry, clauses) => self.dict_comprehension(entry, clauses, frame),
             ExprKind::Instance(instantiation) => {

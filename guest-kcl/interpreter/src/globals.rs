@@ -9,6 +9,7 @@ use kcl_diagnostic::Result;
 use kcl_ir::{Name, Statement, StatementKind, Target};
 use kcl_value::Value;
 
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
 use crate::setter::Setter;
 use crate::statement::Block;
@@ -115,7 +116,7 @@ impl Machine {
     pub fn write_global(&self, name: &Name, value: Value, statement: &Statement, frame: &Frame<'_>) {
         // A statement that runs early assigns to whatever scope the reader is in.
         if self.locals.is_in_scope() {
-            return self.locals.push(&frame.unit.slots[name.symbol as usize], value);
+            return self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain);
         }
         let global = &frame.unit.globals[name.symbol as usize];
         self.watch_for_repeat(&name.key, &global.lineage, statement, frame);

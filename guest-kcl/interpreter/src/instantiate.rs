@@ -9,6 +9,7 @@ use kcl_value::{CallArguments, Depth, Dict, Edit, Entries, Entry, Instance, Key,
 use crate::attributes::Object;
 use crate::call::Callee;
 use crate::class::Class;
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
 use crate::required;
@@ -45,7 +46,7 @@ impl Machine {
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let config = self.config(&expression.entries, frame)?;
+        let config = self.config(&expression.entries, Rank::OverAttributes, frame)?;
         let schema = self.evaluate(&expression.schema, frame)?;
         let Value::Function(function) = &schema else {
             return self.union(schema, &Value::Dict(config), site, frame);
@@ -170,7 +171,7 @@ impl Machine {
             None => self.run_checks(class, &object, caller)?,
             Some(slot) => extra.iter().try_for_each(|key| {
                 self.locals.scoped(|_| {
-                    self.locals.push(slot, Value::Str(key.text().clone()));
+                    self.locals.set(slot, Value::Str(key.text().clone()), Rank::Plain);
                     self.run_checks(class, &object, caller)
                 })
             })?,
@@ -264,7 +265,11 @@ impl Machine {
             let Some(entry) = object.config.borrow().entry(key).cloned() else { continue };
             let value = self.locals.scoped(|_| {
                 if let Some(symbol) = signature.key {
-                    self.locals.push(&unit.slots[symbol as usize], Value::Str(key.text().clone()));
+                    self.locals.set(
+                        &unit.slots[symbol as usize],
+                        Value::Str(key.text().clone()),
+                        Rank::Plain,
+                    );
                 }
                 signature
                     .default

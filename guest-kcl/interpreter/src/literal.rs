@@ -4,6 +4,7 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_ir::{Entry, EntryKey, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, Value};
 
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
 use crate::merge::Merge;
 
@@ -43,17 +44,18 @@ impl Machine {
         Ok(())
     }
 
+    /// Each entry becomes a local of the given rank.
     #[inline(never)]
-    pub fn config(&self, entries: &'static [Entry], frame: &Frame<'_>) -> Result<Dict> {
-        self.locals.scoped(|_| self.entries(entries, frame))
+    pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
+        self.locals.scoped(|_| self.entries(entries, rank, frame))
     }
 
-    fn entries(&self, entries: &'static [Entry], frame: &Frame<'_>) -> Result<Dict> {
+    fn entries(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
         let dict = Dict::new(Entries::with_capacity(entries.len()));
         for entry in entries {
             let (operand, span) = match entry {
                 Entry::KeyValue(entry) => {
-                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, frame)?;
+                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, rank, frame)?;
                     continue;
                 }
                 Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),
@@ -63,7 +65,7 @@ impl Machine {
                     if branch.is_empty() {
                         continue;
                     }
-                    (Value::Dict(self.entries(branch, frame)?), condition.span)
+                    (Value::Dict(self.entries(branch, rank, frame)?), condition.span)
                 }
             };
             self.unpack(&dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;
@@ -73,9 +75,10 @@ impl Machine {
 
     fn unpack(&self, dict: &Dict, operand: Value, frame: &Frame<'_>) -> Result<()> {
         match operand.detached()? {
-            Value::Dict(operand) => operand.into_entries().into_iter().try_for_each(|entry| {
-                self.merge_entry(dict, entry, Merge::LITERAL, Depth::TOP, frame).map(drop)
-            }),
+            Value::Dict(operand) => operand
+                .into_entries()
+                .into_iter()
+                .try_for_each(|entry| self.merge_entry(dict, entry, Merge::LITERAL, Depth::TOP, frame)),
             Value::None | Value::Undefined => Ok(()),
             other => Err(cannot_unpack("a dict or an instance", "**", &other)),
         }
@@ -87,11 +90,12 @@ impl Machine {
         dict: &Dict,
         entry: &'static KeyValue,
         value: Value,
+        rank: Rank,
         frame: &Frame<'_>,
     ) -> Result<()> {
         let slot = |symbol: &Symbol| &frame.unit.slots[*symbol as usize];
         let key = match &entry.key {
-            EntryKey::Bare(_, symbol) if self.locals.is_loop_variable(slot(symbol)) => {
+            EntryKey::Bare(_, symbol) if self.locals.rank(slot(symbol)) == Rank::LoopVariable => {
                 computed_key(self.locals.get(slot(symbol)))
             }
             EntryKey::Unread(key) | EntryKey::Bare(key, _) | EntryKey::Quoted(key, _) => key.clone(),
@@ -107,7 +111,7 @@ impl Machine {
         .map_err(|error| error.at(frame.place(entry.value.span)))?;
         // After a loop variable has served as a key, this hides it behind Undefined.
         if let EntryKey::Bare(name, symbol) | EntryKey::Quoted(name, symbol) = &entry.key {
-            self.locals.push(slot(symbol), dict.get(name).unwrap_or_default());
+            self.locals.set(slot(symbol), dict.get(name).unwrap_or_default(), rank);
         }
         Ok(())
     }

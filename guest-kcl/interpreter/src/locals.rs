@@ -11,8 +11,25 @@ use kcl_value::Value;
 pub struct LocalSlot {
     /// The height of the stack at this name's nearest local, or 0 if it has none.
     nearest: Cell<u32>,
-    /// The name counts as a loop variable while this equals `Locals::era`.
-    loop_era: Cell<u64>,
+    claim: Cell<Claim>,
+}
+
+/// How much a local may do beyond being found by its name.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    #[default]
+    Plain,
+    /// A parameter, or an entry in the config of an instance. It hides a schema's attribute.
+    OverAttributes,
+    /// It does that too, and as a bare key it gives its value.
+    LoopVariable,
+}
+
+/// A name's rank, which lapses when the era ends.
+#[derive(Clone, Copy, Default)]
+struct Claim {
+    rank: Rank,
+    era: u64,
 }
 
 impl LocalSlot {
@@ -27,6 +44,8 @@ struct Local {
     value: Value,
     /// What `slot.nearest` was before.
     hidden: u32,
+    /// What `slot.claim` becomes when this local is dropped, if it made a claim of its own.
+    released: Option<Claim>,
 }
 
 /// A local as it was when a lambda was made.
@@ -40,62 +59,53 @@ pub fn find_captured(captured: &[Captured], slot: &LocalSlot) -> Option<Value> {
     captured.iter().rev().find(|local| std::ptr::eq(local.slot, slot)).map(|local| local.value.clone())
 }
 
+#[derive(Default)]
 pub struct Locals {
     stack: RefCell<Vec<Local>>,
-    scopes: Cell<u32>,
+    /// The stack's height when the innermost scope was opened.
+    scope: Cell<Option<u32>>,
     era: Cell<u64>,
     last_era: Cell<u64>,
 }
 
-impl Default for Locals {
-    fn default() -> Locals {
-        Locals { stack: RefCell::default(), scopes: Cell::new(0), era: Cell::new(1), last_era: Cell::new(1) }
-    }
-}
-
 impl Locals {
-    #[inline]
-    pub fn height(&self) -> u32 {
-        self.stack.borrow().len() as u32
-    }
-
     /// The nearest local of a slot that has one.
     #[inline]
     pub fn get(&self, slot: &LocalSlot) -> Value {
         self.stack.borrow()[slot.nearest() as usize - 1].value.clone()
     }
 
+    /// Gives a name a value in the innermost scope.
     #[inline]
-    pub fn push(&self, slot: &'static LocalSlot, value: Value) {
+    pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
         let mut stack = self.stack.borrow_mut();
-        let hidden = slot.nearest.replace(stack.len() as u32 + 1);
-        stack.push(Local { slot, value, hidden });
-    }
-
-    /// Overwrites the slot's nearest local if that lies above `base`, and otherwise adds one.
-    #[inline]
-    pub fn set(&self, slot: &'static LocalSlot, value: Value, base: u32) {
-        if slot.nearest() > base {
-            self.stack.borrow_mut()[slot.nearest() as usize - 1].value = value;
-        } else {
-            self.push(slot, value);
+        if !self.is_innermost(slot) {
+            let hidden = slot.nearest.replace(stack.len() as u32 + 1);
+            stack.push(Local { slot, value: Value::Undefined, hidden, released: None });
+        }
+        let local = &mut stack[slot.nearest() as usize - 1];
+        local.value = value;
+        if rank != Rank::Plain {
+            // An outer claim of the same era ends with this one. A caller's lives on.
+            let held = self.rank(slot);
+            local.released.get_or_insert(if held == Rank::Plain {
+                slot.claim.get()
+            } else {
+                Claim::default()
+            });
+            slot.claim.set(Claim { rank: rank.max(held), era: self.era.get() });
         }
     }
 
-    /// Runs `body`, which is told the stack's height, and then drops the locals that it added.
+    /// Runs `body` in a scope of its own, and tells it the stack's height.
     #[inline]
     pub fn scoped<T>(&self, body: impl FnOnce(u32) -> T) -> T {
-        let base = self.height();
-        self.scopes.update(|open| open + 1);
+        let base = self.stack.borrow().len() as u32;
+        let outer = self.scope.replace(Some(base));
         let result = body(base);
-        self.scopes.update(|open| open - 1);
+        self.scope.set(outer);
         self.truncate(base);
         result
-    }
-
-    /// Whether a config, a loop, a lambda or a schema's body is open.
-    pub fn is_in_scope(&self) -> bool {
-        self.scopes.get() > 0
     }
 
     fn truncate(&self, height: u32) {
@@ -104,7 +114,21 @@ impl Locals {
             && let Some(local) = stack.pop()
         {
             local.slot.nearest.set(local.hidden);
+            if let Some(claim) = local.released {
+                local.slot.claim.set(claim);
+            }
         }
+    }
+
+    /// Whether a config, a loop, a lambda or a schema's body is open.
+    pub fn is_in_scope(&self) -> bool {
+        self.scope.get().is_some()
+    }
+
+    /// Whether the name has a local in the innermost scope.
+    #[inline]
+    pub fn is_innermost(&self, slot: &LocalSlot) -> bool {
+        slot.nearest() > self.scope.get().unwrap_or(0)
     }
 
     /// What a new lambda takes along: what its maker captured, and its maker's own locals.
@@ -116,40 +140,25 @@ impl Locals {
         inherited.iter().cloned().chain(own).collect()
     }
 
-    /// A loop variable differs from other locals: as a bare key it gives its value, and in a
-    /// schema it hides the attribute of its name.
     #[inline]
-    pub fn is_loop_variable(&self, slot: &LocalSlot) -> bool {
-        slot.loop_era.get() == self.era.get()
+    pub fn rank(&self, slot: &LocalSlot) -> Rank {
+        let claim = slot.claim.get();
+        if claim.era == self.era.get() { claim.rank } else { Rank::Plain }
     }
 
+    /// Makes every local a plain one. Each assignment, attribute and quantifier does this, so after
+    /// an instance has been built, the loop variables around it are plain until their next round.
     #[inline]
-    pub fn mark_loop_variable(&self, slot: &LocalSlot) {
-        slot.loop_era.set(self.era.get());
-    }
-
-    /// Runs a loop over a variable. Afterwards its name is no loop variable, even of an outer loop.
-    #[inline]
-    pub fn looping<T>(&self, slot: &LocalSlot, run: impl FnOnce() -> T) -> T {
-        let callers_mark = if self.is_loop_variable(slot) { 0 } else { slot.loop_era.get() };
-        let result = run();
-        slot.loop_era.set(callers_mark);
-        result
-    }
-
-    /// Every assignment, attribute and quantifier does this, so after an instance has been built, the loop
-    /// variables around it are plain locals until their next round.
-    #[inline]
-    pub fn forget_loop_variables(&self) {
+    pub fn end_ranks(&self) {
         self.last_era.update(|era| era + 1);
         self.era.set(self.last_era.get());
     }
 
-    /// Runs a lambda's body, which neither sees its caller's loop variables as such nor ends them.
+    /// Runs a lambda's body, which neither sees the ranks of its caller's locals nor ends them.
     #[inline]
-    pub fn without_loop_variables<T>(&self, run: impl FnOnce() -> T) -> T {
+    pub fn with_own_ranks<T>(&self, run: impl FnOnce() -> T) -> T {
         let callers_era = self.era.get();
-        self.forget_loop_variables();
+        self.end_ranks();
         let result = run();
         self.era.set(callers_era);
         result

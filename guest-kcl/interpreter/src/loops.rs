@@ -6,6 +6,7 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_ir::{Clause, Expr, KeyValue, Loop, Quantifier, QuantifierKeyword};
 use kcl_value::{Dict, Entries, Value};
 
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
 
 /// What runs for each item. It is told the item's position.
@@ -21,7 +22,7 @@ impl Machine {
     ) -> Result<Value> {
         let mut items = Vec::new();
         let mut add = || self.evaluate(item, frame).map(|value| items.push(value));
-        self.locals.scoped(|base| self.comprehend(clauses, base, frame, &mut add))?;
+        self.locals.scoped(|_| self.comprehend(clauses, frame, &mut add))?;
         Ok(items.into())
     }
 
@@ -33,35 +34,36 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let dict = Dict::default();
-        let mut add = || self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?.detached()?, frame);
-        self.locals.scoped(|base| self.comprehend(clauses, base, frame, &mut add))?;
+        let mut add = || {
+            self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?.detached()?, Rank::Plain, frame)
+        };
+        self.locals.scoped(|_| self.comprehend(clauses, frame, &mut add))?;
         Ok(Value::Dict(dict))
     }
 
     fn comprehend(
         &self,
         clauses: &'static [Clause],
-        base: u32,
         frame: &Frame<'_>,
         add: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let Some((clause, inner)) = clauses.split_first() else { return add() };
         let iterable = self.evaluate(&clause.over.iterable, frame)?;
-        self.repeat(&clause.over, &iterable, base, frame, &mut |_| {
+        self.repeat(&clause.over, &iterable, frame, &mut |_| {
             for condition in &clause.conditions {
                 if !self.test(condition, frame)? {
                     return Ok(ControlFlow::Continue(()));
                 }
             }
-            self.comprehend(inner, base, frame, add).map(ControlFlow::Continue)
+            self.comprehend(inner, frame, add).map(ControlFlow::Continue)
         })
     }
 
     #[inline(never)]
     pub fn quantify(&self, quantifier: &'static Quantifier, frame: &Frame<'_>) -> Result<Value> {
         let iterable = self.evaluate(&quantifier.over.iterable, frame)?;
-        let result = self.locals.scoped(|base| self.quantify_over(quantifier, iterable, base, frame));
-        self.locals.forget_loop_variables();
+        let result = self.locals.scoped(|_| self.quantify_over(quantifier, iterable, frame));
+        self.locals.end_ranks();
         result
     }
 
@@ -69,12 +71,11 @@ impl Machine {
         &self,
         quantifier: &'static Quantifier,
         iterable: Value,
-        base: u32,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let Quantifier { keyword, over, test, guard } = quantifier;
         let (mut decided, mut mapped, mut rejected) = (false, Vec::new(), Vec::new());
-        self.repeat(over, &iterable, base, frame, &mut |position| {
+        self.repeat(over, &iterable, frame, &mut |position| {
             if self.test_guard(guard.as_ref(), frame)? {
                 let value = self.evaluate(test, frame)?;
                 match keyword {
@@ -94,50 +95,37 @@ impl Machine {
         }
     }
 
-    fn repeat(
-        &self,
-        over: &'static Loop,
-        iterable: &Value,
-        base: u32,
-        frame: &Frame<'_>,
-        body: Body<'_>,
-    ) -> Result<()> {
+    fn repeat(&self, over: &'static Loop, iterable: &Value, frame: &Frame<'_>, body: Body<'_>) -> Result<()> {
         let slots = &frame.unit.slots;
         let (first, second) =
             (&slots[over.first as usize], over.second.map(|symbol| &slots[symbol as usize]));
-        let rounds = || {
-            let bind = |slot, value| {
-                self.locals.set(slot, value, base);
-                self.locals.mark_loop_variable(slot);
-            };
-            let mut round = |position: usize, key: Option<Value>, item: Value| {
-                match second {
-                    None => bind(first, key.unwrap_or(item)),
-                    Some(second) => {
-                        bind(first, key.unwrap_or(Value::Int(position as i64)));
-                        bind(second, item);
-                    }
+        let bind = |slot, value| self.locals.set(slot, value, Rank::LoopVariable);
+        let mut round = |position: usize, key: Option<Value>, item: Value| {
+            match second {
+                None => bind(first, key.unwrap_or(item)),
+                Some(second) => {
+                    bind(first, key.unwrap_or(Value::Int(position as i64)));
+                    bind(second, item);
                 }
-                match body(position) {
-                    Ok(flow) => flow.map_break(Ok),
-                    Err(error) => ControlFlow::Break(Err(error)),
-                }
-            };
-            let end = match iterable {
-                Value::List(list) => {
-                    list.iter().enumerate().try_for_each(|(position, item)| round(position, None, item))
-                }
-                Value::Dict(dict) => dict.iter().enumerate().try_for_each(|(position, entry)| {
-                    round(position, Some(Value::Str(entry.key.text().clone())), entry.value)
-                }),
-                Value::Str(text) => text.chars().enumerate().try_for_each(|(position, character)| {
-                    round(position, None, Value::from(&*character.encode_utf8(&mut [0; 4])))
-                }),
-                other => return Err(not_iterable(other).at(frame.place(over.iterable.span))),
-            };
-            end.break_value().unwrap_or(Ok(()))
+            }
+            match body(position) {
+                Ok(flow) => flow.map_break(Ok),
+                Err(error) => ControlFlow::Break(Err(error)),
+            }
         };
-        self.locals.looping(first, || self.locals.looping(second.unwrap_or(first), rounds))
+        let end = match iterable {
+            Value::List(list) => {
+                list.iter().enumerate().try_for_each(|(position, item)| round(position, None, item))
+            }
+            Value::Dict(dict) => dict.iter().enumerate().try_for_each(|(position, entry)| {
+                round(position, Some(Value::Str(entry.key.text().clone())), entry.value)
+            }),
+            Value::Str(text) => text.chars().enumerate().try_for_each(|(position, character)| {
+                round(position, None, Value::from(&*character.encode_utf8(&mut [0; 4])))
+            }),
+            other => return Err(not_iterable(other).at(frame.place(over.iterable.span))),
+        };
+        end.break_value().unwrap_or(Ok(()))
     }
 }
 

@@ -5,16 +5,16 @@ use kcl_ir::{Name, Outer};
 use kcl_value::{Key, Value};
 
 use crate::call::Callee;
-use crate::locals::find_captured;
+use crate::locals::{Rank, find_captured};
 use crate::machine::{Frame, Machine};
 
 impl Machine {
-    /// In order: a loop variable or the lambda's own local, an attribute of the instance being
-    /// built, any other local, and then the top level.
+    /// In order: a local that has a rank or is in a lambda's innermost scope, an attribute of the
+    /// instance being built, any other local, and then the top level.
     #[inline]
     pub fn read(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
-        if frame.in_lambda && slot.nearest() > frame.base || self.locals.is_loop_variable(slot) {
+        if frame.in_lambda && self.locals.is_innermost(slot) || self.locals.rank(slot) != Rank::Plain {
             return Ok(self.locals.get(slot));
         }
         if let Some(object) = frame.object {

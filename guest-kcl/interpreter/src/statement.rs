@@ -8,6 +8,7 @@ use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, St
 use kcl_value::{Key, Value};
 
 use crate::attributes::Object;
+use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
 
@@ -82,7 +83,7 @@ impl Machine {
 
     #[inline]
     fn assigning<T>(&self, target: &'static Key, assign: impl FnOnce() -> T) -> T {
-        self.locals.forget_loop_variables();
+        self.locals.end_ranks();
         self.targeting(target, assign)
     }
 
@@ -202,8 +203,9 @@ impl Machine {
     ) -> Result<()> {
         match block {
             Block::TopLevel => self.write_global(name, value, statement, frame),
-            Block::SchemaUnderLambda(_) => self.locals.push(&frame.unit.slots[name.symbol as usize], value),
-            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, frame.base),
+            Block::Lambda | Block::SchemaUnderLambda(_) => {
+                self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain)
+            }
             Block::Schema(object) => {
                 self.write_attribute(object, &name.key, Some(value), statement, frame)?
             }

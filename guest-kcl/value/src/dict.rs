@@ -85,6 +85,12 @@ impl Entries {
         }
     }
 
+    /// Sets a key from outside the program. A null replaces what it is merged into; all else merges.
+    pub fn set_decoded(&mut self, key: Key, value: Value) {
+        let edit = if matches!(value, Value::None) { Edit::REPLACE } else { Edit::MERGE };
+        self.insert(Entry { key, value, edit });
+    }
+
     /// Sets a key's value and its operator.
     #[inline]
     pub fn insert(&mut self, entry: Entry) {

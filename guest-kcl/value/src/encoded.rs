@@ -56,7 +56,9 @@ impl Encoded {
             // Stable, so that the later of two equal keys stays later.
             pairs.sort_by(|left, right| left.0.text().cmp(right.0.text()));
         }
-        pairs.into_iter().collect()
+        let mut entries = Entries::with_capacity(pairs.len());
+        pairs.into_iter().for_each(|(key, value)| entries.set_decoded(key, value));
+        entries
     }
 
     /// Decodes each occurrence of field 1.
