@@ -143,7 +143,10 @@ impl<'a> Map<'a> {
     }
 
     pub fn encode(&self) -> Bytes {
-        Writer::collect(|writer| writer.entries_of(self))
+        match self.0 {
+            Level::Encoded(bytes) => Bytes::copy_from_slice(bytes),
+            Level::Decoded(_) => Writer::collect(|writer| writer.entries_of(self)),
+        }
     }
 }
 

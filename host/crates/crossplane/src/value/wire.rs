@@ -117,7 +117,7 @@ enum Kind<'a> {
     Map(&'a [u8]),
 }
 
-#[inline]
+#[inline(always)]
 fn kind(mut bytes: &[u8]) -> Result<Kind<'_>, Malformed> {
     let bytes = &mut bytes;
     let kind = match bytes.split_off_first().copied() {
@@ -138,8 +138,16 @@ fn kind(mut bytes: &[u8]) -> Result<Kind<'_>, Malformed> {
 }
 
 /// The key and the value of one entry of a map. Either may be left out, and either may come first.
-#[inline]
+#[inline(always)]
 fn entry(mut bytes: &[u8]) -> Result<(&[u8], &[u8]), Malformed> {
+    // Nearly every entry is a short key, and then a short value.
+    if let [tag::KEY, key_length @ ..0x80, rest @ ..] = bytes
+        && let Some((key, [tag::VALUE, length @ ..0x80, value @ ..])) =
+            rest.split_at_checked(usize::from(*key_length))
+        && value.len() == usize::from(*length)
+    {
+        return Ok((key, value));
+    }
     let (mut key, mut value) = (None, None);
     while let Some(&tag) = bytes.split_off_first() {
         match tag {

@@ -8,13 +8,15 @@ use super::{Level, Map, Value};
 
 const ORDERED_STRUCT_VALUE: u32 = 100;
 const STRUCT_INPUT: u32 = 101;
+/// Most resources fit in this, and so are written with one allocation.
+const TYPICAL_BYTES: usize = 512;
 
 /// Inside a map call `entry`, inside a list `item`, and inside either of those one method for a value.
 pub(crate) struct Writer(Vec<u8>);
 
 impl Writer {
     pub fn collect(write: impl FnOnce(&mut Self)) -> Bytes {
-        let mut writer = Self(Vec::new());
+        let mut writer = Self(Vec::with_capacity(TYPICAL_BYTES));
         write(&mut writer);
         writer.0.into()
     }
@@ -114,11 +116,13 @@ impl Writer {
         body(self);
         let end = self.0.len();
         let length = (end - start - 1) as u64;
-        let width = encoded_len_varint(length);
-        if width > 1 {
-            self.0.resize(end + width - 1, 0);
-            self.0.copy_within(start + 1..end, start + width);
+        if length < 0x80 {
+            self.0[start] = length as u8;
+            return;
         }
+        let width = encoded_len_varint(length);
+        self.0.resize(end + width - 1, 0);
+        self.0.copy_within(start + 1..end, start + width);
         encode_varint(length, &mut &mut self.0[start..start + width]);
     }
 }
