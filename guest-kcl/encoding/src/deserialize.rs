@@ -75,7 +75,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut entries = Entries::default();
         while let Some(DecodedKey(key)) = map.next_key()? {
-            entries.set(key, map.next_value_seed(self)?);
+            entries.set_decoded(key, map.next_value_seed(self)?);
         }
         Ok(entries.into())
     }

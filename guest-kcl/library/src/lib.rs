@@ -4,6 +4,7 @@
 
 mod argument;
 mod define;
+mod float;
 mod globals;
 mod memory;
 mod modules;
@@ -11,6 +12,7 @@ mod runtime;
 mod signature;
 mod strings;
 
+pub use float::float_power;
 pub use runtime::{FileEntry, Host, Location, OptionValue, Runtime, Session, Stream};
 pub use signature::{Arguments, Builtin, Member, Module, Parameter};
 

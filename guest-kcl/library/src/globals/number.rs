@@ -3,8 +3,8 @@
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
-use crate::Session;
 use crate::argument::{Argument, Number};
+use crate::{Session, float_power};
 
 /// The int, if it fits in 64 bits, or in 32 under `--strict-range-check`.
 pub(super) fn checked_int(exact: i128, session: &Session) -> Result<i64> {
@@ -48,7 +48,7 @@ pub(super) fn power(base: &Value, exponent: &Value, modulus: Option<&Value>) -> 
     let (base, exponent) = (Number::from_value(base), Number::from_value(exponent));
     let Some(modulus) = modulus.and_then(i64::from_value) else {
         return Ok(base.zip(exponent).map_or(Value::Undefined, |(base, exponent)| {
-            let raised = base.to_float().powf(exponent.to_float());
+            let raised = float_power(base.to_float(), exponent.to_float());
             if let (Number::Int(_), Number::Int(0..)) = (base, exponent) {
                 Value::Int(raised as i64)
             } else {
@@ -96,7 +96,7 @@ pub(super) fn round(number: &Value, digits: Option<&Value>) -> Value {
 fn round_to_digits(float: f64, digits: i64) -> Value {
     /// The largest power of ten that a float holds exactly.
     const EXACT: i64 = 22;
-    let ten_to = |exponent: i64| 10f64.powf(exponent as f64);
+    let ten_to = |exponent: i64| float_power(10.0, exponent as f64);
     let rounded = if digits < 0 {
         let scale = ten_to(digits.saturating_neg());
         (float / scale).round_ties_even() * scale

@@ -5,6 +5,7 @@ use kcl_value::Value;
 
 use crate::argument::{Number, wrong_type};
 use crate::define::builtins;
+use crate::float::{exp, expm1, float_power, log, log1p, log2, log10};
 
 builtins! {
     static FUNCTIONS with call;
@@ -22,22 +23,22 @@ builtins! {
     fn pow(x: Number, y: Number) -> "float" {
         match (x, y) {
             (Number::Int(base), Number::Int(exponent @ 0..)) => Value::Int(base.wrapping_pow(exponent as u32)),
-            (_, Number::Int(exponent)) => Value::Float(x.to_float().powi(exponent as i32)),
-            (_, Number::Float(exponent)) => Value::Float(x.to_float().powf(exponent)),
+            (Number::Float(base), Number::Int(exponent)) => Value::Float(base.powi(exponent as i32)),
+            _ => Value::Float(float_power(x.to_float(), y.to_float())),
         }
     }
-    fn exp(x: f64) -> "float" { x.exp() }
-    fn expm1(x: f64) -> "float" { x.exp_m1() }
+    fn exp(x: f64) -> "float" { exp(x) }
+    fn expm1(x: f64) -> "float" { expm1(x) }
 
     fn log(x: Number, e: Option<&Value> as "float"; Positional) -> "float" {
         // Only a float counts as a base.
         let base = if let Some(Value::Float(base)) = e { *base } else { std::f64::consts::E };
-        of_same_type(x, x.to_float().log(base))
+        of_same_type(x, log(x.to_float()) / log(base))
     }
-    fn log2(x: Number) -> "float" { of_same_type(x, x.to_float().log2()) }
-    fn log10(x: f64) -> "float" { x.log10() }
+    fn log2(x: Number) -> "float" { of_same_type(x, log2(x.to_float())) }
+    fn log10(x: f64) -> "float" { log10(x) }
     // The official evaluator adds 1 twice.
-    fn log1p(x: f64) -> "float" { (x + 1.0).ln_1p() }
+    fn log1p(x: f64) -> "float" { log1p(x + 1.0) }
 }
 
 fn whole(number: Number, round: fn(f64) -> f64) -> i64 {
