@@ -44,6 +44,8 @@ pub struct NativeHost {
     locations: RefCell<Vec<Vec<Location>>>,
     printed: RefCell<String>,
     pub malformed: Cell<bool>,
+    /// Since the last unit was compiled.
+    pub bytes_read: Cell<usize>,
 }
 
 pub struct Run {
@@ -63,6 +65,7 @@ impl NativeHost {
             locations: RefCell::default(),
             printed: RefCell::default(),
             malformed: Cell::new(false),
+            bytes_read: Cell::new(0),
         })
     }
 
@@ -87,6 +90,7 @@ impl NativeHost {
                 variables: Vec::new(),
                 output: command.output,
             };
+            self.bytes_read.set(0);
             kcl_evaluator::evaluate(self.clone(), evaluation)
         });
         let warnings =
@@ -134,6 +138,7 @@ impl NativeHost {
 
 impl Inputs for NativeHost {
     fn read(&self, index: u32, offset: u32, length: u32) -> Vec<u8> {
+        self.bytes_read.update(|read| read + length as usize);
         self.inputs.borrow()[index as usize][offset as usize..][..length as usize].to_vec()
     }
 
