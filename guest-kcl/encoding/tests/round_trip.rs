@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use kcl_diagnostic::Kind;
 use kcl_encoding::{Options, json, yaml};
-use kcl_value::{Entries, List, Value};
+use kcl_value::{Entries, Key, List, Value};
 
 const CASES: u64 = 3000;
 /// Pieces of strings that YAML or JSON could take for something else.
@@ -28,10 +28,7 @@ fn value(rng: &mut Rng, depth: usize) -> Value {
         4 | 5 => text(rng).into(),
         6 | 7 => (0..rng.usize(..4)).map(|_| value(rng, depth - 1)).collect::<Vec<_>>().into(),
         _ => (0..rng.usize(..4))
-            .map(|_| (&*text(rng)).into())
-            .collect::<Vec<kcl_value::Key>>()
-            .into_iter()
-            .map(|key| (key, value(rng, depth - 1)))
+            .map(|_| (Key::from(&*text(rng)), value(rng, depth - 1)))
             .collect::<Entries>()
             .into(),
     }

@@ -7,7 +7,6 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::{Dict, List, Value};
 
 use crate::Arguments;
-use crate::define::Passing;
 
 pub(crate) trait Argument<'a>: Sized {
     const ANNOTATION: &'static str;
@@ -183,10 +182,7 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(function: &'static str, passing: Passing, mut arguments: Arguments<'a>) -> Reader<'a> {
-        if matches!(passing, Passing::Positional) {
-            arguments.keywords = &[];
-        }
+    pub fn new(function: &'static str, arguments: Arguments<'a>) -> Reader<'a> {
         Reader { function, arguments, position: 0 }
     }
 

@@ -1,5 +1,6 @@
 //! The macro that writes a builtin's signature once, beside its body.
 
+use crate::argument::Reader;
 use crate::{Arguments, Runtime, Session};
 
 /// What a builtin's body has besides its parameters.
@@ -12,6 +13,11 @@ pub(crate) struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn session(self) -> &'a Session {
         self.runtime.session()
+    }
+
+    pub fn reader(self, function: &'static str, passing: Passing) -> Reader<'a> {
+        let keywords = if matches!(passing, Passing::Positional) { &[] } else { self.arguments.keywords };
+        Reader::new(function, Arguments { keywords, ..self.arguments })
     }
 
     /// The string whose method is called.
@@ -53,7 +59,7 @@ macro_rules! builtins {
      $(fn $name:ident($($parameter:ident: $type:ty $(as $annotation:literal)?),* $(; $passing:ident)?)
         -> $result:literal $body:block)*) => {
         pub(crate) static $table: &[$crate::Builtin] = &[$({
-            use $crate::define::Passing;
+            use $crate::define::{Call, Passing};
             const PASSING: Passing = [$(Passing::$passing,)? Passing::Either][0];
             $crate::Builtin {
                 name: stringify!($name),
@@ -65,9 +71,12 @@ macro_rules! builtins {
                 variadic: matches!(PASSING, Passing::Variadic),
                 result: $result,
                 run: |runtime, arguments| {
-                    let $call = $crate::define::Call { runtime, arguments };
-                    let _reader = &mut $crate::argument::Reader::new(stringify!($name), PASSING, $call.arguments);
-                    $(let $parameter: $type = _reader.next(const { $crate::define::parameter_name(stringify!($parameter)) })?;)*
+                    let $call = Call { runtime, arguments };
+                    let _reader = &mut $call.reader(stringify!($name), PASSING);
+                    $(
+                        let name = const { $crate::define::parameter_name(stringify!($parameter)) };
+                        let $parameter: $type = _reader.next(name)?;
+                    )*
                     let result = $body;
                     Ok(kcl_value::Value::from(result))
                 },

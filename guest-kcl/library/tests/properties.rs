@@ -95,15 +95,18 @@ impl Library {
     }
 }
 
-const PLAIN: &str = "a b A 1 0 é ß 中 😀 \n \t , - . / .. : [ ] * ** ? % %Y %z \\ \\u $1 ${ = Ki 0x h s P T \
-                     10.0.0.0 /8 ::/0 2024-02-29T23:59:60+23:59";
+const PLAIN: &str = "a b A 1 0 é ß 中 😀 \n \t , - . / .. : [ ] * ** ? % %Y %z \\ \\u $1 ${ = Ki 0x \
+                     h s P T 10.0.0.0 /8 ::/0 2024-02-29T23:59:60+23:59";
 const FIELDS: &str = "{ } {} {0 {: {:. : ! [ ] . 0 7 é < ^ = + # , _ e f g x % }";
-const PATTERNS: &str = r"a b A 1 . \w \W \d \s \S \b \B [a-b] [^a] [[:upper:]] * + ? *? {2} {0,1} | ^ $ (a) (b|1) ( ) (?: (?i) (?m) (?s) (?P<n>a)";
+const PATTERNS: &str = concat!(
+    r"a b A 1 . \w \W \d \s \S \b \B [a-b] [^a] [[:upper:]] * + ? *? {2} {0,1} | ^ $ ",
+    "(a) (b|1) ( ) (?: (?i) (?m) (?s) (?P<n>a)"
+);
 const FANCY_PATTERNS: &str =
     r"a é . * | ( ) (a) \1 \0 \K \G \k<n> (?<n> (?= (?<= (?<! (?> (?( { \p{ \x [ ] \";
-const TEMPLATES: &str = "{{ }} {{{ }}} {{a}} {{#if {{/if}} {{#each {{/each}} {{#with {{/with}} {{else}} {{else {{^}} {{> \
-                         {{#> {{#*inline {{/inline}} {{/a}} {{raw {{len {{lookup 'a' a a. ../ @index @root this [ ] \
-                         ( ) ~ = 1 -1 99999999999999999999 é \n \\ \t \t \t";
+const TEMPLATES: &str = "{{ }} {{{ }}} {{a}} {{#if {{/if}} {{#each {{/each}} {{#with {{/with}} {{else}} \
+                         {{else {{^}} {{> {{#> {{#*inline {{/inline}} {{/a}} {{raw {{len {{lookup 'a' a a. \
+                         ../ @index @root this [ ] ( ) ~ = 1 -1 99999999999999999999 é \n \\ \t \t \t";
 
 /// Some of the pieces, which spaces separate, strung together.
 fn text(rng: &mut Rng, pieces: &str, most: usize) -> String {
@@ -150,10 +153,10 @@ fn no_format_pattern_or_template_makes_a_builtin_panic() {
     let mut successes = [0; 3];
     for _ in 0..3000 {
         let data = Value::from(Entries::from_iter([("a", value(rng, true))]));
+        let pattern = text(rng, FANCY_PATTERNS, 5);
         let results = [
             library.run(format, &text(rng, FIELDS, 6), &[value(rng, true)]),
-            library
-                .function("regex.replace", &["aéa".into(), text(rng, FANCY_PATTERNS, 5).into(), "$1".into()]),
+            library.function("regex.replace", &["aéa".into(), pattern.into(), "$1".into()]),
             library.function("template.execute", &[text(rng, TEMPLATES, 8).into(), data]),
         ];
         successes.iter_mut().zip(results).for_each(|(count, result)| *count += usize::from(result.is_ok()));

@@ -20,7 +20,9 @@ use crate::define::{Call, builtins};
 builtins! {
     static FUNCTIONS with call;
 
-    fn option(key: &str, _type: Option<&str>, required: bool, default: Option<&Value>, _help: Option<&str>) -> "any" {
+    fn option(
+        key: &str, _type: Option<&str>, required: bool, default: Option<&Value>, _help: Option<&str>
+    ) -> "any" {
         option::option(call.session(), key, _type.unwrap_or_default(), required, default)?
     }
     fn print(; Variadic) -> "None" { print(call)? }
@@ -42,7 +44,9 @@ builtins! {
     fn oct(number: &Value as "int") -> "str" { number::in_base(number, |digits| format!("{digits:#o}")) }
     fn hex(number: &Value as "int") -> "str" { number::in_base(number, |digits| format!("{digits:#x}")) }
     fn multiplyof(a: &Value as "int", b: &Value as "int") -> "bool" { number::is_multiple(a, b)? }
-    fn pow(x: &Value as "int | float", y: &Value as "int | float", z: Option<&Value> as "int | float") -> "int | float" {
+    fn pow(
+        x: &Value as "int | float", y: &Value as "int | float", z: Option<&Value> as "int | float"
+    ) -> "int | float" {
         number::power(x, y, z)?
     }
     fn round(number: &Value as "int | float", ndigits: Option<&Value> as "int") -> "int | float" {
@@ -51,7 +55,8 @@ builtins! {
 
     fn len(inval: &Value as "str | {any:any} | [any]") -> "int" { sequence::length(inval)? }
     fn all_true(inval: &Value as "[any]") -> "bool" {
-        !sequence::is_instance(inval) && sequence::members(inval).is_some_and(|members| members.iter().all(Value::is_truthy))
+        !sequence::is_instance(inval)
+            && sequence::members(inval).is_some_and(|members| members.iter().all(Value::is_truthy))
     }
     fn any_true(inval: &Value as "[any]") -> "bool" {
         sequence::members(inval).is_some_and(|members| members.iter().any(Value::is_truthy))
@@ -59,7 +64,9 @@ builtins! {
     fn isunique(inval: &Value as "[any]") -> "bool" { sequence::is_unique(inval)? }
     fn max(; Variadic) -> "any" { sequence::extreme(call.arguments.positional, Ordering::Greater)? }
     fn min(; Variadic) -> "any" { sequence::extreme(call.arguments.positional, Ordering::Less)? }
-    fn range(start: Option<&Value> as "int", stop: Option<&Value> as "int", step: Option<&Value> as "int") -> "[int]" {
+    fn range(
+        start: Option<&Value> as "int", stop: Option<&Value> as "int", step: Option<&Value> as "int"
+    ) -> "[int]" {
         sequence::range(start, stop, step)?
     }
     fn reduce(reducer: &Value as "function", list: &List, initial: Option<&Value>) -> "any" {

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use kcl_diagnostic::Diagnostic;
+use kcl_diagnostic::{Diagnostic, Result};
 
 use crate::define::builtins;
 
@@ -16,11 +16,11 @@ builtins! {
     static FUNCTIONS with call;
 
     fn encode(value: &str, _encoding: Option<&str>) -> "str" { BASE64.encode(value) }
-    fn decode(value: &str) -> "str" {
-        let bytes = BASE64
-            .decode(value)
-            .map_err(|error| Diagnostic::evaluation(format!("base64.decode() expects base64 text: {error}")))?;
-        String::from_utf8(bytes)
-            .map_err(|_| Diagnostic::evaluation("base64.decode() expects encoded text, found bytes that are not UTF-8"))?
-    }
+    fn decode(value: &str) -> "str" { decode(value)? }
+}
+
+fn decode(text: &str) -> Result<String> {
+    let expected = |what: String| Diagnostic::evaluation(format!("base64.decode() expects {what}"));
+    let bytes = BASE64.decode(text).map_err(|error| expected(format!("base64 text: {error}")))?;
+    String::from_utf8(bytes).map_err(|_| expected("encoded text, found bytes that are not UTF-8".into()))
 }

@@ -9,6 +9,7 @@ builtins! {
     static FUNCTIONS with call;
 
     fn union_all(_num: &Value as "[any]") -> "any" {
-        Err::<Value, _>(Diagnostic::evaluation("KCL does not implement collection.union_all(); merge with '|'"))?
+        let message = "KCL does not implement collection.union_all(); merge with '|'";
+        Err::<Value, _>(Diagnostic::evaluation(message))?
     }
 }

@@ -21,7 +21,9 @@ builtins! {
     fn sha256(value: &str, encoding: Option<&str>) -> "str" { hex(&Sha256::digest(bytes(value, encoding)?)) }
     fn sha384(value: &str, encoding: Option<&str>) -> "str" { hex(&Sha384::digest(bytes(value, encoding)?)) }
     fn sha512(value: &str, encoding: Option<&str>) -> "str" { hex(&Sha512::digest(bytes(value, encoding)?)) }
-    fn blake3(value: &str, encoding: Option<&str>) -> "str" { hex(blake3::hash(&bytes(value, encoding)?).as_bytes()) }
+    fn blake3(value: &str, encoding: Option<&str>) -> "str" {
+        hex(blake3::hash(&bytes(value, encoding)?).as_bytes())
+    }
     fn filesha256(filepath: &str) -> "str" { hex(&Sha256::digest(Files::of(call).read(filepath)?)) }
     fn uuid() -> "str" { random_uuid(&*call.session().host) }
 }

@@ -25,7 +25,9 @@ builtins! {
             || NaiveTime::parse_from_str(date, format).is_ok()
     }
     fn is_rfc3339(date: &str) -> "bool" { DateTime::parse_from_rfc3339(date).is_ok() }
-    fn is_iso8601(date: &str) -> "bool" { DateTime::parse_from_rfc3339(date).is_ok() || is_iso_duration(date) }
+    fn is_iso8601(date: &str) -> "bool" {
+        DateTime::parse_from_rfc3339(date).is_ok() || is_iso_duration(date)
+    }
 }
 
 /// The time that many seconds after 1970, or else the present.

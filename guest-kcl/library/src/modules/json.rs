@@ -12,14 +12,17 @@ use crate::define::builtins;
 builtins! {
     static FUNCTIONS with call;
 
-    fn encode(data: &Value, sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool) -> "str" {
-        json::encode(data, &indented(indent, Options { sort_keys, ignore_private, ignore_none, ..Options::default() }))?
+    fn encode(
+        data: &Value, sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool
+    ) -> "str" {
+        json::encode(data, &options(sort_keys, indent, ignore_private, ignore_none))?
     }
     fn dump_to_file(
-        data: &Value, filename: &str, sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool
+        data: &Value, filename: &str, sort_keys: bool, indent: Option<i64>, ignore_private: bool,
+        ignore_none: bool
     ) -> "str" {
-        let options = indented(indent, Options { sort_keys, ignore_private, ignore_none, ..Options::default() });
-        Files::of(call).write(filename, json::encode(data, &options)?.as_bytes())?;
+        let text = json::encode(data, &options(sort_keys, indent, ignore_private, ignore_none))?;
+        Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
     fn decode(value: &str) -> "any" { decoded("JSON", value, json::decode)? }
@@ -27,8 +30,9 @@ builtins! {
     fn merge(src: &Value, patch: &Value) -> "any" { merge(src.clone().detached()?, patch, Depth::TOP)? }
 }
 
-fn indented(indent: Option<i64>, options: Options) -> Options {
-    Options { indent: usize::try_from(indent.unwrap_or(0).max(0)).unwrap_or(usize::MAX), ..options }
+fn options(sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool) -> Options {
+    let indent = usize::try_from(indent.unwrap_or(0).max(0)).unwrap_or(usize::MAX);
+    Options { sort_keys, indent, ignore_private, ignore_none, max_bytes: None }
 }
 
 /// A file's byte-order mark can upset either parser, so after a failure it is left out.

@@ -19,7 +19,7 @@ builtins! {
             ..Options::default()
         };
         let documents = values.iter().map(|value| options.apply(&value)).collect::<Result<_, _>>()?;
-        let separator = setting("sep").map_or("---".into(), |value| value.as_str().unwrap_or_default().into());
+        let separator = setting("sep").unwrap_or("---".into()).as_str().unwrap_or_default().to_owned();
         call.session().stream.replace(Some(Stream { documents, separator }));
         Value::Undefined
     }

@@ -20,19 +20,16 @@ builtins! {
     fn isnan(x: f64) -> "bool" { x.is_nan() }
 
     fn sqrt(x: f64) -> "float" { x.sqrt() }
-    fn pow(x: Number, y: Number) -> "float" {
-        match (x, y) {
-            (Number::Int(base), Number::Int(exponent @ 0..)) => Value::Int(base.wrapping_pow(exponent as u32)),
-            (Number::Float(base), Number::Int(exponent)) => Value::Float(base.powi(exponent as i32)),
-            _ => Value::Float(float_power(x.to_float(), y.to_float())),
-        }
-    }
+    fn pow(x: Number, y: Number) -> "float" { power(x, y) }
     fn exp(x: f64) -> "float" { exp(x) }
     fn expm1(x: f64) -> "float" { expm1(x) }
 
-    fn log(x: Number, e: Option<&Value> as "float"; Positional) -> "float" {
-        // Only a float counts as a base.
-        let base = if let Some(Value::Float(base)) = e { *base } else { std::f64::consts::E };
+    fn log(x: Number, _e: Option<&Value> as "float") -> "float" {
+        // Only a float counts as a base, and only when it is given by position.
+        let base = match call.arguments.positional {
+            [_, Value::Float(base)] => *base,
+            _ => std::f64::consts::E,
+        };
         of_same_type(x, log(x.to_float()) / log(base))
     }
     fn log2(x: Number) -> "float" { of_same_type(x, log2(x.to_float())) }
@@ -45,6 +42,14 @@ fn whole(number: Number, round: fn(f64) -> f64) -> i64 {
     match number {
         Number::Int(int) => int,
         Number::Float(float) => round(float) as i64,
+    }
+}
+
+fn power(base: Number, exponent: Number) -> Value {
+    match (base, exponent) {
+        (Number::Int(base), Number::Int(exponent @ 0..)) => base.wrapping_pow(exponent as u32).into(),
+        (Number::Float(base), Number::Int(exponent)) => base.powi(exponent as i32).into(),
+        _ => float_power(base.to_float(), exponent.to_float()).into(),
     }
 }
 

@@ -11,7 +11,9 @@ use crate::define::builtins;
 builtins! {
     static FUNCTIONS with call;
 
-    fn encode(data: &Value, sort_keys: bool, ignore_private: bool, ignore_none: bool, multiline_string: bool) -> "str" {
+    fn encode(
+        data: &Value, sort_keys: bool, ignore_private: bool, ignore_none: bool, multiline_string: bool
+    ) -> "str" {
         let options = options(sort_keys, ignore_private, ignore_none);
         if multiline_string {
             let mut copy = data.clone().detached()?;
@@ -25,12 +27,16 @@ builtins! {
     fn encode_all(data: &List, sort_keys: bool, ignore_private: bool, ignore_none: bool) -> "str" {
         encode_all(data, &options(sort_keys, ignore_private, ignore_none))?
     }
-    fn dump_to_file(data: &Value, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool) -> "str" {
+    fn dump_to_file(
+        data: &Value, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool
+    ) -> "str" {
         let text = yaml::encode(data, &options(sort_keys, ignore_private, ignore_none))?;
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
-    fn dump_all_to_file(data: &List, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool) -> "str" {
+    fn dump_all_to_file(
+        data: &List, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool
+    ) -> "str" {
         let text = encode_all(data, &options(sort_keys, ignore_private, ignore_none))?;
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined

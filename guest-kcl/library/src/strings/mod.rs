@@ -33,11 +33,21 @@ builtins! {
     fn splitlines(keepends: bool) -> "[str]" { split::lines(call.text(), keepends) }
     fn chars() -> "[str]" { items(&call.text().into())? }
 
-    fn strip(chars: Option<&Value> as "str"; Positional) -> "str" { call.text().trim_matches(stripped(chars)) }
-    fn lstrip(chars: Option<&Value> as "str"; Positional) -> "str" { call.text().trim_start_matches(stripped(chars)) }
-    fn rstrip(chars: Option<&Value> as "str"; Positional) -> "str" { call.text().trim_end_matches(stripped(chars)) }
-    fn removeprefix(prefix: &str; Positional) -> "str" { call.text().strip_prefix(prefix).unwrap_or(call.text()) }
-    fn removesuffix(suffix: &str; Positional) -> "str" { call.text().strip_suffix(suffix).unwrap_or(call.text()) }
+    fn strip(chars: Option<&Value> as "str"; Positional) -> "str" {
+        call.text().trim_matches(stripped(chars))
+    }
+    fn lstrip(chars: Option<&Value> as "str"; Positional) -> "str" {
+        call.text().trim_start_matches(stripped(chars))
+    }
+    fn rstrip(chars: Option<&Value> as "str"; Positional) -> "str" {
+        call.text().trim_end_matches(stripped(chars))
+    }
+    fn removeprefix(prefix: &str; Positional) -> "str" {
+        call.text().strip_prefix(prefix).unwrap_or(call.text())
+    }
+    fn removesuffix(suffix: &str; Positional) -> "str" {
+        call.text().strip_suffix(suffix).unwrap_or(call.text())
+    }
 
     fn startswith(val: Text, start: Bound, end: Bound; Positional) -> "bool" {
         Window::new(call.text(), start, end)?.is_some_and(|window| window.text.starts_with(val.0))

@@ -21,7 +21,8 @@ builtins! {
     static FUNCTIONS with call;
 
     fn read(filepath: &str) -> "str" {
-        String::from_utf8(Files::of(call).read(filepath)?).map_err(|_| failure("read", filepath, Problem::NotText))?
+        let bytes = Files::of(call).read(filepath)?;
+        String::from_utf8(bytes).map_err(|_| failure("read", filepath, Problem::NotText))?
     }
     fn readbase64(filepath: &str) -> "str" { BASE64.encode(Files::of(call).read(filepath)?) }
     fn glob(pattern: &str) -> "[str]" { Files::of(call).glob(pattern)? }

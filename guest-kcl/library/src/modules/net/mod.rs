@@ -67,7 +67,8 @@ builtins! {
     }
     fn CIDR_subnets(cidr: &str, additional_bits: &List as "[int]") -> "[str]" {
         let int = |bits: Value| {
-            i64::from_value(&bits).ok_or_else(|| wrong_type("CIDR_subnets", "additional_bits", "only ints", &bits))
+            i64::from_value(&bits)
+                .ok_or_else(|| wrong_type("CIDR_subnets", "additional_bits", "only ints", &bits))
         };
         let sizes = additional_bits.iter().map(int).collect::<Result<Vec<_>>>()?;
         let subnets = within("CIDR_subnets", cidr, |network| network.allocate(&sizes))?;

@@ -29,7 +29,8 @@ impl Network {
         if prefix > bits {
             let version = version(bits);
             return Err(format!(
-                "invalid length for network: Network length {prefix} is too long for Ipv{version} (maximum: {bits})"
+                "invalid length for network: Network length {prefix} is too long for Ipv{version} \
+                 (maximum: {bits})"
             ));
         }
         let network = Network { start, bits, prefix };
@@ -98,7 +99,8 @@ impl Network {
             let Some(position) = free.iter().position(|block| block.prefix <= prefix) else {
                 let last = taken.last().unwrap_or(&self);
                 return Err(format!(
-                    "not enough remaining address space for a subnet with a prefix of {prefix} bits after {last}"
+                    "not enough remaining address space for a subnet with a prefix of {prefix} bits \
+                     after {last}"
                 ));
             };
             let mut block = free.remove(position);
@@ -119,7 +121,8 @@ impl Network {
         if prefix > u64::from(self.bits) {
             let version = version(self.bits);
             return Err(format!(
-                "invalid additional_bits: would extend network length to {prefix} bits, which is too long for IPv{version}"
+                "invalid additional_bits: would extend network length to {prefix} bits, \
+                 which is too long for IPv{version}"
             ));
         }
         Ok(Network { prefix: prefix as u32, ..self })

@@ -20,7 +20,8 @@ builtins! {
     fn search(string: &str, pattern: &str) -> "bool" { engine(call, pattern, string)?.is_match(string) }
     fn compile(pattern: &str) -> "bool" { engine(call, pattern, "").is_ok() }
     fn findall(string: &str, pattern: &str) -> "[str]" {
-        engine(call, pattern, string)?.matches(string).map(|found| groups(&found?)).collect::<Result<Vec<_>>>()?
+        let engine = engine(call, pattern, string)?;
+        engine.matches(string).map(|found| groups(&found?)).collect::<Result<Vec<_>>>()?
     }
     fn replace(string: &str, pattern: &str, replace: &str, count: Option<i64>) -> "str" {
         replaced(string, &*engine(call, pattern, string)?, replace, limit(count))?

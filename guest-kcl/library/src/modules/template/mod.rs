@@ -17,7 +17,9 @@ const NAME: &str = "template";
 builtins! {
     static FUNCTIONS with call;
 
-    fn execute(template: &str, data: Option<&Dict>) -> "str" { execute(template, data.cloned().unwrap_or_default())? }
+    fn execute(template: &str, data: Option<&Dict>) -> "str" {
+        execute(template, data.cloned().unwrap_or_default())?
+    }
     fn html_escape(data: &str) -> "str" { handlebars::html_escape(data) }
 }
 
