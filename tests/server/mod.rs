@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod confinement;
+mod framing;
 mod lifecycle;
 mod logs;
 mod metrics;
