@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
     // Landlock binds only the threads that start after it. Seccomp comes last, and binds them all.
     let mut files = None;
     let function = setup.start(|| files = (!args.unconfined).then(|| confine::files(&readable)))?;
-    let _flush_on_exit = logging::start(args.debug);
+    let log = logging::start(args.debug)?;
     let threads = function.sandbox().limits().workers.get().div_ceil(WORKERS_FOR_EACH_NETWORK_THREAD);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     if let Some(files) = files {
@@ -128,6 +128,7 @@ pub fn run(args: Args) -> Result<()> {
     });
     // A download that nobody waits for any more must not hold up the exit.
     runtime.shutdown_background();
+    log.drain();
     served
 }
 

@@ -43,3 +43,17 @@ async fn no_text_forges_a_line_and_no_value_is_logged() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_log_that_nobody_reads_loses_lines_and_holds_up_no_call() {
+    let server = Server::start(&[]).await;
+    let client = server.client();
+    server.pause_log(true);
+    for _ in 0..100 {
+        composed(&client.run(&Call::new("print(\"x\" * 60000)\nitems = []")).await);
+    }
+    server.pause_log(false);
+    let dropped = &server.logged("the log's reader fell behind, so lines were dropped").await["lines"];
+    let kept = server.lines().iter().filter(|line| line.contains("the program printed")).count();
+    assert_eq!(*dropped, 100 - kept);
+}

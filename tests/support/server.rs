@@ -2,7 +2,9 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value as Json;
@@ -14,6 +16,7 @@ use super::{Client, binary, eventually};
 pub struct Server {
     child: Child,
     lines: Arc<Mutex<Vec<String>>>,
+    is_log_paused: Arc<AtomicBool>,
     pub address: String,
     pub metrics_address: String,
 }
@@ -34,10 +37,19 @@ impl Server {
     pub async fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = Arc::new(Mutex::new(Vec::new()));
-        let (stderr, sink) = (BufReader::new(child.stderr.take().unwrap()), lines.clone());
-        std::thread::spawn(move || stderr.lines().for_each(|line| sink.lock().unwrap().push(line.unwrap())));
+        let is_log_paused = Arc::new(AtomicBool::new(false));
+        let (stderr, sink, is_paused) = (child.stderr.take().unwrap(), lines.clone(), is_log_paused.clone());
+        std::thread::spawn(move || {
+            for line in BufReader::new(stderr).lines() {
+                sink.lock().unwrap().push(line.unwrap());
+                while is_paused.load(Ordering::Relaxed) {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            }
+        });
 
-        let mut server = Self { child, lines, address: String::new(), metrics_address: String::new() };
+        let mut server =
+            Self { child, lines, is_log_paused, address: String::new(), metrics_address: String::new() };
         let line = eventually("the server to start", async || {
             assert_eq!(server.child.try_wait().unwrap(), None, "the server ended");
             server.lines().into_iter().find(|line| line.contains("127.0.0.1:"))
@@ -62,6 +74,11 @@ impl Server {
     /// The log so far.
     pub fn lines(&self) -> Vec<String> {
         self.lines.lock().unwrap().clone()
+    }
+
+    /// While it is paused, nobody reads the server's standard error.
+    pub fn pause_log(&self, is_paused: bool) {
+        self.is_log_paused.store(is_paused, Ordering::Relaxed);
     }
 
     /// Waits for the first JSON line with this message.

@@ -3,27 +3,26 @@
 //! Of a request it holds the XR's identity, and what the program printed or raised. Such text always goes
 //! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
 
+mod backlog;
+
+use std::sync::Arc;
+
 use fkw_crossplane::Request;
 use tonic::Status;
 use tracing::{Level, debug, info, warn};
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::function::{Record, Refusal, Response};
+use backlog::Backlog;
 
-/// Lines past this many are dropped, so that a slow reader of the log never holds up a call.
-const MAX_WAITING_LINES: usize = 512;
 /// Longer than any name that Kubernetes allows.
 const MAX_NAME_BYTES: usize = 256;
 
-/// Waiting lines are written when the guard is dropped.
-pub fn start(debug: bool) -> WorkerGuard {
-    let (writer, guard) = NonBlockingBuilder::default()
-        .buffered_lines_limit(MAX_WAITING_LINES)
-        .thread_name("log")
-        .finish(std::io::stderr());
-    let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
+/// Drain the backlog before the process ends.
+pub fn start(debug: bool) -> std::io::Result<Arc<Backlog>> {
+    let backlog = Backlog::start()?;
+    let format = tracing_subscriber::fmt::layer().with_writer(backlog.clone()).with_target(false);
     let (format, level) = if debug {
         (format.boxed(), Level::DEBUG)
     } else {
@@ -32,7 +31,7 @@ pub fn start(debug: bool) -> WorkerGuard {
     // Only our own crates: a library's debug lines may hold headers or message bytes.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level).with_target("fkw_", level);
     tracing_subscriber::registry().with(format).with(ours).init();
-    guard
+    Ok(backlog)
 }
 
 pub fn call(request: &Request, result: &Result<Response, Refusal>, record: &Record) {

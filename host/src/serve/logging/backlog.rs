@@ -1,0 +1,76 @@
+//! Lines on their way to standard error. A slow reader costs lines, but never a call's time or much memory.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// While this much is waiting, further lines are dropped.
+const MAX_WAITING_BYTES: usize = 2 << 20;
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Backlog {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    waiting: Vec<u8>,
+    dropped_lines: usize,
+    is_writing: bool,
+}
+
+impl Backlog {
+    /// Starts the thread that writes, for as long as the process lives.
+    pub fn start() -> io::Result<Arc<Self>> {
+        let backlog = Arc::new(Self::default());
+        let writer = backlog.clone();
+        std::thread::Builder::new().name("log".into()).spawn(move || writer.write_forever())?;
+        Ok(backlog)
+    }
+
+    /// Waits, though not for long, until all has been written.
+    pub fn drain(&self) {
+        let is_busy = |state: &mut State| state.is_writing || !state.waiting.is_empty();
+        drop(self.changed.wait_timeout_while(self.lock(), FLUSH_TIMEOUT, is_busy));
+    }
+
+    fn write_forever(&self) {
+        loop {
+            let woken = self.changed.wait_while(self.lock(), |state| state.waiting.is_empty());
+            let State { waiting, dropped_lines, .. } = std::mem::replace(
+                &mut *woken.unwrap_or_else(PoisonError::into_inner),
+                State { is_writing: true, ..State::default() },
+            );
+            let _ = io::stderr().write_all(&waiting);
+            if dropped_lines > 0 {
+                tracing::warn!(lines = dropped_lines, "the log's reader fell behind, so lines were dropped");
+            }
+            self.lock().is_writing = false;
+            self.changed.notify_all();
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Each write is one whole line.
+impl Write for &Backlog {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let mut state = self.lock();
+        if state.waiting.len() < MAX_WAITING_BYTES {
+            state.waiting.extend_from_slice(line);
+            self.changed.notify_all();
+        } else {
+            state.dropped_lines += 1;
+        }
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
