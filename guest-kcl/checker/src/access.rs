@@ -16,6 +16,9 @@ impl Checker<'_> {
         if optional && matches!(owner, Type::Package(_)) {
             return Err(Diagnostic::compile(name.span, format!("expected '.' after {owner}, found '?.'")));
         }
+        if matches!(owner, Type::Str(_)) {
+            self.scopes.methods.insert(name.text.clone());
+        }
         self.member_of(&owner, name)
     }
 

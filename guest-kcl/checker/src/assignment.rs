@@ -72,6 +72,9 @@ impl Checker<'_> {
                 empty => empty.insert(self.infer_as(value, &context)?),
             };
             self.require_assignable(target, found, &expected)?;
+            if self.scopes.innermost().is_none() {
+                self.scopes.assigned.insert(name.text.clone());
+            }
             if expected == Type::Any && annotation.is_none() && target.steps.is_empty() {
                 self.scopes.set(&name.text, self.catalog.widen(found));
             }
@@ -81,7 +84,7 @@ impl Checker<'_> {
 
     pub fn update(&mut self, target: &Target, operator: BinaryOperator, value: &Expr) -> Result<Type> {
         let name = &target.name;
-        let is_global = self.scopes.local(&name.text).is_none() && self.scopes.global(&name.text).is_some();
+        let is_global = self.scopes.local(&name.text).is_none() && self.scopes.assigned.contains(&name.text);
         let is_exempt = name.text.starts_with('_') || matches!(value.kind, ExprKind::Instance { .. });
         if is_global && !is_exempt {
             return Err(assigned_again(name));

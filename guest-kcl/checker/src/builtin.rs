@@ -3,7 +3,7 @@
 use kcl_library::{Builtin, Member, Module};
 
 use crate::annotation::convert;
-use crate::types::{FLOAT, Function, INT, Parameter, Type};
+use crate::types::{Function, INT, Parameter, Type};
 
 pub fn function_type(builtin: &Builtin) -> Type {
     let parameters = builtin.parameters.iter().map(|parameter| Parameter {
@@ -17,8 +17,8 @@ pub fn function_type(builtin: &Builtin) -> Type {
 
 pub fn member_type(module: &Module, name: &str) -> Option<Type> {
     let constant = module.member(name).map(|member| match member {
-        Member::Int(_) => INT,
-        Member::Float(_) => FLOAT,
+        // Officially even `units.m` is an int, which also fits where a float is wanted.
+        Member::Int(_) | Member::Float(_) => INT,
         Member::QuantityType => Type::Quantity(None),
     });
     constant.or_else(|| module.function(name).map(function_type))

@@ -125,7 +125,8 @@ impl Checker<'_> {
                     value: Expr { kind: ExprKind::Instance { schema, .. }, .. },
                 } => {
                     declared.entry(name.text.clone()).or_insert(name.span);
-                    let ty = self.named_type(schema)?;
+                    // It may name a variable that is not declared yet. If not, checking the statement says so.
+                    let ty = self.named_type(schema).unwrap_or(Type::Unknown);
                     let is_open =
                         self.scopes.global(&name.text).is_none_or(|old| *old == Type::Any || *old == ty);
                     self.scopes.set(&name.text, if is_open { ty } else { Type::Unknown });

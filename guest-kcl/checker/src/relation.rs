@@ -28,7 +28,7 @@ impl Catalog<'_> {
             (_, Type::Union(members)) => members.iter().any(|member| within(narrow, member)),
             (Type::Bool(_), Type::Bool(None))
             | (Type::Int(_), Type::Int(None) | Type::Float(_))
-            | (Type::Float(_), Type::Float(None))
+            | (Type::Float(_) | Type::Bool(Some(_)), Type::Float(None))
             | (Type::Str(_), Type::Str(None))
             // Any string may turn out to be the literal. Officially that holds for strings alone.
             | (Type::Str(None), Type::Str(_))

@@ -1,6 +1,6 @@
 //! The names that are visible at a point in the program.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result};
@@ -33,6 +33,10 @@ pub struct Scopes {
     /// The official checker forgets which names are loop variables after an instance, an inner loop
     /// or a statement. This is whether none of those has come since the last loop began.
     pub loop_is_fresh: bool,
+    /// The globals whose assignment has been checked.
+    pub assigned: HashSet<Rc<str>>,
+    /// The string methods called so far. By accident, each is then a known name to the official checker.
+    pub methods: HashSet<Rc<str>>,
 }
 
 impl Scopes {
@@ -104,7 +108,8 @@ impl Checker<'_> {
     }
 
     pub fn read(&self, name: &Name) -> Result<Type> {
-        let found = self.lookup(name).or_else(|| self.may_read_anything().then_some(Type::Any));
+        let is_tolerated = || self.may_read_anything() || self.scopes.methods.contains(&name.text);
+        let found = self.lookup(name).or_else(|| is_tolerated().then_some(Type::Any));
         found.ok_or_else(|| self.unknown_name(name))
     }
 

@@ -74,11 +74,16 @@ impl Checker<'_> {
         let Some(default) = &attribute.default else { return Ok(()) };
         let Name { text, span } = &attribute.name;
         let expected = self.own_attribute(text).unwrap_or(Type::Unknown);
-        let mut found = self.infer_as(&default.value, &expected)?;
+        let mut found = self.infer_default(&default.value, &expected)?;
         if default.merges {
             found = self.binary(*span, &found, BinaryOperator::Union, &expected)?;
         }
         self.require_fit(*span, &found, &expected, format_args!("attribute '{text}'"))
+    }
+
+    /// KCL 0.12 does not check the keys of the configs within a default, and generated packages have wrong ones.
+    fn infer_default(&mut self, default: &ast::Expr, expected: &Type) -> Result<Type> {
+        self.infer_as(default, if expected.schema_name().is_some() { expected } else { &Type::Any })
     }
 
     /// Checks a body, with the definition's parameters in scope.
@@ -120,7 +125,13 @@ impl Checker<'_> {
                 }
                 if let Some(default) = &signature.default {
                     let expected = checker.annotation(&signature.value)?;
-                    checker.require(default, &expected, format_args!("the index signature's default"))?;
+                    let found = checker.infer_default(default, &expected)?;
+                    checker.require_fit(
+                        default.span,
+                        &found,
+                        &expected,
+                        format_args!("the index signature's default"),
+                    )?;
                 }
             }
             checker.statements(&schema.body)?;

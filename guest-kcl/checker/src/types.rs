@@ -121,6 +121,17 @@ impl Type {
         }
     }
 
+    /// The type without what is inside its lists and dicts.
+    fn outline(&self) -> Type {
+        match self {
+            Type::List(_) => Type::list(Type::Unknown),
+            Type::Dict(_) => Type::dict(Type::Unknown, Type::Unknown),
+            Type::Union(members) => Type::union(members.iter().map(Type::outline)),
+            Type::Function(_) => Type::Unknown,
+            _ => self.clone(),
+        }
+    }
+
     fn size(&self) -> u32 {
         match self {
             Type::List(list) => list.size,
@@ -161,11 +172,19 @@ impl Type {
 }
 
 impl From<Dict> for Type {
-    fn from(inner: Dict) -> Type {
-        match size_of([&inner.key, &inner.value].into_iter().chain(inner.known.iter().map(|(_, ty)| ty))) {
-            Some(size) => Type::Dict(Rc::new(Measured { size, inner })),
-            None => Type::dict(Type::Unknown, Type::Unknown),
-        }
+    fn from(dict: Dict) -> Type {
+        let measure = |inner: Dict| {
+            let known = inner.known.iter().map(|(_, ty)| ty);
+            match size_of([&inner.key, &inner.value].into_iter().chain(known)) {
+                Some(size) => Ok(Type::Dict(Rc::new(Measured { size, inner }))),
+                None => Err(inner),
+            }
+        };
+        let outline = |Dict { key, value, known }| {
+            let known = known.into_iter().map(|(key, ty)| (key, ty.outline())).collect();
+            measure(Dict { key, value: value.outline(), known })
+        };
+        measure(dict).or_else(outline).unwrap_or_else(|_| Type::dict(Type::Unknown, Type::Unknown))
     }
 }
 

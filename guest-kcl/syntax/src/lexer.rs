@@ -145,21 +145,26 @@ impl<'a> Lexer<'a> {
     }
 
     fn change_level(&mut self, line: Indentation) -> Result<()> {
-        let mut order = self.compare_with_level(line)?;
-        if order.is_gt() {
+        if self.compare_with_level(line, 0)?.is_gt() {
             self.levels.push(line);
             self.push(Kind::Indent, self.position);
         }
-        while order.is_lt() {
+        while self.compare_with_level(line, 0)?.is_lt() {
+            let aligned = self.compare_with_level(line, 1)?.is_le();
+            self.push(Kind::Dedent { aligned }, self.position);
+            // A line between two levels leaves the inner one open. In brackets that is no error.
+            if !aligned {
+                break;
+            }
             self.levels.pop();
-            order = self.compare_with_level(line)?;
-            self.push(Kind::Dedent { aligned: order.is_le() }, self.position);
         }
         Ok(())
     }
 
-    fn compare_with_level(&self, line: Indentation) -> Result<Ordering> {
-        line.compare(self.levels.last().copied().unwrap_or_default()).ok_or_else(|| {
+    /// Compares with the innermost open level, or one that is `outwards` steps further out.
+    fn compare_with_level(&self, line: Indentation, outwards: usize) -> Result<Ordering> {
+        let level = self.levels.iter().rev().nth(outwards).copied().unwrap_or_default();
+        line.compare(level).ok_or_else(|| {
             self.error(
                 self.position,
                 "expected indentation like the lines above, found tabs and spaces mixed",
