@@ -1,6 +1,8 @@
 //! Black-box tests: each starts the built binary, and talks to it as a user or Crossplane would.
 
+mod eval;
 mod manual;
 mod render;
 mod server;
+mod sources;
 mod support;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{render, serve};
+use crate::{eval, render, serve};
 
 const USAGE_ERROR: u8 = 2;
 
@@ -25,6 +25,8 @@ struct Cli {
 enum Command {
     /// Print the resources that a Composition makes of an XR, with no cluster
     Render(render::Args),
+    /// Run KCL files, and print the result
+    Eval(eval::Args),
 }
 
 pub fn run() -> ExitCode {
@@ -35,6 +37,7 @@ pub fn run() -> ExitCode {
     let result = match cli.command {
         None => serve::run(cli.serve),
         Some(Command::Render(args)) => render::run(args),
+        Some(Command::Eval(args)) => eval::run(args),
     };
     result.map_or_else(|error| fail(format_args!("{error:#}"), ExitCode::FAILURE), |()| ExitCode::SUCCESS)
 }

@@ -2,6 +2,7 @@
 //!
 //! The server and `render` both call this. It knows nothing of gRPC, logs or metrics.
 
+mod alone;
 mod response;
 mod setup;
 

@@ -4,8 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use fkw_sandbox::Limits;
-
-use crate::size::Size;
+use fkw_sources::Size;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]

@@ -1,12 +1,12 @@
 //! A Crossplane composition function that runs KCL in a new WebAssembly instance for every request.
 
 mod cli;
+mod eval;
 mod function;
 mod grpc;
 mod limits;
 mod render;
 mod serve;
-mod size;
 
 fn main() -> std::process::ExitCode {
     cli::run()

@@ -5,9 +5,8 @@ use std::cmp::Reverse;
 use bytes::Bytes;
 use fkw_crossplane::Request;
 use fkw_crossplane::proto::{RunFunctionResponse, Severity};
+use fkw_sources::Size;
 use prost::Message;
-
-use crate::size::Size;
 
 /// A program's output may be this many times the largest response. One that is only somewhat too large
 /// is then still applied, and the error can say which resources are to blame.

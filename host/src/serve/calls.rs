@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use fkw_crossplane::Request;
+use fkw_sources::Size;
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::header::CONTENT_TYPE;
@@ -16,7 +17,6 @@ use super::logging;
 use super::metrics::Metrics;
 use crate::function::{Function, Record, Refusal};
 use crate::grpc;
-use crate::size::Size;
 
 /// A request up to this size is never turned away because of larger ones that are still arriving.
 const SMALL_REQUEST: usize = 256 << 10;

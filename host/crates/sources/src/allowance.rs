@@ -1,32 +1,71 @@
 //! Bounds the memory of a source while it is downloaded and unpacked.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::Limits;
+use tokio::sync::Notify;
+
 use crate::error::{Error, Result};
+use crate::{Limits, Size};
 
-/// The memory that all downloads under way share.
+/// The memory that all loads under way share.
+///
+/// When it runs out, the load that holds the most is cancelled. So an origin that sends a lot and
+/// then stalls cannot keep others from theirs.
 pub(crate) struct Pool {
-    free: AtomicUsize,
+    bytes: usize,
     limits: Limits,
+    shares: Mutex<Shares>,
+}
+
+#[derive(Default)]
+struct Shares {
+    next_id: usize,
+    held: usize,
+    /// One that has been cancelled is no longer here.
+    by_id: HashMap<usize, (usize, Arc<Notify>)>,
+}
+
+impl Shares {
+    fn remove(&mut self, id: usize) {
+        if let Some((held, cancellation)) = self.by_id.remove(&id) {
+            self.held -= held;
+            cancellation.notify_one();
+        }
+    }
 }
 
 impl Pool {
     pub fn new(bytes: usize, limits: Limits) -> Arc<Self> {
-        Arc::new(Self { free: AtomicUsize::new(bytes), limits })
+        Arc::new(Self { bytes, limits, shares: Mutex::default() })
     }
 
     pub fn allowance(self: &Arc<Self>) -> Arc<Allowance> {
-        Arc::new(Allowance { pool: self.clone(), held: AtomicUsize::new(0) })
+        let mut shares = self.lock();
+        let (id, cancellation) = (shares.next_id, Arc::new(Notify::new()));
+        shares.next_id += 1;
+        shares.by_id.insert(id, (0, cancellation.clone()));
+        Arc::new(Allowance { pool: self.clone(), id, cancellation })
+    }
+
+    fn exhausted(&self) -> Error {
+        let size = Size(self.bytes);
+        Error::unavailable(format!(
+            "sources may take {size} while they load, a part of --memory-budget, and this one took the most"
+        ))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Shares> {
+        self.shares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// One download's part of the pool. Dropping it gives that back.
+/// One load's part of the pool. Dropping it gives that back.
 pub(crate) struct Allowance {
     pool: Arc<Pool>,
-    held: AtomicUsize,
+    id: usize,
+    cancellation: Arc<Notify>,
 }
 
 impl Allowance {
@@ -35,12 +74,21 @@ impl Allowance {
     }
 
     pub fn hold(&self, bytes: usize) -> Result<()> {
-        let taken = self.pool.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes));
-        taken.map_err(|_| {
-            Error::unavailable("the downloads under way need more memory than is set aside for them")
-        })?;
-        self.held.fetch_add(bytes, Relaxed);
-        Ok(())
+        let mut shares = self.pool.lock();
+        shares.by_id.get_mut(&self.id).ok_or_else(|| self.pool.exhausted())?.0 += bytes;
+        shares.held += bytes;
+        while shares.held > self.pool.bytes {
+            let largest =
+                shares.by_id.iter().max_by_key(|(_, (held, _))| *held).map_or(self.id, |(id, _)| *id);
+            shares.remove(largest);
+        }
+        if shares.by_id.contains_key(&self.id) { Ok(()) } else { Err(self.pool.exhausted()) }
+    }
+
+    /// Ends when this load has to give way to others.
+    pub async fn cancelled(&self) -> Error {
+        self.cancellation.notified().await;
+        self.pool.exhausted()
     }
 
     /// Holds every byte that `reader` gives, and fails past `limit`.
@@ -51,7 +99,7 @@ impl Allowance {
 
 impl Drop for Allowance {
     fn drop(&mut self) {
-        self.pool.free.fetch_add(*self.held.get_mut(), Relaxed);
+        self.pool.lock().remove(self.id);
     }
 }
 
@@ -74,11 +122,7 @@ impl<R: Read> Read for Metered<'_, R> {
 
 impl Limits {
     pub(crate) fn too_large(&self) -> Error {
-        let size = match self.bytes {
-            bytes if bytes % (1 << 20) == 0 => format!("{} MiB", bytes >> 20),
-            bytes => format!("{bytes} bytes"),
-        };
-        Error::limit(format!("it is larger than {size} (--max-source-size)"))
+        Error::limit(format!("it is larger than {} (--max-source-size)", Size(self.bytes)))
     }
 
     pub(crate) fn too_many(&self) -> Error {

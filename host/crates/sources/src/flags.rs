@@ -9,7 +9,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::error::{Error, Result};
 use crate::package::decode_text;
-use crate::{Credentials, Limits, Mode, Settings};
+use crate::{Credentials, Limits, Mode, Settings, Size};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Sources", about = None, long_about = None)]
@@ -64,8 +64,8 @@ pub struct Flags {
     source_grace_period: Duration,
 
     /// The most that one source or dependency may hold, unpacked
-    #[arg(long, value_name = "SIZE", env = "FUNCTION_KCL_MAX_SOURCE_SIZE", default_value = "256MiB", value_parser = parse_size)]
-    max_source_size: usize,
+    #[arg(long, value_name = "SIZE", env = "FUNCTION_KCL_MAX_SOURCE_SIZE", default_value_t = Size(Limits::default().bytes))]
+    max_source_size: Size,
 
     /// The most files and directories that one source or dependency may hold
     #[arg(long, value_name = "COUNT", env = "FUNCTION_KCL_MAX_SOURCE_FILES", default_value_t = Limits::default().files)]
@@ -83,8 +83,7 @@ impl Flags {
             default_source: variable("FUNCTION_KCL_DEFAULT_SOURCE").unwrap_or_default(),
             dependencies: self.read_dependencies()?,
             source_roots: given(&self.source_roots).map(PathBuf::from).collect(),
-            limits: Limits { bytes: self.max_source_size, files: self.max_source_files },
-            loading_bytes: self.max_source_size.saturating_mul(2).max(defaults.loading_bytes),
+            limits: Limits { bytes: self.max_source_size.0, files: self.max_source_files },
             allowed_sources: given(&self.allowed_sources).map(str::to_owned).collect(),
             require_pinned: self.require_pinned_sources,
             refresh_interval: self.source_refresh_interval,
@@ -152,18 +151,4 @@ fn plain_http() -> Result<Option<bool>> {
             Err(Error::invalid(format!("OCI_REG_PLAIN_HTTP: expected on or off, found {other:?}")))
         }
     }
-}
-
-/// A unit is required, because a bare `256` could mean bytes or MiB.
-fn parse_size(text: &str) -> std::result::Result<usize, &'static str> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let scale = match unit.trim_start() {
-        "B" => Some(1),
-        "KiB" | "Ki" => Some(1 << 10),
-        "MiB" | "Mi" => Some(1 << 20),
-        "GiB" | "Gi" => Some(1 << 30),
-        _ => None,
-    };
-    let size = digits.parse::<usize>().ok().zip(scale).and_then(|(number, scale)| number.checked_mul(scale));
-    size.ok_or("expected a whole number and B, KiB, MiB or GiB, such as 64MiB")
 }

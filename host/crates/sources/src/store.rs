@@ -204,15 +204,11 @@ impl Store {
                 let (roots, path) = (roots.clone(), path.clone());
                 blocking(move || local::load(&roots, &path, version.as_deref(), &allowance)).await?
             }
-            Origin::Remote(visit) => {
-                let loading = tokio::time::timeout(
-                    MAX_LOAD_TIME,
-                    self.fetcher.load(visit, version.as_deref(), allowance),
-                );
-                loading
-                    .await
-                    .map_err(|_| Error::unavailable("the download took more than five minutes"))??
-            }
+            Origin::Remote(visit) => tokio::select! {
+                newer = self.fetcher.load(visit, version.as_deref(), allowance.clone()) => newer?,
+                error = allowance.cancelled() => return Err(error),
+                () = tokio::time::sleep(MAX_LOAD_TIME) => return Err(Error::unavailable("it took more than five minutes")),
+            },
         };
         newer.map(Arc::new).or(known).ok_or_else(|| Error::unavailable("the origin sent nothing"))
     }

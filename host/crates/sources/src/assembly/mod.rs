@@ -18,7 +18,7 @@ use crate::local::{self, Disk, Roots};
 use crate::package::{Declaration, MANIFEST, Manifest, decode_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Input, Loaded, Origin, Store};
-use crate::{Credentials, Entry, Files, Settings, path};
+use crate::{Credentials, Entry, Files, Settings, Size, path};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -115,9 +115,9 @@ impl<'a> Assembly<'a> {
         }
         // Otherwise one request could hold trees that the cache has long since had to let go.
         if self.bytes > self.context.settings.cache_bytes {
-            let limit = self.context.settings.cache_bytes >> 20;
+            let limit = Size(self.context.settings.cache_bytes);
             return Err(Error::limit(format!(
-                "the program's files are larger than the whole cache of sources, {limit} MiB"
+                "the program's files are larger than the whole cache of sources: {limit}, a part of --memory-budget"
             )));
         }
         self.files.mount(&loaded.mount, loaded.tree.clone());
