@@ -91,6 +91,9 @@ async fn the_operators_login_comes_from_variables_or_a_docker_configuration() {
     let resolver =
         resolver(Settings { docker_config: Some(folder.at("config.json").into()), ..allowing(&[host]) });
     source.fails(&resolver, "wants credentials").await;
+    let helped = json!({"auths": {host: {"identitytoken": "token"}}, "credsStore": "helper"});
+    folder.write(&[("config.json", &helped.to_string())]);
+    source.fails(&resolver, "wants credentials").await;
     folder.write(&[("config.json", "{\"auths\": \"bob-password\"}")]);
     source.fails(&resolver, "config.json: line 1 is not valid").await;
     let auth = base64::engine::general_purpose::STANDARD.encode("bob:bob-password");
