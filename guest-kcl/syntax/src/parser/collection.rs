@@ -29,6 +29,7 @@ impl Branching for Item {
 
 impl Branching for Entry {
     const TAKES_COMMA: bool = true;
+    const BLOCK_STOPS: &[Keyword] = &[Keyword::Elif, Keyword::Else];
 
     fn parse(parser: &mut Parser) -> Result<Entry> {
         parser.entry().map(spell_out)

@@ -206,13 +206,23 @@ impl<'a> Parser<'a> {
     }
 
     /// An indented block, whose lines `parse_line` takes one by one.
-    fn block(&mut self, mut parse_line: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    fn block(&mut self, parse_line: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.block_until(&[], parse_line)
+    }
+
+    /// As `block`, but one of `stops` ends it too.
+    fn block_until(
+        &mut self,
+        stops: &[Keyword],
+        mut parse_line: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.eat(Kind::Newline);
         self.expect(Kind::Indent, "an indented block")?;
         loop {
             self.eat(Kind::Newline);
             match self.peek() {
                 Kind::End => return Ok(()),
+                Kind::Keyword(keyword) if stops.contains(&keyword) => return Ok(()),
                 Kind::Dedent { aligned: true } => {
                     self.advance();
                     return Ok(());
@@ -252,7 +262,7 @@ impl<'a> Parser<'a> {
                 return Ok(vec![T::parse(parser)?]);
             }
             let mut members = Vec::new();
-            parser.block(|parser| {
+            parser.block_until(T::BLOCK_STOPS, |parser| {
                 members.push(T::parse(parser)?);
                 if T::TAKES_COMMA {
                     parser.eat(Kind::Comma);
@@ -267,6 +277,8 @@ impl<'a> Parser<'a> {
 /// What an `if` can hold, and can stand in for.
 trait Branching: Sized {
     const TAKES_COMMA: bool;
+    /// Keywords that end a branch even without a dedent.
+    const BLOCK_STOPS: &[Keyword] = &[];
 
     fn parse(parser: &mut Parser) -> Result<Self>;
 
