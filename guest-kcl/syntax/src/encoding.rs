@@ -1,4 +1,4 @@
-//! Turns a file's bytes into text, or says why they are not UTF-8.
+//! Turns a file's bytes into text, or says how the file has to be saved.
 
 use kcl_diagnostic::{Diagnostic, Result, Span};
 
@@ -9,6 +9,10 @@ pub fn decode(file: u32, source: &[u8]) -> Result<&str> {
     }
     if matches!(source, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] | [1..=0x7f, 0, ..]) {
         return Err(Diagnostic::syntax(start, "expected UTF-8 text, found UTF-16; save the file as UTF-8"));
+    }
+    // Read as it stands, such a file is one line, and its first comment would hide all the rest.
+    if !source.contains(&b'\n') && source.trim_ascii_end().contains(&b'\r') {
+        return Err(Diagnostic::syntax(start, "expected lines that end in LF or CRLF, found CR alone"));
     }
     str::from_utf8(source).map_err(|error| {
         let offset = error.valid_up_to();

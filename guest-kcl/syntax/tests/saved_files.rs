@@ -47,6 +47,12 @@ fn utf_16_is_named() {
 }
 
 #[test]
+fn carriage_returns_alone_are_named() {
+    let error = parse_module(0, SAMPLE.replace('\n', "\r").as_bytes()).unwrap_err();
+    assert_eq!(error.message, "expected lines that end in LF or CRLF, found CR alone");
+}
+
+#[test]
 fn latin_1_is_refused_at_its_first_accent() {
     let error = parse_module(0, b"a = \"caf\xe9\"").unwrap_err();
     assert_eq!(error.message, "expected UTF-8 text, found the byte 0xe9; save the file as UTF-8");
