@@ -2,6 +2,8 @@
 
 #[cfg(target_family = "wasm")]
 mod allocator;
+#[cfg(target_family = "wasm")]
+mod bulk_memory;
 mod diagnostic;
 mod host;
 

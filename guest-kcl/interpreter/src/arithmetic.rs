@@ -69,7 +69,7 @@ fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<f64> {
         BinaryOperator::Divide => left / right,
         BinaryOperator::FloorDivide => (left / right).floor(),
         BinaryOperator::Remainder => left % right,
-        BinaryOperator::Power => left.powf(right),
+        BinaryOperator::Power => kcl_library::float_power(left, right),
         _ => return None,
     })
 }

@@ -1,6 +1,8 @@
 //! `precompile TARGET MODULE OUTPUT` wraps a core module as a component and compiles it for a
 //! target triple.
 
+mod bulk_memory;
+
 use std::{env, fs};
 
 use wasmtime::{Engine, Error, Result, bail};
@@ -14,9 +16,11 @@ fn main() -> Result<()> {
     let [target, module, output] = arguments.as_slice() else {
         bail!("usage: precompile TARGET MODULE OUTPUT");
     };
+    let mut module = fs::read(module)?;
+    bulk_memory::make_interruptible(&mut module)?;
     let component = ComponentEncoder::default()
         .validate(true)
-        .module(&fs::read(module)?)
+        .module(&module)
         .and_then(|mut encoder| encoder.encode())
         .map_err(|error| Error::msg(format!("{error:#}")))?;
 

@@ -1,0 +1,60 @@
+//! `memory.copy` and `memory.fill` in pieces, between which the host can interrupt the guest.
+//!
+//! No Rust code calls these. The precompiler puts calls to them in place of those instructions.
+
+#![expect(unsafe_code, reason = "these stand in for two instructions, and take the same raw addresses")]
+
+const PIECE_BYTES: usize = 1 << 20;
+
+/// Copies the first and the last `T`, which is everything if the length is at most that of two.
+#[inline(always)]
+unsafe fn copy_ends<T>(to: *mut u8, from: *const u8, length: usize) {
+    let last = length - size_of::<T>();
+    // SAFETY: both ends lie within the ranges, and both are read before either is written.
+    unsafe {
+        let ends = (from.cast::<T>().read_unaligned(), from.add(last).cast::<T>().read_unaligned());
+        to.cast::<T>().write_unaligned(ends.0);
+        to.add(last).cast::<T>().write_unaligned(ends.1);
+    }
+}
+
+/// # Safety
+/// Both ranges are valid. They may overlap.
+#[unsafe(export_name = "interruptible-copy")]
+unsafe extern "C" fn copy(to: *mut u8, from: *const u8, length: usize) {
+    // SAFETY: every piece lies within the caller's ranges, and the pieces go in the direction in
+    // which none overwrites bytes that a later one reads.
+    unsafe {
+        // Most copies are of keys and names, and the instruction costs a call into the host.
+        match length {
+            0 => {}
+            1 => to.write(from.read()),
+            2..4 => copy_ends::<u16>(to, from, length),
+            4..8 => copy_ends::<u32>(to, from, length),
+            8..16 => copy_ends::<u64>(to, from, length),
+            16..=32 => copy_ends::<std::arch::wasm32::v128>(to, from, length),
+            _ => {
+                let mut left = length;
+                while left > 0 {
+                    let piece = left.min(PIECE_BYTES);
+                    let offset = if to.cast_const() <= from { length - left } else { left - piece };
+                    to.add(offset).copy_from(from.add(offset), piece);
+                    left -= piece;
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// The range is valid.
+#[unsafe(export_name = "interruptible-fill")]
+unsafe extern "C" fn fill(to: *mut u8, byte: u32, length: usize) {
+    let mut left = length;
+    while left > 0 {
+        let piece = left.min(PIECE_BYTES);
+        // SAFETY: the piece lies within the caller's range.
+        unsafe { to.add(length - left).write_bytes(byte as u8, piece) };
+        left -= piece;
+    }
+}
