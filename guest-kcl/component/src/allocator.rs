@@ -7,7 +7,7 @@
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::arch::wasm32;
-use std::cell::UnsafeCell;
+use std::cell::{Cell, UnsafeCell};
 use std::ptr::null_mut;
 
 use dlmalloc::Dlmalloc;
@@ -25,7 +25,7 @@ static ALLOCATOR: Allocator = Allocator(UnsafeCell::new(Heap {
     free: [null_mut(); LARGEST_SMALL / GRAIN + 1],
     slab: null_mut(),
     slab_left: 0,
-    large: Dlmalloc::new_with_allocator(Pages),
+    large: Dlmalloc::new_with_allocator(Pages { first_is_taken: Cell::new(false) }),
 }));
 
 struct Allocator(UnsafeCell<Heap>);
@@ -120,12 +120,21 @@ fn or_out_of_memory(block: *mut u8) -> *mut u8 {
     block
 }
 
-/// Gives dlmalloc new pages of linear memory.
-struct Pages;
+/// Most calls need no more than this, and so are spared the two `mprotect` calls of a growth.
+static mut FIRST_CHUNK: [u64; MIN_GROWTH_BYTES / size_of::<u64>()] = [0; _];
 
-// SAFETY: `memory.grow` gives zeroed pages that nothing else uses, and they are never taken back.
+/// Gives dlmalloc the first chunk, and then new pages of linear memory.
+struct Pages {
+    first_is_taken: Cell<bool>,
+}
+
+// SAFETY: the first chunk is handed out once. It and the pages from `memory.grow` are zeroed,
+// nothing else uses them, and they are never taken back.
 unsafe impl dlmalloc::Allocator for Pages {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
+        if size <= MIN_GROWTH_BYTES && !self.first_is_taken.replace(true) {
+            return ((&raw mut FIRST_CHUNK).cast(), MIN_GROWTH_BYTES, 0);
+        }
         let pages = size.max(MIN_GROWTH_BYTES).div_ceil(PAGE_BYTES);
         match wasm32::memory_grow::<0>(pages) {
             usize::MAX => (null_mut(), 0, 0),

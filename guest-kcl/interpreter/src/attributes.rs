@@ -31,13 +31,20 @@ pub struct Object {
 
 #[derive(Default)]
 struct State {
-    settled: RefCell<Option<Value>>,
+    progress: RefCell<Progress>,
     /// From the last declaration that ran.
     annotation: Cell<Option<&'static Type>>,
     /// How many of the setters, counted from the last, are running early right now.
     running_early: Cell<u32>,
     /// Changes whenever the attribute is given a value that does not build on its old one.
     lineage: Cell<u32>,
+}
+
+#[derive(Clone, Default)]
+struct Progress {
+    settled: Option<Value>,
+    /// How often the attribute has been assigned other than by a setter running early.
+    writes: usize,
 }
 
 impl Object {
@@ -62,9 +69,9 @@ impl Object {
 
     /// Runs a parent's or a mixin's body. What it settles is forgotten afterwards.
     pub fn settling_apart<T>(&self, run: impl FnOnce() -> T) -> T {
-        let before: Vec<_> = self.states.iter().map(|state| state.settled.borrow().clone()).collect();
+        let before: Vec<_> = self.states.iter().map(|state| state.progress.borrow().clone()).collect();
         let result = run();
-        self.states.iter().zip(before).for_each(|(state, settled)| *state.settled.borrow_mut() = settled);
+        self.states.iter().zip(before).for_each(|(state, progress)| *state.progress.borrow_mut() = progress);
         result
     }
 
@@ -140,7 +147,7 @@ impl Machine {
     #[inline]
     fn settle_attribute(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
         let state = &object.states[position];
-        if let Some(settled) = &*state.settled.borrow() {
+        if let Some(settled) = &state.progress.borrow().settled {
             return Ok(settled.clone());
         }
         let running_early = state.running_early.get();
@@ -155,7 +162,7 @@ impl Machine {
                 self.locals.scoped(|_| self.run_early(setter, block, &frame.in_schema(origin.unit, object)));
             state.running_early.set(running_early);
             result?;
-            state.settled.replace(Some(object.current(position)));
+            state.progress.borrow_mut().settled = Some(object.current(position));
             // A setter whose branch is not taken leaves no value, and then the one before is run.
             if !object.current(position).is_undefined() {
                 break;
@@ -233,10 +240,15 @@ impl Machine {
             })?;
         }
         let state = &object.states[position];
-        if state.running_early.get() == 0
-            && object.class.members[position].setters.last().is_some_and(|(setter, _)| setter.is(statement))
-        {
-            state.settled.borrow_mut().get_or_insert_with(|| object.current(position));
+        let setters = &object.class.members[position].setters;
+        if state.running_early.get() == 0 {
+            let mut progress = state.progress.borrow_mut();
+            progress.writes += 1;
+            if progress.writes >= setters.len()
+                || setters.last().is_some_and(|(setter, _)| self.is_ending(setter))
+            {
+                progress.settled.get_or_insert_with(|| object.current(position));
+            }
         }
         Ok(())
     }

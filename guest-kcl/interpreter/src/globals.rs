@@ -22,6 +22,8 @@ pub struct Global {
     settled: RefCell<Option<Value>>,
     /// How many of the setters, counted from the last, are running early right now.
     running_early: Cell<usize>,
+    /// How often it has been assigned other than by a setter running early.
+    writes: Cell<usize>,
     ran_early: Cell<bool>,
     /// Whether it had run early when the statement that is now assigning it began.
     ran_early_before: Cell<bool>,
@@ -124,9 +126,11 @@ impl Machine {
         if global.running_early.get() > 0 {
             return;
         }
-        let is_last = global.setters.last().is_some_and(|setter| setter.is(statement));
+        let is_last = global.setters.last().is_some_and(|setter| self.is_ending(setter));
+        global.writes.update(|writes| writes + 1);
+        let is_complete = is_last || global.writes.get() >= global.setters.len();
         let mut settled = global.settled.borrow_mut();
-        if is_last && settled.is_none()
+        if is_complete && settled.is_none()
             || statement.updates_itself() && (is_last || !global.ran_early_before.get())
         {
             *settled = Some(value);

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Kind, Place, Result, Span};
-use kcl_ir::Link;
+use kcl_ir::{Link, Statement};
 use kcl_library::Session;
 use kcl_value::{Entries, Input, Key, Value};
 
@@ -37,6 +37,8 @@ pub struct Machine {
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
+    /// The statement that began last, not counting those that ran early.
+    pub latest: Cell<Option<&'static Statement>>,
     /// How often `nested` has been entered.
     pub calls_made: Cell<u64>,
     serial: Cell<u32>,
@@ -92,6 +94,7 @@ impl Machine {
             open_configs: Cell::new(0),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
+            latest: Cell::new(None),
             calls_made: Cell::new(0),
             serial: Cell::new(0),
             calls: Cell::new(0),

@@ -24,12 +24,6 @@ pub struct Assigned {
     pub symbol: Option<Symbol>,
 }
 
-impl Setter {
-    pub fn is(&self, statement: &Statement) -> bool {
-        std::ptr::eq(self.assignment, statement)
-    }
-}
-
 pub fn for_each_setter(body: &'static [Statement], mut found: impl FnMut(Assigned, Setter)) {
     for (turn, outermost) in (0..).zip(body) {
         let mut search = |statements: &'static [Statement], branch| {
@@ -74,7 +68,8 @@ fn for_each_assignment(
 impl Machine {
     /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
     pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
-        self.nested(|| {
+        let latest = self.latest.get();
+        let result = self.nested(|| {
             let StatementKind::If { condition, then, otherwise } = &setter.outermost.kind else {
                 return self.execute(setter.outermost, block, frame).map(drop);
             };
@@ -85,7 +80,15 @@ impl Machine {
                 self.execute_until(if branch { then } else { otherwise }, setter.assignment, block, frame)?;
             }
             Ok(())
-        })
+        });
+        self.latest.set(latest);
+        result
+    }
+
+    /// Whether the assignment now ending is this setter. One whose value ran any statement, in a
+    /// lambda or a schema, is not recognised.
+    pub fn is_ending(&self, setter: &Setter) -> bool {
+        self.latest.get().is_some_and(|latest| std::ptr::eq(latest, setter.assignment))
     }
 
     /// Gives whether it reached `last`.

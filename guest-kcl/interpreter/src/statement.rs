@@ -48,6 +48,7 @@ impl Machine {
         if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
             return Ok(Value::Undefined);
         }
+        self.latest.set(Some(statement));
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
