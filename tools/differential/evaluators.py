@@ -51,7 +51,7 @@ def _serve(connection: Connection) -> None:
             result = service.exec_program(_request(service, directory, arguments))
             output = result.yaml_result if "yaml" in arguments else result.json_result
             printed, error = result.log_message, result.err_message
-        except Exception as rejection:  # the library has no narrower type for a compile error
+        except Exception as rejection:  # noqa: BLE001 - the library has no narrower type for a compile error
             output, printed, error = "", "", str(rejection)
         error = re.sub(r"\x1b\[[0-9;]*m", "", error)
         connection.send(Answer(output.strip(), printed, error, crashed="RefCell already" in error))
