@@ -84,7 +84,8 @@ impl Checker<'_> {
 
     pub fn update(&mut self, target: &Target, operator: BinaryOperator, value: &Expr) -> Result<Type> {
         let name = &target.name;
-        let is_global = self.scopes.local(&name.text).is_none() && self.scopes.assigned.contains(&name.text);
+        // Even a parameter or an attribute may not be updated, once a global has its name.
+        let is_global = self.scopes.assigned.contains(&name.text);
         let is_exempt = name.text.starts_with('_') || matches!(value.kind, ExprKind::Instance { .. });
         if is_global && !is_exempt {
             return Err(assigned_again(name));

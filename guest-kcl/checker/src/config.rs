@@ -58,7 +58,8 @@ impl Checker<'_> {
         let (key, value) = match &pair.key.kind {
             ExprKind::Name(name) if self.scopes.is_loop_variable(&name.text) => {
                 let (key, value) = (self.read(name)?, self.infer(&pair.value)?);
-                if !key.is_key() && self.scopes.loop_is_fresh && !is_dotted(pair) {
+                if !key.is_key() && self.scopes.fresh_loop_variables.contains(&name.text) && !is_dotted(pair)
+                {
                     let mut error = not_a_key(name.span, &key);
                     error.message += &format!("; {0} is a loop variable here, so write \"{0}\"", name.text);
                     return Err(error);

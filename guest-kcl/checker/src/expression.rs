@@ -41,9 +41,9 @@ impl Checker<'_> {
             ExprKind::DictComprehension { entry, clauses } => {
                 self.dict_comprehension(entry, clauses, context)
             }
-            ExprKind::Instance { schema, arguments, entries } => {
-                self.instance(span, schema, arguments, entries).inspect(|_| self.scopes.loop_is_fresh = false)
-            }
+            ExprKind::Instance { schema, arguments, entries } => self
+                .instance(span, schema, arguments, entries)
+                .inspect(|_| self.scopes.fresh_loop_variables.clear()),
             ExprKind::Lambda(lambda) => self.lambda(span, lambda),
             ExprKind::Quantifier(quantifier) => self.quantifier(quantifier),
             ExprKind::Member { value, name, optional } => self.member(value, name, *optional),

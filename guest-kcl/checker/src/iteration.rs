@@ -47,9 +47,10 @@ impl Checker<'_> {
         for (name, types) in [(Some(&variables.first), firsts), (variables.second.as_ref(), seconds)] {
             if let Some(name) = name {
                 self.scopes.set(&name.text, self.catalog.widen(&self.catalog.join(types)));
+                self.scopes.fresh_loop_variables.push(name.text.clone());
             }
         }
-        self.scopes.loop_is_fresh = true;
+
         Ok(found)
     }
 

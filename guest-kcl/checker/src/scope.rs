@@ -30,9 +30,8 @@ pub struct Scopes {
     locals: Vec<(Scope, Names)>,
     /// The schema or rule whose body is being checked.
     pub schema: Option<SchemaName>,
-    /// The official checker forgets which names are loop variables after an instance, an inner loop
-    /// or a statement. This is whether none of those has come since the last loop began.
-    pub loop_is_fresh: bool,
+    /// The loop variables declared since a scope last ended. The official checker forgets the rest.
+    pub fresh_loop_variables: Vec<Rc<str>>,
     /// The globals whose assignment has been checked.
     pub assigned: HashSet<Rc<str>>,
     /// The string methods called so far. By accident, each is then a known name to the official checker.
@@ -95,9 +94,11 @@ impl Scopes {
 impl Checker<'_> {
     pub fn within<T>(&mut self, scope: Scope, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.scopes.locals.push((scope, Names::new()));
-        self.scopes.loop_is_fresh &= scope == Scope::Config;
+        if !matches!(scope, Scope::Config | Scope::Loop) {
+            self.scopes.fresh_loop_variables.clear();
+        }
         let checked = check(self);
-        self.scopes.loop_is_fresh &= scope == Scope::Config;
+        self.scopes.fresh_loop_variables.clear();
         self.scopes.locals.pop();
         checked
     }
@@ -115,7 +116,9 @@ impl Checker<'_> {
 
     pub fn lookup(&self, name: &Name) -> Option<Type> {
         let found = match (self.scopes.local(&name.text), self.own_attribute(&name.text)) {
-            (Some((Scope::Loop, local)), _) if self.scopes.loop_is_fresh => Some(local.clone()),
+            (Some((Scope::Loop, local)), _) if self.scopes.fresh_loop_variables.contains(&name.text) => {
+                Some(local.clone())
+            }
             (Some((Scope::Schema, local)), None | Some(Type::Any)) => Some(local.clone()),
             (Some((Scope::Schema, _)), attribute) => attribute,
             // The official checker takes the attribute's type, although the local's value may be read.
