@@ -41,26 +41,27 @@ def main() -> int:
     parser.add_argument("binary", metavar="BINARY", type=Path)
     parser.add_argument("--seed", default="1")
     parser.add_argument("--programs", type=int, default=1000, metavar="N")
-    parser.add_argument("--stop-after", type=int, default=10, metavar="N", help="differences")
-    parser.add_argument("--ignore", action="append", default=[], metavar="KIND", help='such as "checker"')
+    parser.add_argument("--shrink", type=int, default=5, metavar="N", help="differences of each kind to show")
     options = parser.parse_args()
 
-    counts = collections.Counter[str]()
+    accepted, crashed, differences = 0, 0, collections.Counter[str]()
     with tempfile.TemporaryDirectory() as directory:
         comparison = Comparison(options.binary.resolve(), Path(directory).resolve())
-        while counts["programs"] < options.programs and counts["differences"] < options.stop_after:
-            name = f"{options.seed}/{counts['programs']}"
+        for number in range(options.programs):
+            name = f"{options.seed}/{number}"
             program = generate(name)
             official, ours = comparison.answers(program)
-            counts.update(programs=1, accepted=not official.error, crashed=official.crashed)
-            if (kind := difference(official, ours)) is not None and kind not in options.ignore:
-                counts.update(differences=1)
-                comparison.report(name, program, kind)
-    print(
-        f"{counts['programs']} programs, {counts['accepted'] / counts['programs']:.1%} accepted by the official "
-        f"evaluator, which crashed on {counts['crashed']}; {counts['differences']} differences"
-    )
-    return 1 if counts["differences"] else 0
+            accepted += not official.error
+            crashed += official.crashed
+            if (kind := difference(official, ours)) is not None:
+                differences[kind] += 1
+                if differences[kind] <= options.shrink:
+                    comparison.report(name, program, kind)
+                else:
+                    print(f"=== {kind}: program {name}", flush=True)
+    print(f"{options.programs} programs: the official evaluator accepted {accepted} and crashed on {crashed}")
+    print(f"{differences.total()} differences", *(f"{kind}: {count}" for kind, count in differences.items()), sep="; ")
+    return 1 if differences else 0
 
 
 if __name__ == "__main__":

@@ -102,8 +102,7 @@ def difference(official: Answer, ours: Answer) -> str | None:
     if official.crashed or official.error and ours.error:
         return None
     if official.error or ours.error:
-        is_static = re.search(r"Syntax|Compile|TypeError|Immutable", official.error or ours.error)
-        return "checker" if is_static else "we reject" if ours.error else "we accept"
+        return "we reject" if ours.error else "we accept"
     if official.output != ours.output:
         return "other value"
     return None if official.printed == ours.printed else "other print"
