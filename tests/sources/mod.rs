@@ -67,7 +67,7 @@ async fn every_kind_of_source_renders_and_still_does_with_its_origin_stopped() {
     assert_contains(fatal(&server.client().run(&Call::new("oci://127.0.0.1:1/app")).await), "--allow-source");
 
     registry.stop();
-    drop((repository, web));
+    drop((repository.server, web));
     server.logged("cannot check a source; serving its last version").await;
     for call in &calls {
         assert_eq!(server.client().value(call).await, "app-");

@@ -8,7 +8,7 @@ use super::entries::{EntryBase, is_pattern};
 use super::{Assembly, Context};
 use crate::error::{Error, Result};
 use crate::local::{Disk, Roots};
-use crate::package::{Dialect, SettingsFile, decode_text};
+use crate::package::{Dialect, SettingsFile, parse_text};
 use crate::program::split_pair;
 use crate::{CommandLine, Credentials, Layout, Options, Program, path};
 
@@ -74,7 +74,7 @@ fn options(context: &Context, command: &CommandLine) -> Result<Options> {
     for name in &command.settings {
         let bytes = fs::read(path::join(&context.settings.working_directory, name));
         let bytes = bytes.map_err(|error| Error::not_found(format!("cannot read {name}: {error}")))?;
-        let parsed = decode_text(&bytes).and_then(|text| SettingsFile::parse(text, Dialect::Evaluator));
+        let parsed = parse_text(&bytes, |text| SettingsFile::parse(text, Dialect::Evaluator));
         let settings = parsed.map_err(|error| error.about(name))?;
         options.switches = settings.laid_over(options.switches);
         options.arguments.extend(settings.arguments);

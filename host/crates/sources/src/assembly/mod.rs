@@ -15,7 +15,7 @@ use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
 use crate::local::{self, Disk, Roots};
-use crate::package::{Declaration, MANIFEST, Manifest, decode_text};
+use crate::package::{Declaration, MANIFEST, Manifest, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Input, Loaded, Origin, Store};
 use crate::{Credentials, Entry, Files, Settings, Size, path};
@@ -131,7 +131,7 @@ impl<'a> Assembly<'a> {
         parse: impl FnOnce(&str) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let parsed = match self.files.find(absolute) {
-            Entry::File(file) => blocking(move || parse(decode_text(file.bytes())?)).await.map(Some),
+            Entry::File(file) => blocking(move || parse_text(file.bytes(), parse)).await.map(Some),
             Entry::Missing | Entry::Outside => Ok(None),
             Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
             Entry::Unreadable(reason) => Err(Error::refused(&*reason)),

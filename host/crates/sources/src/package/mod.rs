@@ -11,7 +11,7 @@ pub(crate) use manifest::{Manifest, parse_dependencies, parse_lock};
 pub(crate) use option_text::Dialect;
 pub(crate) use settings_file::SettingsFile;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const MANIFEST: &str = "kcl.mod";
 pub(crate) const LOCK: &str = "kcl.mod.lock";
@@ -29,6 +29,18 @@ pub(crate) fn decode_text(bytes: &[u8]) -> Result<&str> {
             Err(Error::invalid(format!("line {line} is not UTF-8; save the file as UTF-8")))
         }
     }
+}
+
+/// Parses a file. Text pasted from a web page can hold a space that no editor shows and no parser names.
+pub(crate) fn parse_text<T>(bytes: &[u8], parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let text = decode_text(bytes)?;
+    parse(text).map_err(|error| match text.find('\u{a0}').filter(|_| error.kind() == ErrorKind::Invalid) {
+        Some(at) => Error::invalid(format!(
+            "{error} (line {} has a non-breaking space)",
+            line_at(text.as_bytes(), at)
+        )),
+        None => error,
+    })
 }
 
 fn line_at(bytes: &[u8], offset: usize) -> usize {

@@ -108,7 +108,8 @@ async fn a_faulty_file_is_named_with_its_line_and_cause() {
     let aliases: String =
         (0..30).map(|level| format!("k{}: &a{0} [*a{level}, *a{level}]\n", level + 1)).collect();
     let (aliases, deep) = (format!("k0: &a0 x\n{aliases}"), "- ".repeat(50_000));
-    let cases: [(&str, &[u8], &str); 11] = [
+    let cases: [(&str, &[u8], &str); 12] = [
+        ("kcl.yaml", b"kcl_cli_configs:\n  sort_keys:\xc2\xa0true", "line 2 has a non-breaking space"),
         ("kcl.mod", &utf16, "kcl.mod: the file is UTF-16"),
         ("kcl.mod", b"[package]\nname = \"gr\xf6\xdfe\"", "kcl.mod: line 2 is not UTF-8"),
         ("kcl.mod", b"\n\na = { git = \"https://u:alice-password@h\" ", "kcl.mod: line 3 is not valid TOML"),
