@@ -52,9 +52,9 @@ impl Machine {
         let global = &frame.unit.globals[name.symbol as usize];
         let so_far = || captured.unwrap_or_else(|| global.current());
         if frame.object.is_some() {
-            // A schema takes the value so far if there is one, and a lambda that it calls always does.
+            // A schema takes the value so far if there is one, and under a lambda it always does.
             let value = so_far();
-            return if value.is_undefined() && !frame.in_lambda {
+            return if value.is_undefined() && !frame.under_lambda {
                 self.settle(name, frame).map(Option::unwrap_or_default)
             } else {
                 Ok(value)

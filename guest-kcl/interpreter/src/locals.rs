@@ -146,6 +146,13 @@ impl Locals {
         if claim.era == self.era.get() { claim.rank } else { Rank::Plain }
     }
 
+    /// A loop does this to its variables, even if it had no rounds and an outer loop has their names.
+    pub fn end_rank(&self, slot: &LocalSlot) {
+        if self.rank(slot) != Rank::Plain {
+            slot.claim.take();
+        }
+    }
+
     /// Makes every local a plain one. Each assignment, attribute and quantifier does this, so after
     /// an instance has been built, the loop variables around it are plain until their next round.
     #[inline]

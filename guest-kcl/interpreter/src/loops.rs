@@ -125,6 +125,7 @@ impl Machine {
             }),
             other => return Err(not_iterable(other).at(frame.place(over.iterable.span))),
         };
+        second.into_iter().chain([first]).for_each(|slot| self.locals.end_rank(slot));
         end.break_value().unwrap_or(Ok(()))
     }
 }
