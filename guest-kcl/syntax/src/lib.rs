@@ -1,6 +1,7 @@
 //! KCL's lexer, parser and syntax tree, and the edits made to the tree before it is checked.
 
 pub mod ast;
+mod dedent;
 mod encoding;
 mod imports;
 mod join;

@@ -7,14 +7,19 @@ use kcl_diagnostic::{Diagnostic, Result, Span};
 
 use super::Parser;
 use crate::ast::{ExprKind, Rendering, StringPart};
+use crate::dedent::dedent;
 use crate::literal;
 use crate::token::Kind;
 
 impl Parser<'_> {
+    fn is_long_string(&self) -> bool {
+        matches!(self.peek(), Kind::Str { long: true, .. })
+    }
+
     /// The text between the next token's quotes, and whether the string is raw.
     fn string_contents(&self) -> (Range<usize>, bool) {
         let raw = matches!(self.peek(), Kind::Str { raw: true, .. });
-        let quotes = if matches!(self.peek(), Kind::Str { long: true, .. }) { 3 } else { 1 };
+        let quotes = if self.is_long_string() { 3 } else { 1 };
         let token = self.token();
         (token.start as usize + usize::from(raw) + quotes..token.end as usize - quotes, raw)
     }
@@ -25,8 +30,14 @@ impl Parser<'_> {
         let contents = &self.text[contents];
         let value =
             if raw { Ok(literal::normalize_line_ends(contents)) } else { literal::unescape(contents) };
-        let span = self.advance();
-        value.map(Rc::from).map_err(|message| Diagnostic::syntax(span, message))
+        let (is_long, span) = (self.is_long_string(), self.advance());
+        let value = value.map_err(|message| Diagnostic::syntax(span, message))?;
+        if !is_long {
+            return Ok(value.into());
+        }
+        let mut pieces = [value.into_owned()];
+        dedent(&mut pieces);
+        Ok(pieces[0].as_str().into())
     }
 
     pub(super) fn string(&mut self) -> Result<ExprKind> {
@@ -34,12 +45,12 @@ impl Parser<'_> {
         if raw || !self.text[contents.clone()].contains("${") {
             return self.plain_string().map(ExprKind::Str);
         }
-        let whole = self.advance();
-        let text_part = |text: &str| match literal::unescape(text) {
-            Ok(text) => Ok(StringPart::Text(text.replace("\\${", "${").into())),
+        let (is_long, whole) = (self.is_long_string(), self.advance());
+        let unescape = |text: &str| match literal::unescape(text) {
+            Ok(text) => Ok(text.replace("\\${", "${")),
             Err(message) => Err(Diagnostic::syntax(whole, message)),
         };
-        let mut parts = Vec::new();
+        let (mut pieces, mut values, mut piece) = (Vec::new(), Vec::new(), String::new());
         let mut position = contents.start;
         while let Some((before, after)) = self.text[position..contents.end].split_once("${") {
             let opening = position + before.len();
@@ -54,17 +65,21 @@ impl Parser<'_> {
             let end = inside_range.end + 1;
             // Any backslash before `${` escapes it, even one that is itself escaped.
             if before.ends_with('\\') {
-                parts.push(text_part(&self.text[position..end])?);
+                piece += &unescape(&self.text[position..end])?;
             } else {
-                if !before.is_empty() {
-                    parts.push(text_part(before)?);
-                }
-                parts.push(self.interpolated(inside_range)?);
+                pieces.push(std::mem::take(&mut piece) + &unescape(before)?);
+                values.push(self.interpolated(inside_range)?);
             }
             position = end;
         }
-        if position < contents.end {
-            parts.push(text_part(&self.text[position..contents.end])?);
+        pieces.push(piece + &unescape(&self.text[position..contents.end])?);
+        if is_long {
+            dedent(&mut pieces);
+        }
+        let (mut parts, mut values) = (Vec::new(), values.into_iter());
+        for piece in pieces {
+            parts.extend((!piece.is_empty()).then(|| StringPart::Text(piece.into())));
+            parts.extend(values.next());
         }
         Ok(ExprKind::Interpolation(parts))
     }
