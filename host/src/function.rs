@@ -12,7 +12,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use fkw_crossplane::{Answer, Call, FOCUS, Request, run_failure};
 use fkw_sandbox::{Failure, Format, Limit, OptionProvider, Sandbox, Ticket, Usage};
-use fkw_sources::{ErrorKind, Program, Resolver};
+use fkw_sources::{Program, Resolver};
 
 use response::Bounds;
 pub use response::Response;
@@ -121,10 +121,7 @@ impl Function {
             insecure: input.insecure,
             deadline,
         };
-        self.resolver.resolve(request).await.map_err(|error| match error.kind() {
-            ErrorKind::Deadline => Stop::Refused(Refusal::Deadline),
-            _ => Stop::Fatal(run_failure(error)),
-        })
+        self.resolver.resolve(request).await.map_err(|error| Stop::Fatal(run_failure(error)))
     }
 
     async fn evaluate(

@@ -15,9 +15,9 @@ use origins::{Access, Registry, authority_file};
 use support::{Call, Server};
 
 const PROGRAM: &str = "items = [{metadata.name = \"out\", data = option(\"params\").oxr.metadata.name}]\n";
-/// The two sources take turns, so that other load on the machine falls on both alike.
-const ROUNDS: usize = 41;
-const CALLS: u32 = 500;
+/// The two sources take short turns in random order, so that other load falls on both alike.
+const ROUNDS: usize = 401;
+const CALLS: u32 = 25;
 const MAX_RATIO: f64 = 1.1;
 
 #[tokio::main(flavor = "current_thread")]
@@ -34,22 +34,26 @@ async fn main() {
     let server = Server::spawn(&mut command).await;
     let (client, calls) = (server.client(), [Call::new(PROGRAM), Call::new(&format!("{prefix}/app:1"))]);
 
-    let mut samples = [Vec::new(), Vec::new()];
+    let (mut rounds, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
     for _ in 0..ROUNDS {
-        for (call, samples) in calls.iter().zip(&mut samples) {
+        let mut times = [0.0; 2];
+        for turn in if random.bool() { [0, 1] } else { [1, 0] } {
             let before = cpu_microseconds(&server);
             for _ in 0..CALLS {
-                assert_eq!(client.value(call).await, "app");
+                assert_eq!(client.value(&calls[turn]).await, "app");
             }
-            samples.push((cpu_microseconds(&server) - before) / f64::from(CALLS));
+            times[turn] = (cpu_microseconds(&server) - before) / f64::from(CALLS);
         }
+        rounds.push(times);
     }
-    let [inline, oci] = samples.map(|mut samples| {
-        samples.sort_by(f64::total_cmp);
-        samples[ROUNDS / 2]
-    });
-    println!("inline {inline:.1} µs, OCI {oci:.1} µs a call: {:.3} times", oci / inline);
-    assert!(oci <= MAX_RATIO * inline);
+    let median = |figure: fn(&[f64; 2]) -> f64| {
+        let mut figures: Vec<_> = rounds.iter().map(figure).collect();
+        figures.sort_by(f64::total_cmp);
+        figures[ROUNDS / 2]
+    };
+    let ratio = median(|[inline, oci]| oci / inline);
+    println!("inline {:.1} µs a call; OCI {ratio:.3} times that", median(|[inline, _]| *inline));
+    assert!(ratio <= MAX_RATIO);
 }
 
 /// Of all its living threads.

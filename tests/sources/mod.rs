@@ -181,3 +181,12 @@ async fn eval_fetches_dependencies_only_when_it_needs_them_and_then_works_offlin
     assert_eq!(eval("b.k"), "b: app-\n");
     assert!(home.path().join(".cache/function-kcl-wasm").is_dir());
 }
+
+#[tokio::test]
+async fn a_stalled_source_is_named_in_a_fatal_result_before_the_deadline() {
+    let web = WebServer::https(|_| Reply { cut_off: true, stalls: true, ..Reply::ok("a = 1") });
+    let server = Server::spawn(&mut server_command(std::slice::from_ref(&web.url))).await;
+    let client = Client { timeout: std::time::Duration::from_secs(5), ..server.client() };
+    let response = client.run(&Call::new(&format!("{}/main.k", web.url))).await;
+    assert_contains(fatal(&response), "/main.k: it had not arrived by the caller's deadline");
+}
