@@ -144,7 +144,7 @@ fn is_comparable(left: &Type, comparison: Comparison, right: &Type) -> bool {
 }
 
 fn is_ordered(ty: &Type) -> bool {
-    matches!(ty, Type::Bool(_)) || ty.is_number()
+    ty.members().iter().all(|each| matches!(each, Type::Bool(_)) || each.is_number())
 }
 
 fn is_config(ty: &Type) -> bool {

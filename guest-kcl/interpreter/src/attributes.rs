@@ -86,13 +86,16 @@ impl Object {
 
     /// Takes out of the finished instance the attributes that only a skipped mixin would have set.
     pub fn remove_unreached(&self, instance: &Dict) {
-        for mixin in self.skipped.borrow().iter() {
-            for (attribute, member) in self.class.blank.iter().zip(&self.class.members) {
-                if member.setters.iter().all(|(_, origin)| std::ptr::eq(origin.code, mixin.code))
-                    && instance.get(&attribute.key).is_some_and(|value| value.is_undefined())
-                {
-                    instance.borrow_mut().remove(&attribute.key);
-                }
+        let skipped = self.skipped.borrow();
+        if skipped.is_empty() {
+            return;
+        }
+        let is_skipped = |code| skipped.iter().any(|mixin| std::ptr::eq(mixin.code, code));
+        for (attribute, member) in self.class.blank.iter().zip(&self.class.members) {
+            if member.setters.iter().all(|(_, origin)| is_skipped(origin.code))
+                && instance.get(&attribute.key).is_some_and(|value| value.is_undefined())
+            {
+                instance.borrow_mut().remove(&attribute.key);
             }
         }
     }
@@ -162,12 +165,13 @@ impl Machine {
                 self.locals.scoped(|_| self.run_early(setter, block, &frame.in_schema(origin.unit, object)));
             state.running_early.set(running_early);
             result?;
-            state.progress.borrow_mut().settled = Some(object.current(position));
+
             // A setter whose branch is not taken leaves no value, and then the one before is run.
             if !object.current(position).is_undefined() {
                 break;
             }
         }
+        state.progress.borrow_mut().settled = Some(object.current(position));
         Ok(object.current(position))
     }
 
