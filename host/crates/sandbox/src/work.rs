@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::Failure;
 
-/// How long one call keeps a worker while others may be waiting.
+/// How long one call keeps a worker while others are waiting.
 pub(crate) const SLICE: Duration = Duration::from_millis(1);
 
 /// Each poll is one slice: guest code returns `Pending` at every tick, and host code by [`Pace`].

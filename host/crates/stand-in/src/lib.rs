@@ -6,6 +6,7 @@
 //! line runs in `evaluate`. An artifact is its unit's text.
 
 #[expect(unsafe_code, reason = "the canonical ABI passes raw pointers, and wit-bindgen writes that code")]
+#[expect(clippy::too_many_arguments, reason = "it also passes a record as one argument for each field")]
 mod bindings {
     wit_bindgen::generate!({ path: "../../../wit", world: "evaluator", generate_all });
 

@@ -4,7 +4,6 @@ wasmtime::component::bindgen!({
     path: "../../../wit",
     world: "evaluator",
     imports: { default: trappable },
-    exports: { default: async },
 });
 
 pub use function_kcl::evaluator::{call, types};

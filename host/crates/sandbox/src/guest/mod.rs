@@ -5,17 +5,18 @@
 
 mod bindings;
 mod imports;
+mod precompiled;
 mod runtime;
 mod state;
 mod surroundings;
 
 use std::sync::Arc;
 
+use wasmtime::component::{InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 pub(crate) use self::bindings::types as wit;
-use self::bindings::{Evaluator, EvaluatorPre};
-pub(crate) use self::runtime::Precompiled;
+pub(crate) use self::precompiled::Precompiled;
 use self::state::State;
 pub(crate) use self::surroundings::{MAX_PATH, Surroundings};
 use crate::budget::Budget;
@@ -35,7 +36,7 @@ const MAX_ARTIFACT: usize = 64 * MIB;
 pub(crate) type Answer<T> = Result<Result<T, wit::Diagnostic>, Failure>;
 
 pub(crate) struct Guest {
-    evaluator: EvaluatorPre<State>,
+    evaluator: InstancePre<State>,
     pub budget: Arc<Budget>,
     max_memory: usize,
 }
@@ -69,13 +70,11 @@ impl Guest {
         source: &wit::Source,
         provisions: Provisions,
     ) -> Answer<Vec<wit::ImportRequest>> {
-        let (mut store, evaluator) = self.instantiate(provisions, None, MAX_SCAN).await?;
-        evaluator.call_scan(&mut store, source).await.map_err(explain)
+        self.call("scan", source, provisions, None, MAX_SCAN).await
     }
 
     pub async fn compile(&self, compilation: &wit::Compilation, provisions: Provisions) -> Answer<Vec<u8>> {
-        let (mut store, evaluator) = self.instantiate(provisions, None, MAX_ARTIFACT).await?;
-        evaluator.call_compile(&mut store, compilation).await.map_err(explain)
+        self.call("compile", compilation, provisions, None, MAX_ARTIFACT).await
     }
 
     pub async fn evaluate(
@@ -85,16 +84,18 @@ impl Guest {
         surroundings: Surroundings,
     ) -> Answer<wit::Outcome> {
         let max_answer = evaluation.max_output_bytes as usize + MAX_DIAGNOSTICS;
-        let (mut store, evaluator) = self.instantiate(provisions, Some(surroundings), max_answer).await?;
-        evaluator.call_evaluate(&mut store, evaluation).await.map_err(explain)
+        self.call("evaluate", evaluation, provisions, Some(surroundings), max_answer).await
     }
 
-    async fn instantiate(
+    /// Looks up the one export itself: the generated wrapper would check the types of all three.
+    async fn call<A: Lower + Sync, T: Lift + 'static>(
         &self,
+        export: &str,
+        argument: &A,
         Provisions { inputs, meter, pinned }: Provisions,
         surroundings: Option<Surroundings>,
         max_answer: usize,
-    ) -> Result<(Store<State>, Evaluator), Failure> {
+    ) -> Answer<T> {
         let lease = self.budget.lease(pinned);
         let state = State { inputs, surroundings, meter, max_memory: self.max_memory, lease };
         let mut store = Store::new(self.evaluator.engine(), state);
@@ -105,8 +106,11 @@ impl Guest {
             store.data().lease.check()?;
             Ok(UpdateDeadline::Yield(1))
         });
-        let evaluator = self.evaluator.instantiate_async(&mut store).await.map_err(explain)?;
-        Ok((store, evaluator))
+        let instance = self.evaluator.instantiate_async(&mut store).await.map_err(explain)?;
+        let function = instance.get_typed_func::<(&A,), (Result<T, wit::Diagnostic>,)>(&mut store, export);
+        let (answer,) =
+            function.map_err(explain)?.call_async(&mut store, (argument,)).await.map_err(explain)?;
+        Ok(answer)
     }
 
     #[cfg(test)]
@@ -115,7 +119,7 @@ impl Guest {
 
         let engine = self.evaluator.engine();
         let mut functions = Vec::new();
-        for (name, import) in self.evaluator.instance_pre().component().component_type().imports(engine) {
+        for (name, import) in self.evaluator.component().component_type().imports(engine) {
             match import.ty {
                 ComponentItem::ComponentInstance(interface) => functions.extend(
                     interface

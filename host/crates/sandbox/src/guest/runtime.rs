@@ -1,10 +1,10 @@
 //! The engine, its pool of instances, and the component linked once for all calls.
 
-use wasmtime::component::{Component, Linker};
-use wasmtime::{Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::component::{InstancePre, Linker};
+use wasmtime::{Config, Enabled, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use super::bindings::EvaluatorPre;
 use super::imports;
+use super::precompiled::Precompiled;
 use super::state::State;
 use crate::limits::{KIB, MIB};
 
@@ -25,36 +25,24 @@ pub(super) const MAX_TABLE_ELEMENTS: usize = 20_000;
 const MODULES_PER_COMPONENT: u32 = 3;
 const TABLES_PER_COMPONENT: u32 = 2;
 
-/// Machine code that this crate's build script made. Nothing else can be loaded.
-#[derive(Clone, Copy)]
-pub(crate) struct Precompiled(&'static [u8]);
-
-impl Precompiled {
-    pub const EVALUATOR: Self = Self(include_bytes!(concat!(env!("OUT_DIR"), "/kcl-component.cwasm")));
-    #[cfg(test)]
-    pub const STAND_IN: Self = Self(include_bytes!(concat!(env!("OUT_DIR"), "/fkw-stand-in.cwasm")));
-}
-
 /// Opens all that Wasmtime needs of the system, so the process can be confined afterwards.
-pub(super) fn load(precompiled: Precompiled, slots: usize) -> wasmtime::Result<EvaluatorPre<State>> {
+pub(super) fn load(precompiled: Precompiled, slots: usize) -> wasmtime::Result<InstancePre<State>> {
     // The pool reserves address space that a small machine, or a `ulimit -v`, may not give.
-    let engine = engine(pool(u32::try_from(slots)?).into())
-        .or_else(|_| engine(InstanceAllocationStrategy::OnDemand))?;
-    #[expect(unsafe_code)]
-    // SAFETY: the bytes are what Wasmtime's own compiler wrote during the build, as `Precompiled`
-    // ensures. Loading them saves shipping a compiler, and seconds at every start.
-    let component = unsafe { Component::deserialize(&engine, precompiled.0) }?;
+    let pooled = config(pool(u32::try_from(slots)?).into());
+    let component = precompiled
+        .load(&pooled)
+        .or_else(|_| precompiled.load(&config(InstanceAllocationStrategy::OnDemand)))?;
     component.initialize_copy_on_write_image()?;
-    let mut linker = Linker::new(&engine);
+    let mut linker = Linker::new(component.engine());
     imports::add_to_linker(&mut linker)?;
-    EvaluatorPre::new(linker.instantiate_pre(&component)?)
+    linker.instantiate_pre(&component)
 }
 
-fn engine(allocation: InstanceAllocationStrategy) -> wasmtime::Result<Engine> {
+fn config(allocation: InstanceAllocationStrategy) -> Config {
     let mut config = fkw_engine::config();
     config.max_wasm_stack(WASM_STACK).async_stack_size(WASM_STACK + IMPORT_STACK);
     config.async_stack_zeroing(true).allocation_strategy(allocation);
-    Engine::new(&config)
+    config
 }
 
 fn pool(slots: u32) -> PoolingAllocationConfig {

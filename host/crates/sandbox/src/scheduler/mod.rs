@@ -116,7 +116,16 @@ impl Shared {
     fn change(&self, change: impl FnOnce(&mut Tasks<Job>)) {
         let mut state = lock(&self.state);
         change(&mut state.tasks);
-        hand_on(state);
+        self.hand_on(state);
+    }
+
+    /// Unlocks, and finds a worker for the next turn: an idle one, or else the first whose slice ends.
+    fn hand_on(&self, mut state: MutexGuard<'_, State>) {
+        if state.tasks.has_turn() {
+            let idle = state.idle.pop();
+            drop(state);
+            idle.map_or_else(|| self.ticker.hurry(), |worker| worker.unpark());
+        }
     }
 
     fn work(&self) {
@@ -127,7 +136,7 @@ impl Shared {
                 state = self.rest(state);
                 continue;
             };
-            hand_on(state);
+            self.hand_on(state);
             let (time, rest) = match turn {
                 Turn::Run(job) => self.run_slice(job, &mut clock),
                 Turn::Discard(job) => {
@@ -175,15 +184,6 @@ impl Shared {
     }
 }
 
-/// Unlocks, and wakes a worker if there is a turn for one to take.
-fn hand_on(mut state: MutexGuard<'_, State>) {
-    let worker = if !state.idle.is_empty() && state.tasks.has_turn() { state.idle.pop() } else { None };
-    drop(state);
-    if let Some(worker) = worker {
-        worker.unpark();
-    }
-}
-
 struct TaskWaker {
     shared: Weak<Shared>,
     id: TaskId,
@@ -205,6 +205,7 @@ struct CancelOnDrop<'a> {
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         self.shared.change(|tasks| tasks.cancel(self.id));
+        self.shared.ticker.hurry();
     }
 }
 
