@@ -3,6 +3,7 @@
 mod eval;
 mod manual;
 mod render;
+mod sandbox;
 mod server;
 mod sources;
 mod support;

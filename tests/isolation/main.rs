@@ -1,0 +1,47 @@
+//! Measures what no test should time: `cargo bench --bench isolation [-- SCENARIO... --strace]`.
+//!
+//! Each scenario starts a server of its own on loopback, talks to nothing else, and ends by itself.
+//! It prints its figures, and panics if one misses its target. It reads `/proc`, so it needs Linux.
+
+mod budget;
+mod cancellation;
+mod soak;
+#[path = "../support/mod.rs"]
+#[expect(dead_code, unused_imports, reason = "the black-box tests use the rest")]
+mod support;
+
+use std::time::Duration;
+
+use support::Server;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let given = |word: &str| arguments.iter().any(|argument| argument == word);
+    // `cargo test --all-targets` starts this too, without the flag.
+    if !given("--bench") {
+        return;
+    }
+    let chosen = |name| given(name) || arguments.iter().all(|argument| argument.starts_with("--"));
+    if chosen("cancellation") {
+        cancellation::run().await;
+    }
+    if chosen("budget") {
+        budget::run().await;
+    }
+    if chosen("soak") {
+        soak::run(given("--strace")).await;
+    }
+}
+
+/// A field of the server's `/proc/PID/status`, such as `VmRSS`, in MiB.
+fn memory(server: &Server, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    line.trim_matches(|character: char| !character.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
+}
+
+fn percentile(times: &mut [Duration], percent: usize) -> Duration {
+    times.sort();
+    times[(times.len() - 1) * percent / 100]
+}
