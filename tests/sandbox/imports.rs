@@ -22,6 +22,7 @@ fn a_type_is_named_by_the_path_that_imported_it() {
     let files = [
         ("app/main.k", main),
         ("app/geo/flat.k", SHAPE),
+        ("app/geo/more.k", ""),
         ("vendor/solid/a.k", "import inner\nbase = inner.Shape {}"),
         ("vendor/inner.k", SHAPE),
     ];

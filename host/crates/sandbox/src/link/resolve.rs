@@ -54,15 +54,18 @@ pub(super) fn resolve(
     import: &Import,
 ) -> Result<Target, Unresolved> {
     let relative = from_root(importer, &package.root, import)?;
-    let dotted = relative.replace('/', ".");
     let searched = path::join(&package.root, &relative);
     let local = find(program, &searched)?;
 
     let (first, rest) = relative.split_once('/').unwrap_or((&relative, ""));
     let Some(root) = program.layout().packages.get(first) else {
-        let name = package.name.as_ref().map_or_else(|| dotted.clone(), |name| format!("{name}.{dotted}"));
-        let path = local.ok_or(Unresolved::NotFound { searched })?;
-        return Ok(Target { name, path, package: package.clone() });
+        let found = local.ok_or(Unresolved::NotFound { searched })?;
+        let (relative, path) = match (relative.rsplit_once('/'), directory_of_only_file(program, &found)) {
+            (Some((parent, _)), Some(directory)) => (parent, directory.to_owned()),
+            _ => (relative.as_str(), found),
+        };
+        let name: Vec<&str> = package.name.as_deref().into_iter().chain(relative.split('/')).collect();
+        return Ok(Target { name: name.join("."), path, package: package.clone() });
     };
     if let Some(local) = local {
         return Err(Unresolved::Ambiguous { local, dependency: first.to_owned() });
@@ -70,7 +73,7 @@ pub(super) fn resolve(
     let searched = path::join(root, rest);
     let path = find(program, &searched)?.ok_or(Unresolved::NotInDependency { searched })?;
     Ok(Target {
-        name: dotted,
+        name: relative.replace('/', "."),
         path,
         package: Package { root: root.as_str().into(), name: Some(first.into()) },
     })
@@ -102,6 +105,15 @@ fn find(program: &Program, stem: &str) -> Result<Option<String>, Unresolved> {
         }
     }
     Ok(None)
+}
+
+/// Within one package, to import the only file of a subdirectory is to import that directory.
+/// Hidden files count as others here, though tests do not.
+fn directory_of_only_file<'a>(program: &Program, file: &'a str) -> Option<&'a str> {
+    let (directory, name) = (path::parent(file)?, path::name(file));
+    let Entry::Directory(names) = program.layout().files.find(directory) else { return None };
+    let is_other = |other: &String| other != name && other.ends_with(".k") && !other.ends_with("_test.k");
+    (is_package_file(name) && !names.iter().any(is_other)).then_some(directory)
 }
 
 /// Whether importing a directory loads the file of this name in it.

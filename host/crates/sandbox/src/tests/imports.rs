@@ -49,6 +49,18 @@ async fn a_file_imported_alone_and_with_its_directory_runs_twice() {
 }
 
 #[tokio::test]
+async fn the_only_file_of_a_subdirectory_stands_for_it() {
+    let main = ("main.k", "import p.a\nimport p");
+    assert_eq!(trace(&[main, ("p/a.k", ""), ("p/b_test.k", ""), ("p/q/c.k", "")]).await, "p=p/a.k;");
+    assert_eq!(trace(&[("main.k", "import p.a_test"), ("p/a_test.k", "")]).await, "p.a_test=p/a_test.k;");
+    assert_eq!(trace(&[("app/main.k", "import a"), ("kcl.mod", ""), ("a.k", "")]).await, "a=a.k;");
+
+    let files = |main| [("app/main.k", main), ("e/m.k", "import p.a"), ("e/p/a.k", "")];
+    assert_eq!(trace_with_packages(&files("import e")).await, "e.p=e/p/a.k;e=e/m.k;");
+    assert_eq!(trace_with_packages(&files("import e.p.a")).await, "e.p.a=e/p/a.k;");
+}
+
+#[tokio::test]
 async fn relative_imports_are_named_from_the_root() {
     let main = ("my-app/main.k", "import .p\nimport ..q\nimport q");
     let files = [main, ("kcl.mod", ""), ("my-app/p/a.k", "import ...r"), ("q.k", ""), ("r.k", "")];
