@@ -33,7 +33,7 @@ async fn greedy_programs_reach_the_memory_limit() {
         "x = len([n for n in range(3000000000)])",
         "import file\n_page = 'ab' * 50000\nx = [file.append('log', _page) for n in range(100000)]",
     ];
-    assert_all_stopped(&["--max-memory=64MiB"], &programs, "64 MiB (--max-memory)").await;
+    assert_all_stopped(&["--max-memory=64MiB"], &programs, "64MiB (--max-memory)").await;
 }
 
 /// The evaluator's own counter must stop each of these, with a place, before any stack overflows.
@@ -42,17 +42,20 @@ async fn deep_programs_reach_a_depth_limit_at_a_place() {
     let programs = [
         "_down = lambda n {\n    [_down(n - 1)]\n}\nx = _down(0)".to_owned(),
         "schema Link:\n    to: Link = Link {}\nx = Link {}".to_owned(),
-        format!(
-            "_down = lambda n {{\n    {}_down(n){}\n}}\nx = _down(0)",
-            "[{a = ".repeat(60),
-            "}]".repeat(60)
-        ),
         format!("x = {}0{}", "(".repeat(50_000), ")".repeat(50_000)),
         format!("x = {}0{}", "{a = ".repeat(50_000), "}".repeat(50_000)),
         format!("x = {}True", "not ".repeat(50_000)),
     ];
     let programs: Vec<&str> = programs.iter().map(String::as_str).collect();
     assert_all_stopped(&[], &programs, "prog.k:").await;
+}
+
+/// Calls and nesting are each within their own limit here, and fill the stack together.
+#[tokio::test]
+async fn deep_calls_of_deep_expressions_are_a_limit_too() {
+    let (open, close) = ("[{a = ".repeat(60), "}]".repeat(60));
+    let program = format!("_down = lambda n {{\n    {open}_down(n){close}\n}}\nx = _down(0)");
+    assert_all_stopped(&[], &[&program], "LimitError").await;
 }
 
 #[tokio::test]

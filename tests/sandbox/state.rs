@@ -40,8 +40,10 @@ async fn programs_that_share_names_share_nothing_else() {
     let mut calls = tokio::task::JoinSet::new();
     for n in 0..200 {
         let setup = format!("schema Shared:\n    field{0}: int = {0}\n_mine = Shared {{}}", n % 20);
-        let call =
-            answering(&setup, "{every = Shared.instances(), tenant = option('params').oxr.metadata.namespace}");
+        let call = answering(
+            &setup,
+            "{every = Shared.instances(), tenant = option('params').oxr.metadata.namespace}",
+        );
         let (client, tenant) = (server.client(), format!("tenant-{}", n % 7));
         calls.spawn(async move {
             let expected = json!({"every": [{format!("field{}", n % 20): n % 20}], "tenant": tenant});

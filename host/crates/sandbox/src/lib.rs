@@ -25,5 +25,5 @@ mod work;
 
 pub use call::{Call, Format, Input, Inputs, OptionProvider};
 pub use limits::Limits;
-pub use report::{Diagnostic, DiagnosticKind, Failure, Limit, Report, Size, Statistics, Usage};
+pub use report::{Diagnostic, DiagnosticKind, Failure, Limit, Report, Statistics, Usage};
 pub use sandbox::{Prepared, Sandbox, StartError, Ticket};

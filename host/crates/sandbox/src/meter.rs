@@ -2,9 +2,10 @@
 
 use std::sync::Mutex;
 
+use fkw_sources::Size;
+
 use crate::Usage;
 use crate::lock::lock;
-use crate::report::Size;
 
 /// Caller and worker share it, so that a call that is cut off still has its figures and its log.
 pub(crate) struct Meter {

@@ -4,8 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-
-use crate::limits::{KIB, MIB};
+use fkw_sources::Size;
 
 #[derive(Debug)]
 pub struct Report {
@@ -157,16 +156,3 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
-
-/// Bytes, in the largest unit that shows them exactly.
-pub struct Size(pub usize);
-
-impl fmt::Display for Size {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [(1024 * MIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
-        match units.into_iter().find(|&(unit, _)| self.0 >= unit && self.0.is_multiple_of(unit)) {
-            Some((unit, name)) => write!(formatter, "{} {name}", self.0 / unit),
-            None => write!(formatter, "{} bytes", self.0),
-        }
-    }
-}

@@ -3,14 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use fkw_sources::Program;
+use fkw_sources::{Program, Size};
 
 use crate::budget::queue::{Place, Queue};
 use crate::evaluation::{Evaluator, Success};
 use crate::guest::{Guest, Precompiled};
 use crate::link::Linker;
 use crate::meter::Meter;
-use crate::report::Size;
 use crate::scheduler::Scheduler;
 use crate::{Call, Failure, Limits, Report, Statistics};
 

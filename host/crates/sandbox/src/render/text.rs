@@ -1,6 +1,6 @@
 //! Untrusted text, made fit for a terminal and bounded.
 
-use crate::report::Size;
+use fkw_sources::Size;
 
 /// Control characters, and those that break or reorder a line on screen.
 pub(super) fn is_unsafe(character: char) -> bool {

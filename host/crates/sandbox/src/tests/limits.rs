@@ -23,7 +23,7 @@ async fn memory_ends_every_export() {
     let sandbox = start(Limits { max_memory: 32 * MIB, ..limits() });
     for code in ["scan: hold 32", "compile: hold 32", "hold 32"] {
         let message = run(&sandbox, inline(code)).await.unwrap_err().to_string();
-        assert_eq!(message, "the program passed the memory limit of 32 MiB (--max-memory)");
+        assert_eq!(message, "the program passed the memory limit of 32MiB (--max-memory)");
         assert_unharmed(&sandbox).await;
     }
     let report = call(&sandbox, "tenant", inline("hold 16"), Call::default()).await;
@@ -51,7 +51,7 @@ async fn print_is_cut_between_characters_and_says_so() {
     assert_eq!(printed("print ab\nprint é\nfail").await, "abé");
     assert_eq!(
         printed("print abc\nprint é\nprint d").await,
-        "abc\n[print output cut at 4 bytes (--max-print-size)]\n"
+        "abc\n[print output cut at 4B (--max-print-size)]\n"
     );
 }
 
@@ -72,7 +72,7 @@ async fn the_deadline_ends_running_and_waiting_calls() {
 #[test]
 fn too_small_a_budget_stops_the_start() {
     let error = Sandbox::new(Limits { memory_budget: MIB, ..limits() }).err().unwrap();
-    assert_eq!(error.to_string(), "--memory-budget is 1 MiB, and must be at least 48 MiB");
+    assert_eq!(error.to_string(), "--memory-budget is 1MiB, and must be at least 48MiB");
 }
 
 #[tokio::test]

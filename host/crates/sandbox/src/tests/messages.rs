@@ -55,7 +55,7 @@ async fn a_programs_text_cannot_pose_as_anything_else() {
 async fn a_long_message_is_cut_and_keeps_its_line() {
     let text = message(inline("huge-message 500000")).await;
     assert!(text.len() <= Limits::DEFAULT_MAX_ERROR_SIZE);
-    assert!(text.contains("x [cut to fit 8 KiB (--max-error-size)]\n  1 | huge-message 500000\n"));
+    assert!(text.contains("x [cut to fit 8KiB (--max-error-size)]\n  1 | huge-message 500000\n"));
     assert!(message(inline("huge-notes 1000")).await.ends_with("note: and 984 more"));
 }
 
