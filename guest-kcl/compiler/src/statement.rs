@@ -80,30 +80,12 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether the value reads one of the targets' names. A bare key is no read.
 fn mentions_any(value: &ast::Expr, targets: &[ast::Target]) -> bool {
-    let is_target = |expression: &ast::Expr| match &expression.kind {
-        ast::ExprKind::Name(name) => targets.iter().any(|target| target.name.text == name.text),
-        _ => false,
-    };
-    let (mut mentions, mut keys) = (0, 0);
+    let mut found = false;
     walk::expr(value, |node| {
-        let Node::Expr(expression) = node else { return };
-        mentions += usize::from(is_target(expression));
-        if let ast::ExprKind::Config(entries) | ast::ExprKind::Instance { entries, .. } = &expression.kind {
-            keys += count_keys(entries, &is_target);
+        if let Node::Expr(ast::Expr { kind: ast::ExprKind::Name(name), .. }) = node {
+            found |= targets.iter().any(|target| target.name.text == name.text);
         }
     });
-    mentions > keys
-}
-
-fn count_keys(entries: &[ast::Entry], is_wanted: &impl Fn(&ast::Expr) -> bool) -> usize {
-    let count = |entry: &ast::Entry| match entry {
-        ast::Entry::KeyValue(pair) => usize::from(is_wanted(&pair.key)),
-        ast::Entry::Unpack(_) => 0,
-        ast::Entry::If { then, otherwise, .. } => {
-            count_keys(then, is_wanted) + count_keys(otherwise, is_wanted)
-        }
-    };
-    entries.iter().map(count).sum()
+    found
 }

@@ -131,7 +131,9 @@ impl Machine {
         let is_complete = is_last || global.writes.get() >= global.setters.len();
         let mut settled = global.settled.borrow_mut();
         if is_complete && settled.is_none()
-            || statement.updates_itself() && (is_last || !global.ran_early_before.get())
+            || statement.updates_itself()
+                && global.setters.len() > 1
+                && (is_last || !global.ran_early_before.get())
         {
             *settled = Some(value);
         }
