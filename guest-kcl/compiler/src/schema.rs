@@ -68,6 +68,7 @@ impl Lowering<'_> {
             key: signature.key_name.as_ref().map(|name| self.declare(name)),
             annotation: self.annotation(&signature.value)?,
             default: self.optional_expression(signature.default.as_ref())?,
+            span: signature.span,
         }))
     }
 

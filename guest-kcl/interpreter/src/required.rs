@@ -1,9 +1,10 @@
 //! Tests that every instance in a value has its required attributes.
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
-use kcl_value::{Depth, Entries, Instance, Value};
+use kcl_value::{Depth, Entries, Instance, Key, Value};
 
 use crate::class::Class;
+use crate::machine::led_to;
 
 /// The keys and indexes from the outermost instance down to the value being tested.
 #[derive(Clone, Copy)]
@@ -32,12 +33,23 @@ fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
             if let Some(instance) = &entries.instance {
                 check_instance(instance, &entries, path)?;
             }
-            entries
-                .iter()
-                .try_for_each(|entry| check_nested(&entry.value, &Path::Key(path, &entry.key), depth))
+            entries.iter().try_for_each(|entry| {
+                check_nested(&entry.value, &Path::Key(path, &entry.key), depth)
+                    .map_err(|error| under_key(error, &entries, &entry.key))
+            })
         }
         _ => Ok(()),
     }
+}
+
+/// An extra key has no declaration, so the error points at the index signature that typed its value.
+#[cold]
+fn under_key(error: Diagnostic, entries: &Entries, key: &Key) -> Diagnostic {
+    let class = entries.instance.as_deref().and_then(Class::of).filter(|class| class.position(key).is_none());
+    let Some((signature, unit)) = class.and_then(|class| class.index_signature) else { return error };
+    led_to(error, Place { unit: unit.index, span: signature.span }, || {
+        format!("for the key '{key}' of this index signature")
+    })
 }
 
 fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Result<()> {

@@ -40,6 +40,7 @@ pub struct IndexSignature {
     pub key: Option<Symbol>,
     pub annotation: Type,
     pub default: Option<Expr>,
+    pub span: Span,
 }
 
 /// A top-level name, for compiling the units that import it.
