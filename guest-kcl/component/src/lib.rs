@@ -8,6 +8,7 @@ mod diagnostic;
 mod host;
 
 #[expect(unsafe_code, reason = "the canonical ABI passes raw pointers, and wit-bindgen writes that code")]
+#[expect(clippy::too_many_arguments, reason = "the canonical ABI passes each field of a record apart")]
 mod bindings {
     wit_bindgen::generate!({ path: "../../wit", world: "evaluator", generate_all });
 
