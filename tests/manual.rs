@@ -51,7 +51,7 @@ fn the_flag_reference_is_what_help_says() {
 
 #[test]
 fn renders_own_flags_are_documented() {
-    let page = page("docs/compositions.md");
+    let page = page("docs/commands.md");
     let own = &flags(&["render"]) - &flags(&[]);
     assert!(!own.is_empty());
     own.iter().for_each(|[flag, ..]| assert_contains(&page, &format!("`{flag}`")));
