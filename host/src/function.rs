@@ -5,6 +5,7 @@
 mod alone;
 mod response;
 mod setup;
+mod warnings;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -17,10 +18,11 @@ use fkw_sources::{Program, Resolver};
 use response::Bounds;
 pub use response::Response;
 pub use setup::{Flags, Setup};
+use warnings::Repeats;
 
 /// Applying a larger output can take long enough to delay other tenants, so it waits for the tenant's turn.
 const MAX_QUICK_OUTPUT: usize = 64 << 10;
-/// No call may fill the log with more than this many.
+/// Of those about the program, and again of those about its output. No call may fill the log.
 const MAX_WARNINGS: usize = 16;
 
 pub struct Function {
@@ -29,6 +31,14 @@ pub struct Function {
     settings: Arc<fkw_crossplane::Settings>,
     variables: Arc<[(String, String)]>,
     bounds: Bounds,
+    audience: Audience,
+}
+
+/// Who reads the warnings.
+enum Audience {
+    /// Someone who ran a command. It sees the whole pipeline, so it can tell for certain what is deleted.
+    Terminal,
+    Log(Repeats),
 }
 
 /// Why a request gets no response at all, not even a fatal result. Crossplane will try again.
@@ -78,6 +88,9 @@ impl Function {
         if response.was_too_large {
             record.limit = Some(Limit::OutputSize(self.bounds.max_response_size).name());
         }
+        if let Audience::Log(repeats) = &self.audience {
+            repeats.keep_news(request, &mut record.warnings);
+        }
         record.warnings.iter_mut().for_each(|warning| self.bounds.cut(warning));
         Ok(response)
     }
@@ -92,21 +105,24 @@ impl Function {
             self.sandbox.enter(request.tenant(), request.size()).map_err(|it| self.stop(it, record))?;
         let call = Arc::new(Call::new(request.clone(), self.settings.clone()).map_err(Stop::Fatal)?);
         let program = self.resolve(&call, deadline).await?;
-        let output = self.evaluate(&mut ticket, &call, program, deadline, record).await?;
+        let output = self.evaluate(&mut ticket, &call, program.clone(), deadline, record).await?;
 
-        let (is_quick, bounds, room) =
-            (output.len() <= MAX_QUICK_OUTPUT, self.bounds, MAX_WARNINGS - record.warnings.len());
+        let (is_quick, bounds) = (output.len() <= MAX_QUICK_OUTPUT, self.bounds);
+        let is_for_log = matches!(self.audience, Audience::Log(_));
         let apply = move || {
-            let Answer { response, notices } = call.answer(&output);
-            let warnings: Vec<_> = notices.iter().take(room).map(ToString::to_string).collect();
-            (bounds.encode(call.request(), response), warnings)
+            let Answer { response, mut notices } = call.answer(&output);
+            notices.truncate(MAX_WARNINGS);
+            if is_for_log {
+                notices.extend(call.undesired(&response));
+            }
+            (bounds.encode(call.request(), response), notices)
         };
-        let (response, warnings) = if is_quick {
+        let (response, notices) = if is_quick {
             apply()
         } else {
             ticket.run(apply).await.map_err(|failure| self.stop(failure, record))?
         };
-        record.warnings.extend(warnings);
+        record.warnings.extend(notices.iter().map(|notice| warnings::placed(notice, &program)));
         Ok(response)
     }
 

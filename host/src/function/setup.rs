@@ -7,8 +7,9 @@ use anyhow::Result;
 use fkw_sandbox::{Limits, Sandbox};
 use fkw_sources::Resolver;
 
-use super::Function;
 use super::response::{Bounds, OUTPUT_ALLOWANCE};
+use super::warnings::Repeats;
+use super::{Audience, Function};
 use crate::limits::LimitFlags;
 
 #[derive(clap::Args)]
@@ -30,29 +31,30 @@ pub struct Setup {
     limits: Limits,
     pub sources: fkw_sources::Settings,
     variables: BTreeMap<String, String>,
+    audience: Audience,
 }
 
 impl Setup {
     pub fn for_server(flags: &Flags) -> Result<Self> {
-        Ok(Self::new(flags, flags.sources.settings()?))
+        Ok(Self::new(flags, flags.sources.settings()?, Audience::Log(Repeats::new())))
     }
 
     /// Local sources may also lie beneath the working directory, and downloads are kept for the next run.
     pub fn for_command(flags: &Flags) -> Result<Self> {
-        Ok(Self::new(flags, flags.sources.command_settings()?))
+        Ok(Self::new(flags, flags.sources.command_settings()?, Audience::Terminal))
     }
 
-    fn new(flags: &Flags, sources: fkw_sources::Settings) -> Self {
+    fn new(flags: &Flags, sources: fkw_sources::Settings, audience: Audience) -> Self {
         let limits = flags.limits.limits();
         let half = limits.source_cache_size() / 2;
         let sources = fkw_sources::Settings { cache_bytes: half, loading_bytes: half, ..sources };
         let value_of = |name: &String| Some((name.trim().to_owned(), std::env::var(name.trim()).ok()?));
-        Self { limits, sources, variables: flags.allow_env.iter().filter_map(value_of).collect() }
+        Self { limits, sources, variables: flags.allow_env.iter().filter_map(value_of).collect(), audience }
     }
 
     /// `before_threads` runs once the sandbox has all that it needs from the system.
     pub fn start(self, before_threads: impl FnOnce()) -> Result<Function> {
-        let Self { limits, sources, variables } = self;
+        let Self { limits, sources, variables, audience } = self;
         let bounds =
             Bounds { max_response_size: limits.max_output_size, max_error_size: limits.max_error_size };
         let limits = Limits { max_output_size: limits.max_output_size * OUTPUT_ALLOWANCE, ..limits };
@@ -69,6 +71,7 @@ impl Setup {
             variables: settings.variables.clone().into_iter().collect(),
             settings: Arc::new(settings),
             bounds,
+            audience,
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::proto::Ready;
 use crate::value::{Map, Value};
 
 pub(crate) const NAME: &str = "krm.kcl.dev/composition-resource-name";
-const READY: &str = "krm.kcl.dev/ready";
+pub(crate) const READY: &str = "krm.kcl.dev/ready";
 const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
 
 /// The document's key among the desired resources: its annotation, else `metadata.name`, else `""`.
@@ -17,11 +17,11 @@ pub(crate) fn take_name<'a>(document: &mut Map<'a>) -> Result<&'a str, String> {
 }
 
 pub(crate) fn take_ready(document: &mut Map<'_>) -> Result<Option<Ready>, String> {
-    if document.at(&[ANNOTATIONS[0], ANNOTATIONS[1], READY]).is_none() {
+    if !has_ready(document) {
         return Ok(None);
     }
     let name = take(document, READY)?.unwrap_or_default();
-    match [Ready::True, Ready::False, Ready::Unspecified].into_iter().find(|&it| ready_name(it) == name) {
+    match ready_named(name) {
         Some(ready) => Ok(Some(ready)),
         None => Err(format!(
             "invalid function input: invalid {READY:?} annotation value {name:?}: \
@@ -30,10 +30,18 @@ pub(crate) fn take_ready(document: &mut Map<'_>) -> Result<Option<Ready>, String
     }
 }
 
+pub(crate) fn has_ready(document: &Map<'_>) -> bool {
+    document.at(&[ANNOTATIONS[0], ANNOTATIONS[1], READY]).is_some()
+}
+
 /// False if the encoded resource cannot have the ready annotation, which saves reading it.
 pub(crate) fn may_have_ready(resource: &[u8]) -> bool {
     static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(READY));
     FINDER.find(resource).is_some()
+}
+
+pub(crate) fn ready_named(name: &str) -> Option<Ready> {
+    [Ready::True, Ready::False, Ready::Unspecified].into_iter().find(|&ready| ready_name(ready) == name)
 }
 
 pub(crate) fn ready_name(ready: Ready) -> &'static str {

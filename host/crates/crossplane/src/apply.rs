@@ -4,6 +4,7 @@ mod composed;
 mod meta;
 
 use crate::decode::{Fields, decode};
+use crate::documents::Document;
 use crate::input::Base;
 use crate::proto::{Resource, RunFunctionResponse, State};
 use crate::request::{composite, fatal};
@@ -16,7 +17,7 @@ use meta::Meta;
 pub(crate) fn respond<'a>(
     request: &'a Request,
     input: &'a Input,
-    documents: Vec<Map<'a>>,
+    documents: Vec<Document<'a>>,
     notices: &mut Vec<Notice>,
 ) -> Result<RunFunctionResponse, String> {
     let mut desired = Desired {
@@ -51,15 +52,20 @@ struct Desired<'a, 'n> {
 
 impl<'a> Desired<'a, '_> {
     /// The `Default` target: a document's type says what it is for.
-    fn route(&mut self, documents: Vec<Map<'a>>) -> Result<(), String> {
+    fn route(&mut self, documents: Vec<Document<'a>>) -> Result<(), String> {
         let xr_type = type_of(&self.xr);
-        for mut document in documents {
+        for Document { index, body: mut document } in documents {
             match type_of(&document) {
-                found if found == xr_type => self.merge_status(document)?,
+                found if found == xr_type => {
+                    if annotations::has_ready(&document) {
+                        self.notices.push(Notice::ReadyOnXr { index });
+                    }
+                    self.merge_status(document)?
+                }
                 (meta::API_VERSION, kind) => self.meta.add(kind, document, self.notices)?,
                 _ => {
                     let ready = annotations::take_ready(&mut document)?.unwrap_or_default();
-                    let name = self.composed.claim_name(&mut document, self.notices)?;
+                    let name = self.composed.claim_name(index, &mut document, self.notices)?;
                     self.composed.replace(name, document, ready);
                 }
             }
@@ -79,9 +85,9 @@ impl<'a> Desired<'a, '_> {
         Ok(())
     }
 
-    fn merge_resources(&mut self, documents: Vec<Map<'a>>) -> Result<(), String> {
-        for mut document in documents {
-            let name = self.composed.claim_name(&mut document, self.notices)?;
+    fn merge_resources(&mut self, documents: Vec<Document<'a>>) -> Result<(), String> {
+        for Document { index, body: mut document } in documents {
+            let name = self.composed.claim_name(index, &mut document, self.notices)?;
             if let Some(earlier) = self.composed.body_mut(name)? {
                 earlier.entries_mut().extend(document.into_entries());
                 document = std::mem::take(earlier);
@@ -103,8 +109,9 @@ impl<'a> Desired<'a, '_> {
         Ok(())
     }
 
-    fn patch_resources(&mut self, mut documents: Vec<Map<'a>>) -> Result<(), String> {
-        let names = documents.iter_mut().map(annotations::take_name).collect::<Result<Vec<_>, _>>()?;
+    fn patch_resources(&mut self, mut documents: Vec<Document<'a>>) -> Result<(), String> {
+        let names = documents.iter_mut().map(|patch| annotations::take_name(&mut patch.body));
+        let names = names.collect::<Result<Vec<_>, _>>()?;
         let mut unmatched = names.iter().filter(|name| !self.composed.contains(name));
         if let Some(first) = unmatched.next() {
             let (all, matched) = (names.len(), names.len() - 1 - unmatched.count());
@@ -113,7 +120,7 @@ impl<'a> Desired<'a, '_> {
                  no desired resource is named {first:?}"
             ));
         }
-        for (name, mut patch) in names.into_iter().zip(documents) {
+        for (name, Document { body: mut patch, .. }) in names.into_iter().zip(documents) {
             drop_identity(&mut patch);
             if let Some(body) = self.composed.body_mut(name)? {
                 set_leaves(body, patch).map_err(|mistake| {
@@ -124,8 +131,8 @@ impl<'a> Desired<'a, '_> {
         self.composed.take_ready_annotations()
     }
 
-    fn patch_xr(&mut self, documents: Vec<Map<'a>>) -> Result<(), String> {
-        let patched = documents.into_iter().try_for_each(|patch| set_leaves(&mut self.xr, patch));
+    fn patch_xr(&mut self, documents: Vec<Document<'a>>) -> Result<(), String> {
+        let patched = documents.into_iter().try_for_each(|patch| set_leaves(&mut self.xr, patch.body));
         patched.map_err(|mistake| format!("cannot set data on xr: {mistake}"))
     }
 
@@ -143,9 +150,14 @@ impl<'a> Desired<'a, '_> {
             deep_merge(&mut context, self.meta.context.into());
             response.context = Some(context.encode());
         }
+        if let (Some(meta), Some(ttl)) = (&mut response.meta, self.meta.ttl) {
+            meta.ttl = Some(prost_types::Duration { seconds: ttl.seconds.into(), nanos: 0 });
+        }
+        response.output = self.meta.output.map(|output| output.encode());
         let mut xr =
             Resource { resource: Some(self.xr.encode()), ..composite(earlier).cloned().unwrap_or_default() };
         xr.connection_details.extend(self.meta.connection_details);
+        xr.ready = self.meta.ready.map_or(xr.ready, Into::into);
         response.desired = Some(State { composite: Some(xr), resources: self.composed.finish() });
         response
     }

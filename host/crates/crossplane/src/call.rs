@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::proto::RunFunctionResponse;
-use crate::{AddInput, Input, Notice, Request, apply, documents, options};
+use crate::{AddInput, Input, Notice, Request, Target, apply, documents, options};
 
 /// What the operator has decided, as programs may see it. None of it may be secret.
 #[derive(Clone, Debug, Default)]
@@ -67,6 +67,21 @@ impl Call {
             .and_then(|documents| apply::respond(&self.request, &self.input, documents, &mut notices))
             .unwrap_or_else(|message| self.request.fail(message));
         Answer { response, notices }
+    }
+
+    /// Names the observed resources that the response leaves out, if this step may be why.
+    pub fn undesired(&self, response: &RunFunctionResponse) -> Option<Notice> {
+        let only_patches = matches!(self.input.target, Target::PatchDesired | Target::Xr);
+        if only_patches || response.fatal_message().is_some() || !self.request.has_all_required_by(response) {
+            return None;
+        }
+        let observed = &self.request.message().observed.as_ref()?.resources;
+        // Both are in order, so one pass over each is enough.
+        let mut desired = response.desired.as_ref()?.resources.keys().peekable();
+        Notice::undesired(observed.keys().filter(|&name| {
+            while desired.next_if(|&other| other < name).is_some() {}
+            desired.next_if_eq(&name).is_none()
+        }))
     }
 }
 

@@ -2,8 +2,9 @@
 //!
 //! As in Go, where function-kcl decodes them, null and absent both give the type's empty value.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt;
 
 use crate::value::{Entries, Map, Value};
 
@@ -138,21 +139,43 @@ impl<'a> Fields<'a> {
         self.take(name)
     }
 
+    /// Fails if the first field that has not been taken is one of `T`'s, and says where it belongs.
+    pub fn refuse_misplaced<T: Decode<'a>>(&self, place: &str) -> Result<(), Mistake> {
+        let Some(&unknown) = self.unread.keys().next() else { return Ok(()) };
+        match T::decode(Value::Map(Entries::from([(unknown, Value::Null)]).into())) {
+            Ok(_) => Err(Mistake::new(format!("unknown field {unknown:?}; it belongs under {place}"))),
+            Err(_) => Ok(()),
+        }
+    }
+
     /// Fails if a field has not been taken, and names the one that was probably meant.
     pub fn refuse_others(self) -> Result<(), Mistake> {
         let Some(unknown) = self.unread.keys().next() else { return Ok(()) };
-        let mut problem = format!("unknown field {unknown:?}");
-        if let Some(meant) = closest(unknown, self.known) {
-            let _ = write!(problem, "; did you mean {meant:?}?");
-        }
-        Err(Mistake::new(problem))
+        Err(Mistake::new(format!("unknown field {unknown:?}; {}", advice(unknown, "fields", &self.known))))
     }
 }
 
-/// The name of which `word` is most likely a misspelling.
+/// The name that was probably meant, or else all of them.
+pub(crate) fn advice(word: &str, plural: &str, names: &[&str]) -> String {
+    match closest(word, names.iter().copied()) {
+        Some(meant) => format!("did you mean {meant:?}?"),
+        None => format!("the {plural} are {}", names.join(", ")),
+    }
+}
+
+/// The name of which `word` is most likely a misspelling, or else another form, as `parameters` is of `params`.
 pub(crate) fn closest<'n>(word: &str, names: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
     const MOST_EDITS: usize = 2;
-    let near = names.into_iter().filter(|name| name.len().abs_diff(word.len()) <= MOST_EDITS);
-    let scored = near.map(|name| (strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()), name));
-    scored.min().filter(|(edits, _)| *edits <= MOST_EDITS).map(|(_, name)| name)
+    const SHORTEST_STEM: usize = 3;
+    let word = word.to_lowercase();
+    let score = |name: &'n str| {
+        let (lower, shorter) = (name.to_lowercase(), name.len().min(word.len()));
+        let edits =
+            (name.len().abs_diff(word.len()) <= MOST_EDITS).then(|| strsim::osa_distance(&word, &lower));
+        let edits = edits.filter(|&edits| edits <= MOST_EDITS.min(shorter / 2));
+        let stem = word.bytes().zip(lower.bytes()).take_while(|(one, other)| one == other).count();
+        let shares_stem = stem >= SHORTEST_STEM.max(shorter - shorter / 4);
+        (edits.is_some() || shares_stem).then_some((edits.unwrap_or(usize::MAX), Reverse(stem), name))
+    };
+    names.into_iter().filter_map(score).min().map(|(.., name)| name)
 }

@@ -1,5 +1,6 @@
 //! From a program's output to the documents that it stands for.
 
+use crate::decode::closest;
 use crate::value::{List, Map, Value};
 use crate::{Notice, Target};
 
@@ -13,12 +14,18 @@ const BOOKKEEPING: [&str; 3] = [
     "internal.config.kubernetes.io/seqindent",
 ];
 
+pub(crate) struct Document<'a> {
+    /// Its place in `items`.
+    pub index: usize,
+    pub body: Map<'a>,
+}
+
 /// `output` is a `ListValue` from the guest, and may be anything.
 pub(crate) fn read<'a>(
     output: &'a [u8],
     target: Target,
     notices: &mut Vec<Notice>,
-) -> Result<Vec<Map<'a>>, String> {
+) -> Result<Vec<Document<'a>>, String> {
     let list = List::parse(output).map_err(|fault| format!("cannot read the program's output: {fault}"))?;
     let makes_resources = matches!(target, Target::Default | Target::Resources);
     let mut stream = list.into_items();
@@ -29,14 +36,18 @@ pub(crate) fn read<'a>(
     match stream.as_slice() {
         [Value::Map(only)] if only.get("items").is_some() => stream = items_of(only)?,
         [Value::Map(only)] if makes_resources && only.get("kind").is_none() => {
-            notices.push(Notice::MissingItems)
+            let near_miss = closest("items", only.clone().into_entries().into_keys()).map(str::to_owned);
+            notices.push(Notice::MissingItems { near_miss })
         }
         [] | [_] => {}
         _ => stream.retain(|document| !is_kcl_run(document)),
     }
     let numbered = stream.into_iter().enumerate().filter(|(_, document)| !document.is_null());
     numbered
-        .map(|(index, document)| tidy(document).map_err(|why| format!("{why}, in items[{index}]")))
+        .map(|(index, document)| match tidy(document) {
+            Ok(body) => Ok(Document { index, body }),
+            Err(why) => Err(format!("{why}, in items[{index}]")),
+        })
         .collect()
 }
 

@@ -1,12 +1,11 @@
 //! The function's input, a `KCLInput`. An unknown field or a wrong type is an error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use bytes::Bytes;
 
-use crate::decode::{Decode, Fields, Mistake};
-use crate::proto::credentials::Source;
+use crate::decode::{Decode, Fields, Mistake, closest};
 use crate::value::{Map, Value, Writer};
 use crate::{Request, Settings};
 
@@ -32,6 +31,8 @@ pub struct Input {
     /// A `Struct`.
     pub(crate) params: Bytes,
     pub(crate) resources: Vec<Base>,
+    /// The names of the step's credentials that the program may read.
+    pub(crate) step_credentials: BTreeSet<String>,
 }
 
 /// What the program's documents are used for.
@@ -108,10 +109,24 @@ impl Input {
         let mut input = Self::from_fields(request.input().into())
             .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
         input.login.override_from(request);
-        match input.missing_field(settings) {
-            None => Ok(input),
-            Some((field, why)) => Err(format!("invalid function input: {field}: Required value: {why}")),
+        if let Some((field, why)) = input.missing_field(settings) {
+            return Err(format!("invalid function input: {field}: Required value: {why}"));
         }
+        input.check_step_credentials(request).map(|()| input)
+    }
+
+    fn check_step_credentials(&self, request: &Request) -> Result<(), String> {
+        let Some(name) = self.step_credentials.iter().find(|name| request.credential(name).is_none()) else {
+            return Ok(());
+        };
+        let others = request.message().credentials.keys().filter(|&other| other != name);
+        let advice = match closest(name, others.map(String::as_str)) {
+            Some(meant) => format!("did you mean {meant:?}?"),
+            None => "add it to the step's `credentials`".to_owned(),
+        };
+        Err(format!(
+            "invalid function input: spec.stepCredentials: the step has no credential {name:?}; {advice}"
+        ))
     }
 
     fn from_fields(mut fields: Fields<'_>) -> Result<Self, Mistake> {
@@ -119,6 +134,7 @@ impl Input {
         fields.take::<&str>("kind")?;
         let Metadata(metadata) = fields.take("metadata")?;
         let spec: Self = fields.take("spec")?;
+        fields.refuse_misplaced::<Self>("spec")?;
         fields.refuse_others()?;
 
         let insecure = Map::trusted(&metadata).text(&["annotations", INSECURE_ANNOTATION]);
@@ -163,8 +179,10 @@ impl Decode<'_> for Input {
             unknown_target: (target.is_none() && !name.is_empty()).then(|| name.to_owned()),
             params: fields.take::<Map<'_>>("params")?.encode(),
             resources: fields.take("resources")?,
+            step_credentials: fields.take::<Vec<_>>("stepCredentials")?.into_iter().collect(),
             ..Self::default()
         };
+        fields.refuse_misplaced::<Config>("spec.config")?;
         fields.refuse_others().map(|()| input)
     }
 }
@@ -202,16 +220,13 @@ impl Decode<'_> for Login {
 
 impl Login {
     fn override_from(&mut self, request: &Request) {
-        let credential = request.message().credentials.get(REGISTRY_CREDENTIAL);
-        let Some(Source::CredentialData(secret)) = credential.and_then(|it| it.source.as_ref()) else {
+        let Some(secret) = request.credential(REGISTRY_CREDENTIAL).filter(|it| it.contains_key("password"))
+        else {
             return;
         };
-        if !secret.data.contains_key("password") {
-            return;
-        }
         let Self { url, username, password } = self;
         for (key, field) in [("url", url), ("username", username), ("password", password)] {
-            if let Some(bytes) = secret.data.get(key) {
+            if let Some(bytes) = secret.get(key) {
                 *field = String::from_utf8_lossy(bytes).into_owned();
             }
         }

@@ -2,40 +2,78 @@
 
 use std::fmt;
 
-use crate::Target;
-use crate::decode::closest;
+use crate::decode::advice;
+use crate::{Target, annotations};
+
+/// How many resources a notice names.
+const MAX_NAMES: usize = 8;
 
 /// A successful response has no result of ours, so these are for logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
     UnknownTarget(String),
     /// The output is one map that has neither `items` nor a `kind`.
-    MissingItems,
-    /// A composed resource of this kind has no name.
-    UnnamedResource(String),
+    MissingItems {
+        /// A variable whose name is nearly that.
+        near_miss: Option<String>,
+    },
+    /// The composed resource at this index of `items` has no name.
+    UnnamedResource {
+        index: usize,
+        kind: String,
+    },
+    /// The document at this index of `items` has the XR's type and the ready annotation.
+    ReadyOnXr {
+        index: usize,
+    },
     /// The connection detail with this key is no string, so its whole document was dropped.
     DetailNotText(String),
     /// The connection detail with this key was cut where it stops being base64.
     DetailNotBase64(String),
+    /// These resources are observed and not desired. Only the pipeline's last step decides their fate,
+    /// and a function is not told whether it is that one.
+    Undesired {
+        names: Vec<String>,
+        more: usize,
+    },
+}
+
+impl Notice {
+    pub(crate) fn undesired<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<Self> {
+        let first: Vec<_> = names.by_ref().take(MAX_NAMES).cloned().collect();
+        (!first.is_empty()).then(|| Self::Undesired { names: first, more: names.count() })
+    }
+
+    /// The field of the input that it is about. `None` means the program.
+    pub fn input_field(&self) -> Option<&'static str> {
+        matches!(self, Self::UnknownTarget(_)).then_some("spec.target")
+    }
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnknownTarget(name) => {
-                write!(formatter, "spec.target {name:?} is unknown, so Default is used")?;
-                match closest(name, Target::ALL.map(Target::name)) {
-                    Some(meant) => write!(formatter, "; did you mean {meant:?}?"),
+                let advice = advice(name, "targets", &Target::ALL.map(Target::name));
+                write!(formatter, "the target {name:?} is unknown, so Default is used; {advice}")
+            }
+            Self::MissingItems { near_miss } => {
+                formatter
+                    .write_str("the program sets no `items`, so its variables are taken as one document")?;
+                match near_miss {
+                    Some(name) => write!(formatter, "; should {name:?} be `items`?"),
                     None => Ok(()),
                 }
             }
-            Self::MissingItems => {
-                formatter.write_str("the program sets no `items`, so its variables are taken as one document")
-            }
-            Self::UnnamedResource(kind) => write!(
+            Self::UnnamedResource { index, kind } => write!(
                 formatter,
-                "a resource of kind {kind:?} is named \"\"; set metadata.name or the annotation {}",
-                crate::annotations::NAME
+                "items[{index}], of kind {kind:?}, has no name; set metadata.name or the annotation {}",
+                annotations::NAME
+            ),
+            Self::ReadyOnXr { index } => write!(
+                formatter,
+                "items[{index}] is the XR, on which {} does nothing; use a CompositeReadiness document",
+                annotations::READY
             ),
             Self::DetailNotText(key) => write!(
                 formatter,
@@ -43,6 +81,15 @@ impl fmt::Display for Notice {
             ),
             Self::DetailNotBase64(key) => {
                 write!(formatter, "connection detail {key:?} is not base64, so it is cut short")
+            }
+            Self::Undesired { names, more } => {
+                formatter.write_str(
+                    "unless a later step adds them, Crossplane will delete the observed resources",
+                )?;
+                for (index, name) in names.iter().enumerate() {
+                    write!(formatter, "{} {name:?}", if index == 0 { "" } else { "," })?;
+                }
+                if *more > 0 { write!(formatter, " and {more} more") } else { Ok(()) }
             }
         }
     }

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 
 use crate::annotations::ready_name;
-use crate::proto::{Resource, Resources, State};
+use crate::proto::{Resource, Resources, Schema, State};
 use crate::request::composite;
 use crate::value::{Map, Value, Writer};
 use crate::{Call, Config};
@@ -47,6 +47,10 @@ impl Options<'_> {
         writer.map(|writer| {
             // The built-in keys come later, and so replace custom ones of the same name.
             writer.entries_of(&Map::trusted(&self.call.input().params));
+            // Those that function-kcl lacks appear only on request, so that its programs see no change.
+            if !self.call.input().step_credentials.is_empty() {
+                writer.entry("credentials", |writer| self.credentials(writer));
+            }
             writer.entry("ctx", |writer| self.refer(writer, message.context.as_ref()));
             writer.entry("dcds", |writer| self.composed(writer, &message.desired, readiness));
             writer.entry("dxr", |writer| self.refer(writer, Some(&request.desired_xr().encode())));
@@ -54,6 +58,27 @@ impl Options<'_> {
             writer.entry("ocds", |writer| self.composed(writer, &message.observed, connection_details));
             writer.entry("oxr", |writer| self.refer(writer, observed_xr));
             writer.entry("requiredResources", |writer| self.fetched(writer, &message.required_resources));
+            if !message.required_schemas.is_empty() {
+                writer.entry("requiredSchemas", |writer| self.schemas(writer, &message.required_schemas));
+            }
+        });
+    }
+
+    fn credentials(&self, writer: &mut Writer) {
+        writer.map(|writer| {
+            for name in &self.call.input().step_credentials {
+                if let Some(data) = self.call.request().credential(name) {
+                    writer.entry(name, |writer| secrets(writer, data));
+                }
+            }
+        });
+    }
+
+    fn schemas(&mut self, writer: &mut Writer, schemas: &BTreeMap<String, Schema>) {
+        writer.map(|writer| {
+            for (key, schema) in schemas {
+                writer.entry(key, |writer| self.refer(writer, schema.openapi_v3.as_ref()));
+            }
         });
     }
 
@@ -117,7 +142,7 @@ impl Options<'_> {
         let source = if input.source.is_empty() { &settings.default_source } else { &input.source };
         writer.text_entry("source", source);
         writer.entry("config", |writer| record(writer, inline, |writer| config(writer, &input.config)));
-        // Always blank: no program sees a credential.
+        // Always blank: a program has no use for the login that fetched it.
         writer.entry("credentials", |writer| {
             record(writer, inline, |writer| {
                 writer.text_entry("username", "");
@@ -158,12 +183,13 @@ fn readiness(writer: &mut Writer, resource: &Resource) {
 }
 
 fn connection_details(writer: &mut Writer, resource: &Resource) {
-    writer.entry("ConnectionDetails", |writer| {
-        writer.map(|writer| {
-            for (key, secret) in &resource.connection_details {
-                writer.text_entry(key, &BASE64_STANDARD.encode(secret));
-            }
-        });
+    writer.entry("ConnectionDetails", |writer| secrets(writer, &resource.connection_details));
+}
+
+/// In base64, as a Secret's `data` is.
+fn secrets(writer: &mut Writer, data: &BTreeMap<String, Bytes>) {
+    writer.map(|writer| {
+        data.iter().for_each(|(key, secret)| writer.text_entry(key, &BASE64_STANDARD.encode(secret)));
     });
 }
 

@@ -1,15 +1,19 @@
 //! A request whose commonly read parts are known to be well formed.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use bytes::Bytes;
 use prost::Message;
 
+use crate::proto::credentials::Source;
 use crate::proto::{self, Resource, ResponseMeta, RunFunctionRequest, RunFunctionResponse, Severity, State};
 use crate::value::{Map, Value};
 
-/// Crossplane calls again after this long, if nothing else has changed.
+/// Crossplane calls again after this long, if nothing else has changed and the program has not chosen.
 const TTL_SECONDS: i64 = 60;
+/// Stands for the XR's kind in a request that has no observed state.
+const OPERATION: &str = "Operation";
 const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 /// The most that Kubernetes allows in a namespace or a kind.
 const MAX_TENANT_BYTES: usize = 63;
@@ -34,8 +38,8 @@ impl fmt::Display for InvalidRequest {
 
 impl std::error::Error for InvalidRequest {}
 
-/// Which XR a request is about. Any part may be empty.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Which XR a request is about. Any part may be empty. Of an Operation, Crossplane tells only the kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity<'a> {
     pub api_version: &'a str,
     pub kind: &'a str,
@@ -75,7 +79,7 @@ impl Request {
         let xr = self.observed_xr();
         Identity {
             api_version: xr.text(&["apiVersion"]),
-            kind: xr.text(&["kind"]),
+            kind: self.kind(),
             namespace: xr.text(&["metadata", "namespace"]),
             name: xr.text(&["metadata", "name"]),
         }
@@ -86,10 +90,15 @@ impl Request {
     /// Whoever makes an XR can set its claim label. So this is for fairness and metrics, never for access.
     pub fn tenant(&self) -> &str {
         let xr = self.observed_xr();
-        let places: [&[&str]; 3] =
-            [&["metadata", "namespace"], &["metadata", "labels", CLAIM_NAMESPACE_LABEL], &["kind"]];
-        let name = places.into_iter().map(|path| xr.text(path)).find(|name| !name.is_empty()).unwrap_or("");
+        let places: [&[&str]; 2] =
+            [&["metadata", "namespace"], &["metadata", "labels", CLAIM_NAMESPACE_LABEL]];
+        let namespace = places.into_iter().map(|path| xr.text(path)).find(|name| !name.is_empty());
+        let name = namespace.unwrap_or_else(|| self.kind());
         &name[..name.floor_char_boundary(MAX_TENANT_BYTES)]
+    }
+
+    fn kind(&self) -> &str {
+        if self.message.observed.is_none() { OPERATION } else { self.observed_xr().text(&["kind"]) }
     }
 
     /// A fatal result, with the desired state and the context as they came.
@@ -110,6 +119,20 @@ impl Request {
             context: self.message.context.clone(),
             ..Default::default()
         }
+    }
+
+    /// If not, Crossplane will fetch what is missing and call again, and this response does not count.
+    pub(crate) fn has_all_required_by(&self, response: &RunFunctionResponse) -> bool {
+        let (Some(wanted), given) = (&response.requirements, &self.message) else { return true };
+        wanted.resources.keys().all(|key| given.required_resources.contains_key(key))
+            && wanted.extra_resources.keys().all(|key| given.extra_resources.contains_key(key))
+            && wanted.schemas.keys().all(|key| given.required_schemas.contains_key(key))
+    }
+
+    /// The data of the step's credential of this name.
+    pub(crate) fn credential(&self, name: &str) -> Option<&BTreeMap<String, Bytes>> {
+        let Source::CredentialData(secret) = self.message.credentials.get(name)?.source.as_ref()?;
+        Some(&secret.data)
     }
 
     pub(crate) fn input(&self) -> Map<'_> {

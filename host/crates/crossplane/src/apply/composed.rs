@@ -55,7 +55,12 @@ impl<'a> Composed<'a> {
     }
 
     /// Takes the document's name, which no resource that was put here by `replace` may have.
-    pub fn claim_name(&self, document: &mut Map<'a>, notices: &mut Vec<Notice>) -> Result<&'a str, String> {
+    pub fn claim_name(
+        &self,
+        index: usize,
+        document: &mut Map<'a>,
+        notices: &mut Vec<Notice>,
+    ) -> Result<&'a str, String> {
         let name = annotations::take_name(document)?;
         if let Some(Slot { claimed: true, body: Body::Read(first), .. }) = self.0.get(name) {
             return Err(format!(
@@ -66,8 +71,8 @@ impl<'a> Composed<'a> {
                 annotations::NAME,
             ));
         }
-        if name.is_empty() && !notices.contains(&Notice::MissingItems) {
-            notices.push(Notice::UnnamedResource(document.text(&["kind"]).to_owned()));
+        if name.is_empty() && !notices.iter().any(|notice| matches!(notice, Notice::MissingItems { .. })) {
+            notices.push(Notice::UnnamedResource { index, kind: document.text(&["kind"]).to_owned() });
         }
         Ok(name)
     }

@@ -62,13 +62,19 @@ fn empty_metadata_and_bookkeeping_are_dropped() {
 fn a_program_without_items_gives_its_variables_and_a_notice() {
     let answer = answer(&request(""), json!([{"a": 1}]));
     assert_eq!(composed(&answer.response), json!({"": {"a": 1}}));
-    assert_eq!(answer.notices, [Notice::MissingItems]);
+    assert_eq!(answer.notices, [Notice::MissingItems { near_miss: None }]);
+}
+
+#[test]
+fn a_variable_that_is_nearly_items_is_named() {
+    let answer = answer(&request(""), json!([{"a": 1, "item": []}]));
+    assert_eq!(answer.notices, [Notice::MissingItems { near_miss: Some("item".into()) }]);
 }
 
 #[test]
 fn a_resource_without_a_name_gives_a_notice() {
-    let answer = answer(&request(""), json!([{"items": [{"kind": "Bucket"}]}]));
-    assert_eq!(answer.notices, [Notice::UnnamedResource("Bucket".into())]);
+    let answer = answer(&request(""), json!([{"items": [named("a"), null, {"kind": "Bucket"}]}]));
+    assert_eq!(answer.notices, [Notice::UnnamedResource { index: 2, kind: "Bucket".into() }]);
 }
 
 #[test]

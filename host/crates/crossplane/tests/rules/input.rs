@@ -11,7 +11,24 @@ fn a_mistake_names_its_field() {
     let cases = [
         (json!({"spec": {"sorce": ""}}), r#"spec: unknown field "sorce"; did you mean "source"?"#),
         (json!({"Spec": {}}), r#"unknown field "Spec"; did you mean "spec"?"#),
-        (json!({"metadata": {"colour": "red"}}), r#"metadata: unknown field "colour""#),
+        (json!({"spec": {"parameters": {}}}), r#"spec: unknown field "parameters"; did you mean "params"?"#),
+        (
+            json!({"spec": {"dependency": ""}}),
+            r#"spec: unknown field "dependency"; did you mean "dependencies"?"#,
+        ),
+        (
+            json!({"spec": {"config": {"args": []}}}),
+            r#"spec.config: unknown field "args"; did you mean "arguments"?"#,
+        ),
+        (json!({"source": ""}), r#"unknown field "source"; it belongs under spec"#),
+        (
+            json!({"spec": {"sortKeys": true}}),
+            r#"spec: unknown field "sortKeys"; it belongs under spec.config"#,
+        ),
+        (
+            json!({"colour": "red"}),
+            r#"unknown field "colour"; the fields are apiVersion, kind, metadata, spec"#,
+        ),
         (json!({"spec": {"source": 1}}), "spec.source: expected a string, found a number"),
         (json!({"spec": {"params": []}}), "spec.params: expected a map, found a list"),
         (

@@ -1,6 +1,6 @@
 use fkw_crossplane::Notice;
 use fkw_crossplane::proto::resource_selector::Match;
-use fkw_crossplane::proto::{MatchLabels, Severity, Status, Target};
+use fkw_crossplane::proto::{MatchLabels, Ready, Severity, Status, Target};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;
@@ -93,6 +93,56 @@ fn what_came_before_a_bad_event_stays() {
 }
 
 #[test]
+fn the_shortest_ttl_counts_and_zero_is_the_longest() {
+    let cases = [
+        (json!([]), 60),
+        (json!([null]), 60),
+        (json!([600]), 600),
+        (json!([0]), 0),
+        (json!([0, 600, 30, null, 90]), 30),
+    ];
+    for (chosen, expected) in cases {
+        let documents = chosen.as_array().unwrap().iter().map(|it| meta("TTL", "seconds", it.clone()));
+        let response = respond(&request(""), documents.collect());
+        assert_eq!(response.meta.unwrap().ttl.unwrap().seconds, expected, "{chosen}");
+    }
+}
+
+#[test]
+fn a_failure_has_the_usual_ttl_and_no_output() {
+    let bad = events(json!([{"event": {"type": "Loud"}}]));
+    let documents =
+        json!([meta("TTL", "seconds", json!(9000)), meta("Output", "data", json!({"a": 1})), bad]);
+    let response = respond(&request(""), documents);
+    assert_eq!((response.meta.unwrap().ttl.unwrap().seconds, response.output), (60, None));
+}
+
+#[test]
+fn outputs_are_merged_deeply() {
+    let documents = [json!({"a": {"b": 1}}), json!({"a": {"c": 2}})].map(|data| meta("Output", "data", data));
+    let output = respond(&request(""), json!(documents)).output.unwrap();
+    assert_eq!(decode(&output), json!({"a": {"b": 1, "c": 2}}));
+    assert_eq!(respond(&request(""), json!([])).output, None);
+}
+
+#[test]
+fn the_xrs_readiness_replaces_an_earlier_steps() {
+    let mut request = request("");
+    request.desired.as_mut().unwrap().composite.get_or_insert_default().set_ready(Ready::False);
+    let cases = [
+        (json!(true), Ready::True),
+        (json!("True"), Ready::True),
+        (json!(false), Ready::False),
+        (json!("Unspecified"), Ready::Unspecified),
+        (json!(null), Ready::Unspecified),
+    ];
+    for (ready, expected) in cases {
+        let response = respond(&request, json!([meta("CompositeReadiness", "ready", ready)]));
+        assert_eq!(composite(&response).ready(), expected);
+    }
+}
+
+#[test]
 fn a_bad_meta_document_is_fatal() {
     let required = || meta("RequiredResources", "requirements", json!({"k": {}}));
     let cases = [
@@ -106,6 +156,20 @@ fn a_bad_meta_document_is_fatal() {
             "Ready is a reserved Crossplane Condition",
         ),
         (json!([required(), required()]), r#"duplicate required resource key "k""#),
+        (
+            json!([meta("TTL", "seconds", json!("5m"))]),
+            "cannot get TTL: seconds: expected a number, found a string",
+        ),
+        (json!([meta("TTL", "seconds", json!(-1))]), "from 0 to 4294967295, found -1"),
+        (json!([meta("TTL", "seconds", json!(0.5))]), "from 0 to 4294967295, found 0.5"),
+        (json!([meta("TTL", "seconds", json!(1e10))]), "from 0 to 4294967295, found 10000000000"),
+        (json!([meta("Output", "data", json!([]))]), "cannot get output: data: expected a map, found a list"),
+        (json!([meta("CompositeReadiness", "ready", json!("yes"))]), r#"or "Unspecified", found "yes""#),
+        (
+            json!([meta("RequiredSchemas", "requirements", json!({"k": {"apiVersion": "v1"}}))]),
+            "cannot get required schemas requirements: requirements.k.kind: no such field",
+        ),
+        (json!([meta("CompositeReady", "ready", json!(true))]), r#"did you mean "CompositeReadiness"?"#),
         (json!([meta("Event", "events", json!([]))]), r#"did you mean "Events"?"#),
     ];
     for (documents, ending) in cases {

@@ -1,0 +1,84 @@
+//! Gives each notice its place, and keeps a server from repeating itself.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use fkw_crossplane::{Notice, Request};
+use fkw_sources::Program;
+
+/// A warning that has not come back for one to two of these is news again.
+const GENERATION_TIME: Duration = Duration::from_secs(10 * 60);
+/// Bounds the memory at about a megabyte.
+const GENERATION_SIZE: usize = 50_000;
+
+/// In the form of the sandbox's own warnings. The output does not say which line made a value.
+pub fn placed(notice: &Notice, program: &Program) -> String {
+    let last_file = program.layout().entries.last().map(|path| program.display_path(path));
+    let place = notice.input_field().or(last_file).unwrap_or("spec.source");
+    format!("{}: Warning: {notice}", place.escape_debug())
+}
+
+/// Crossplane calls for each XR about once a minute. So a warning is news when it starts, and not while it lasts.
+pub struct Repeats {
+    hasher: RandomState,
+    seen: Mutex<Seen>,
+}
+
+impl Repeats {
+    pub fn new() -> Self {
+        Self { hasher: RandomState::new(), seen: Mutex::new(Seen::new(Instant::now())) }
+    }
+
+    pub fn keep_news(&self, request: &Request, warnings: &mut Vec<String>) {
+        warnings.retain(|warning| {
+            let key = self.hasher.hash_one((request.xr(), warning));
+            self.seen.lock().unwrap_or_else(PoisonError::into_inner).is_news(key, Instant::now())
+        });
+    }
+}
+
+struct Seen {
+    since: Instant,
+    current: HashSet<u64>,
+    previous: HashSet<u64>,
+}
+
+impl Seen {
+    fn new(now: Instant) -> Self {
+        Self { since: now, current: HashSet::new(), previous: HashSet::new() }
+    }
+
+    fn is_news(&mut self, key: u64, now: Instant) -> bool {
+        let age = now.duration_since(self.since);
+        if age >= 2 * GENERATION_TIME {
+            *self = Self::new(now);
+        } else if age >= GENERATION_TIME || self.current.len() >= GENERATION_SIZE {
+            *self = Self { previous: std::mem::take(&mut self.current), ..Self::new(now) };
+        }
+        self.current.insert(key) && !self.previous.contains(&key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warning_is_news_again_only_after_a_pause() {
+        let start = Instant::now();
+        let mut seen = Seen::new(start);
+        let minutes = (0..60).chain(90..150);
+        let news = minutes.filter(|&minute| seen.is_news(1, start + Duration::from_secs(minute * 60)));
+        assert_eq!(news.collect::<Vec<_>>(), [0, 90]);
+    }
+
+    #[test]
+    fn warnings_that_never_repeat_take_bounded_memory() {
+        let now = Instant::now();
+        let mut seen = Seen::new(now);
+        assert!((0..3 * GENERATION_SIZE as u64).all(|key| seen.is_news(key, now)));
+        assert_eq!(seen.current.len() + seen.previous.len(), 2 * GENERATION_SIZE);
+    }
+}
