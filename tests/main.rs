@@ -2,6 +2,7 @@
 
 mod eval;
 mod manual;
+mod monitoring;
 mod render;
 mod sandbox;
 mod server;
