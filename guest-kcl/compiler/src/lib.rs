@@ -3,6 +3,7 @@
 mod check;
 mod dependencies;
 mod expression;
+mod lambdas;
 mod lower;
 mod names;
 mod scan;
@@ -15,6 +16,7 @@ use std::rc::Rc;
 use kcl_diagnostic::Result;
 use kcl_value::{Input, Inputs};
 
+pub use lambdas::lambdas;
 pub use scan::{ImportRequest, scan};
 
 use crate::dependencies::Dependencies;

@@ -38,6 +38,11 @@ impl Guest for Evaluator {
         Ok(kcl::scan(&inputs, &source.into())?.into_iter().map(request).collect())
     }
 
+    fn lambdas(source: Source) -> Result<Vec<String>, Diagnostic> {
+        let inputs: Rc<dyn Inputs> = Rc::new(Imports::default());
+        Ok(kcl::lambdas(&inputs, &source.into())?)
+    }
+
     fn compile(
         Compilation { name, source, imports, dependencies }: Compilation,
     ) -> Result<Vec<u8>, Diagnostic> {

@@ -1,8 +1,8 @@
-//! The evaluator's three entry points, as `wit/evaluator.wit` describes them.
+//! The evaluator's entry points, as `wit/evaluator.wit` describes them.
 //!
 //! The component wraps them for the sandbox. This crate's tests call them natively.
 
-pub use kcl_compiler::{Compilation, ImportRequest, Source, compile, scan};
+pub use kcl_compiler::{Compilation, ImportRequest, Source, compile, lambdas, scan};
 pub use kcl_diagnostic::{Diagnostic, Kind, Place, Span};
 pub use kcl_interpreter::{Evaluation, Format, Outcome, Output, evaluate};
 pub use kcl_library::{FileEntry, Host, Location, OptionValue};

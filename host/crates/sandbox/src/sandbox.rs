@@ -115,6 +115,15 @@ impl Ticket {
         Report { result, printed, warnings, usage }
     }
 
+    /// The names that one of a program's files gives to lambdas at its top level. Nothing is run.
+    pub async fn lambdas(&mut self, program: Arc<Program>, file: &str) -> Result<Vec<String>, Failure> {
+        let Parts { evaluator, scheduler, .. } = &*self.sandbox.0;
+        let (evaluator, file, meter) = (evaluator.clone(), file.to_owned(), Arc::new(Meter::new(0)));
+        let charged = meter.clone();
+        let work = async move { evaluator.linker.lambdas(&program, &file, &meter).await };
+        scheduler.run(self.place.tenant.clone(), charged, work).await
+    }
+
     /// Runs host code on a worker, in the tenant's turn and at its expense. Nothing interrupts it.
     /// It fails only if `work` panics.
     pub async fn run<T: Send + 'static>(

@@ -36,6 +36,10 @@ impl Guest for StandIn {
         Ok(requests)
     }
 
+    fn lambdas(_: Source) -> Result<Vec<String>, Diagnostic> {
+        Ok(Vec::new())
+    }
+
     fn compile(compilation: Compilation) -> Result<Vec<u8>, Diagnostic> {
         let texts: Vec<String> = compilation.source.files.iter().copied().map(text).collect();
         for (line, place) in (0..).zip(&texts).flat_map(|(file, text)| lines(text, 0, file)) {

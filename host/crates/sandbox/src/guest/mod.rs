@@ -73,6 +73,10 @@ impl Guest {
         self.call("scan", source, provisions, None, MAX_SCAN).await
     }
 
+    pub async fn lambdas(&self, source: &wit::Source, provisions: Provisions) -> Answer<Vec<String>> {
+        self.call("lambdas", source, provisions, None, MAX_SCAN).await
+    }
+
     pub async fn compile(&self, compilation: &wit::Compilation, provisions: Provisions) -> Answer<Vec<u8>> {
         self.call("compile", compilation, provisions, None, MAX_ARTIFACT).await
     }
@@ -87,7 +91,7 @@ impl Guest {
         self.call("evaluate", evaluation, provisions, Some(surroundings), max_answer).await
     }
 
-    /// Looks up the one export itself: the generated wrapper would check the types of all three.
+    /// Looks up the one export itself: the generated wrapper would check the types of them all.
     async fn call<A: Lower + Sync, T: Lift + 'static>(
         &self,
         export: &str,

@@ -6,6 +6,7 @@
 
 mod compile;
 mod graph;
+mod lambdas;
 mod resolve;
 mod scan;
 mod session;
