@@ -34,6 +34,7 @@ pub use digest::{Digest, Hasher};
 pub use error::{Error, ErrorKind};
 pub use files::{Entry, Files};
 pub use flags::Flags;
+pub use local::is_path;
 pub use program::{Layout, Options, Program, Switches};
 pub use request::{CommandLine, Config, Credentials, Request};
 pub use resolver::Resolver;

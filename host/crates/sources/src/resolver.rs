@@ -29,7 +29,8 @@ impl Resolver {
         let settings = Arc::new(settings);
         let policy = Arc::new(Policy::new(&settings)?);
         let store = Store::new(&settings, Fetcher::new(settings.clone(), policy.clone()));
-        Ok(Self(Arc::new(Context { settings, dependencies, roots: Arc::new(roots), policy, store })))
+        let (roots, trail) = (Arc::new(roots), Arc::default());
+        Ok(Self(Arc::new(Context { settings, dependencies, roots, policy, store, trail })))
     }
 
     pub fn settings(&self) -> &Settings {
@@ -39,6 +40,11 @@ impl Resolver {
     /// The memory that cached files and programs hold now.
     pub fn cached_bytes(&self) -> usize {
         self.0.store.bytes()
+    }
+
+    /// The local paths that a command's programs have depended on so far, missing ones included.
+    pub fn local_paths(&self) -> Vec<String> {
+        self.0.trail.paths()
     }
 
     /// Dropping the future abandons the wait, but not a download that others share.

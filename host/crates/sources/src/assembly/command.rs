@@ -29,7 +29,7 @@ pub(crate) async fn for_command(context: &Context, command: &CommandLine) -> Res
     let mut roots = Roots::new(vec![working_directory.clone()], Vec::new());
     named.iter().for_each(|file| roots.allow_package_of(literal_part(file)));
     packages.values().for_each(|root| roots.allow_package(root));
-    let disk = Arc::new(Disk::new(&roots, context.settings.limits));
+    let disk = Arc::new(Disk::new(&roots, context.settings.limits, context.trail.clone()));
     roots.allowed().iter().for_each(|root| assembly.files.mount_disk(root, disk.clone()));
 
     let first = named.first().unwrap_or(&working_directory);

@@ -14,7 +14,7 @@ pub(crate) use function::for_request;
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Disk, Roots};
+use crate::local::{self, Disk, Roots, Trail};
 use crate::package::{Declaration, MANIFEST, Manifest, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Input, Loaded, Origin, Store};
@@ -31,6 +31,8 @@ pub(crate) struct Context {
     pub roots: Arc<Roots>,
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
+    /// It stays empty in the server.
+    pub trail: Arc<Trail>,
 }
 
 /// The files of one program, as they are gathered.
@@ -72,6 +74,9 @@ impl<'a> Assembly<'a> {
             Entry::Missing if self.roots.cover(absolute) => {}
             _ => return Ok(()),
         }
+        if !self.context.settings.is_server() {
+            self.context.trail.add(absolute);
+        }
         let (roots, source) = (self.roots.clone(), absolute.to_owned());
         let directory = blocking(move || local::package_directory(&roots, &source)).await?;
         self.mount_local(&directory).await
@@ -85,7 +90,8 @@ impl<'a> Assembly<'a> {
             let tree = self.load(origin).await?;
             self.mount(tree)?;
         } else {
-            self.files.mount_disk(absolute, Arc::new(Disk::new(&self.roots, self.context.settings.limits)));
+            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());
+            self.files.mount_disk(absolute, Arc::new(disk));
         }
         Ok(())
     }

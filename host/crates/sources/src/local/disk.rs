@@ -2,11 +2,11 @@
 //!
 //! A working directory can be a whole home folder, of which a program needs three files.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing};
 use crate::{Digest, Entry, File, Hasher, Limits};
@@ -17,13 +17,28 @@ pub(crate) struct Disk {
     limits: Limits,
     identity: Digest,
     seen: Mutex<HashMap<String, Entry>>,
+    trail: Arc<Trail>,
+}
+
+/// Every path that a command has looked at, whether or not anything was there.
+#[derive(Debug, Default)]
+pub(crate) struct Trail(Mutex<BTreeSet<String>>);
+
+impl Trail {
+    pub fn add(&self, absolute: &str) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(absolute.to_owned());
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
 }
 
 impl Disk {
-    pub fn new(roots: &Roots, limits: Limits) -> Self {
+    pub fn new(roots: &Roots, limits: Limits, trail: Arc<Trail>) -> Self {
         static DISKS: AtomicUsize = AtomicUsize::new(0);
         let identity = Hasher::new("disk").number(DISKS.fetch_add(1, Relaxed)).finish();
-        Self { roots: roots.open(), limits, identity, seen: Mutex::default() }
+        Self { roots: roots.open(), limits, identity, seen: Mutex::default(), trail }
     }
 
     /// Stands in for a digest of the contents. That is sound, since a path keeps its first answer.
@@ -32,6 +47,7 @@ impl Disk {
     }
 
     pub fn find(&self, absolute: &str) -> Entry {
+        self.trail.add(absolute);
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || match self.read(Path::new(absolute)) {
             Ok(entry) => entry,
