@@ -1,5 +1,6 @@
 //! Black-box tests: each starts the built binary, and talks to it as a user or Crossplane would.
 
+mod command_line;
 mod eval;
 mod manual;
 mod monitoring;
@@ -8,3 +9,4 @@ mod sandbox;
 mod server;
 mod sources;
 mod support;
+mod test_command;

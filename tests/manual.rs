@@ -50,11 +50,17 @@ fn the_flag_reference_is_what_help_says() {
 }
 
 #[test]
-fn renders_own_flags_are_documented() {
+fn each_commands_table_of_flags_is_what_its_help_says() {
     let page = page("docs/commands.md");
-    let own = &flags(&["render"]) - &flags(&[]);
-    assert!(!own.is_empty());
-    own.iter().for_each(|[flag, ..]| assert_contains(&page, &format!("`{flag}`")));
+    for command in ["render", "test"] {
+        let section =
+            page.split("\n## ").find(|section| section.starts_with(&format!("`{command}`"))).unwrap();
+        let documented = rows(section).filter_map(|row| row[0].rsplit(' ').next().map(str::to_owned));
+        let documented: BTreeSet<_> =
+            documented.filter(|cell| cell.starts_with("--") && cell != "---").collect();
+        let own = &flags(&[command]) - &flags(&[]);
+        assert_eq!(documented, own.into_iter().map(|[flag, ..]| flag).collect());
+    }
 }
 
 #[tokio::test]

@@ -1,19 +1,34 @@
 //! The command line.
 
-use std::io::Write;
 use std::process::ExitCode;
 
+use anyhow::Result;
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
-use crate::{eval, render, serve};
+use crate::{eval, render, serve, terminal, test};
 
-const USAGE_ERROR: u8 = 2;
+/// The exit status for a command line that asks for nothing that can be done.
+pub const USAGE_ERROR: u8 = 2;
+
+const EXAMPLES: &str = "\
+Examples:
+  function-kcl-wasm --insecure --address 127.0.0.1:9443
+  function-kcl-wasm render xr.yaml composition.yaml
+  function-kcl-wasm test
+  function-kcl-wasm eval main.k";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(function-kcl-wasm completions bash)
+  function-kcl-wasm completions zsh > ~/.zfunc/_function-kcl-wasm
+  function-kcl-wasm completions fish > ~/.config/fish/completions/function-kcl-wasm.fish";
 
 /// A Crossplane composition function that runs KCL in a new WebAssembly instance for every request.
 /// With no command, it serves Crossplane's RunFunction over gRPC.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -23,10 +38,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Print the resources that a Composition makes of an XR, with no cluster
-    Render(render::Args),
+    /// Print the resources that a Composition makes of an XR, or an Operation applies, with no cluster
+    #[command(after_help = render::EXAMPLES)]
+    Render(Box<render::Args>),
+    /// Run the tests in *_test.k files, and hold renderings to their expected.yaml
+    #[command(after_help = test::EXAMPLES)]
+    Test(test::Args),
     /// Run KCL files, and print the result
+    #[command(after_help = eval::EXAMPLES)]
     Eval(eval::Args),
+    /// Print a script that completes these commands in a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions { shell: Shell },
 }
 
 pub fn run() -> ExitCode {
@@ -34,12 +57,26 @@ pub fn run() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return report_usage(&error),
     };
+    let succeeded = |()| ExitCode::SUCCESS;
     let result = match cli.command {
-        None => serve::run(cli.serve),
-        Some(Command::Render(args)) => render::run(args),
-        Some(Command::Eval(args)) => eval::run(args),
+        None => serve::run(cli.serve).map(succeeded),
+        Some(Command::Render(args)) => render::run(*args).map(succeeded),
+        Some(Command::Test(args)) => Ok(test::run(args)),
+        Some(Command::Eval(args)) => eval::run(args).map(succeeded),
+        Some(Command::Completions { shell }) => print_completions(shell).map(succeeded),
     };
-    result.map_or_else(|error| fail(format_args!("{error:#}"), ExitCode::FAILURE), |()| ExitCode::SUCCESS)
+    result.unwrap_or_else(|error| {
+        terminal::error(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+fn print_completions(shell: Shell) -> Result<()> {
+    let (name, mut script) = (env!("CARGO_BIN_NAME"), Vec::new());
+    clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
+    // For bash, clap_complete 4.6 spells a name with hyphens in two ways, and so never finds a command's flags.
+    let [wrong, right] = ["__subcmd__", "__"].map(|hyphen| name.replace('-', hyphen));
+    terminal::print(String::from_utf8(script)?.replace(&wrong, &right))
 }
 
 /// A pod's last log line is often all that an operator sees, so the cause and any tip share one line.
@@ -51,10 +88,6 @@ fn report_usage(error: &clap::Error) -> ExitCode {
     let paragraphs = text.trim_start_matches("error: ").split("\n\n");
     let cause = paragraphs.take_while(|text| !text.starts_with("Usage:") && !text.starts_with("For more"));
     let cause: Vec<_> = cause.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    fail(format_args!("{}", cause.join("; ")), USAGE_ERROR.into())
-}
-
-fn fail(message: std::fmt::Arguments<'_>, code: ExitCode) -> ExitCode {
-    let _ = writeln!(std::io::stderr(), "error: {message}");
-    code
+    terminal::error(cause.join("; "));
+    USAGE_ERROR.into()
 }

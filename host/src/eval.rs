@@ -3,11 +3,17 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fkw_sandbox::{Format, Report};
-use fkw_sources::{CommandLine, Switches};
+use fkw_sources::{CommandLine, Program, Switches};
 
 use crate::function::{Flags, Function, Setup};
+use crate::terminal;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  function-kcl-wasm eval main.k
+  function-kcl-wasm eval . -D env=production -S app.spec --format json";
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -89,28 +95,26 @@ pub fn run(args: Args) -> Result<()> {
     };
     let function = Setup::for_command(&args.function)?.start(|| ())?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let Report { result, printed, .. } = runtime.block_on(evaluate(&function, &command, format))?;
+    let Report { result, printed, .. } = runtime.block_on(async {
+        let mut program = Arc::new(function.resolver().resolve_command(&command).await?);
+        evaluate(&function, &mut program, format).await
+    })?;
 
-    let _ = io::stderr().write_all(printed.as_bytes());
+    let _ = io::stderr().write_all(terminal::plain(&printed).as_bytes());
     let output = result?;
-    let ending: &[u8] = if output.is_empty() || output.ends_with(b"\n") { b"" } else { b"\n" };
-    match io::stdout().write_all(&output).and_then(|()| io::stdout().write_all(ending)) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write the output")
-        }
-        _ => Ok(()),
-    }
+    terminal::print(&output)?;
+    terminal::print(if output.is_empty() || output.ends_with(b"\n") { "" } else { "\n" })
 }
 
-/// Dependencies are resolved only once an import is not found, which is before anything has run.
+/// The program gains its dependencies only once an import is not found, which is before anything has run.
 /// So a file that needs none of its package's dependencies runs without the network.
-async fn evaluate(function: &Function, command: &CommandLine, format: Format) -> Result<Report> {
-    let program = Arc::new(function.resolver().resolve_command(command).await?);
+pub async fn evaluate(function: &Function, program: &mut Arc<Program>, format: Format) -> Result<Report> {
     let report = function.evaluate_alone(program.clone(), format).await?;
     if report.result.as_ref().is_err_and(|failure| failure.missing_package().is_some())
-        && let Some(whole) = function.resolver().add_dependencies(&program).await?
+        && let Some(whole) = function.resolver().add_dependencies(program).await?
     {
-        return Ok(function.evaluate_alone(Arc::new(whole), format).await?);
+        *program = Arc::new(whole);
+        return Ok(function.evaluate_alone(program.clone(), format).await?);
     }
     Ok(report)
 }

@@ -5,8 +5,12 @@ mod eval;
 mod function;
 mod grpc;
 mod limits;
+mod manifest;
+mod pipeline;
 mod render;
 mod serve;
+mod terminal;
+mod test;
 
 fn main() -> std::process::ExitCode {
     cli::run()

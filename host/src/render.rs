@@ -1,46 +1,59 @@
 //! `render`: an XR and a Composition in, resources out, with no cluster.
+//!
+//! It takes the arguments of `crossplane render`, and prints the same documents.
 
-mod files;
-mod output;
-mod pipeline;
-mod requirements;
+mod composite;
+mod defaults;
+mod inputs;
+mod note;
+mod operation;
 mod runner;
+mod subject;
+mod watch;
 
-use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde_json::{Value as Json, json};
 
-use crate::function::{self, Setup};
-use files::Inputs;
+use crate::function::{self, Function, Setup};
+use crate::limits::positive_time;
+use crate::pipeline::{Outcome, Remote};
+use crate::{manifest, terminal};
+pub use inputs::{Files, Inputs};
+pub use note::Note;
+pub use runner::Kcl;
 use runner::Runner;
+use subject::Subject;
+use watch::Watcher;
+
+const API_VERSION: &str = "render.crossplane.io/v1beta1";
+
+pub const EXAMPLES: &str = "\
+Examples:
+  function-kcl-wasm render xr.yaml composition.yaml
+  function-kcl-wasm render xr.yaml composition.yaml --xrd xrd.yaml -o observed/ --watch
+  function-kcl-wasm render xr.yaml composition.yaml functions.yaml -a render.crossplane.io/runtime=Development
+  function-kcl-wasm render operation.yaml -e required.yaml";
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// A YAML file that holds the composite resource
-    xr: PathBuf,
+    #[command(flatten)]
+    files: Files,
 
-    /// A YAML file that holds the Composition
-    composition: PathBuf,
+    #[command(flatten)]
+    include: Include,
 
-    /// A YAML file, or a directory of them, with the composed resources that already exist
-    #[arg(short, long, value_name = "PATH")]
-    observed_resources: Option<PathBuf>,
+    /// Render again whenever a file that it read is saved
+    #[arg(long)]
+    watch: bool,
 
-    /// A YAML file, or a directory of them, with the resources that programs may ask for
-    #[arg(short = 'e', long, alias = "extra-resources", value_name = "PATH")]
-    required_resources: Option<PathBuf>,
+    /// How long the whole pipeline may take
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = positive_time)]
+    timeout: humantime::Duration,
 
-    /// Also print each event, as a Result
-    #[arg(short = 'r', long)]
-    include_function_results: bool,
-
-    /// Also print the final context
-    #[arg(short = 'c', long)]
-    include_context: bool,
-
-    /// Send each call to a function that is already running with --insecure
+    /// Send the KCL steps to a function that is already running with --insecure
     #[arg(long, value_name = "HOST:PORT")]
     function_address: Option<String>,
 
@@ -48,39 +61,98 @@ pub struct Args {
     function: function::Flags,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let inputs = Inputs::read(&args)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
-        let mut runner = match &args.function_address {
-            Some(address) => Runner::connect(address).await?,
-            None => Runner::Local(Setup::for_command(&args.function)?.start(|| ())?),
-        };
-        pipeline::run(&mut runner, &inputs).await
-    })?;
+/// What is printed besides the resources.
+#[derive(Clone, Copy, Default, clap::Args)]
+#[group(skip)]
+pub struct Include {
+    /// Also print each event, as a Result
+    #[arg(short = 'r', long = "include-function-results")]
+    pub results: bool,
 
-    let mut documents = output::resources(&inputs, &outcome)?;
-    if args.include_function_results {
-        documents.extend(output::results(&outcome));
+    /// Also print the final context
+    #[arg(short = 'c', long = "include-context")]
+    pub context: bool,
+
+    /// Also print the spec and metadata of the XR or the Operation
+    #[arg(short = 'x', long = "include-full-xr", visible_alias = "include-full-operation")]
+    pub spec: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    if !args.watch {
+        return runtime.block_on(print(&args, &mut None));
     }
-    if args.include_context {
-        documents.push(output::context(&outcome)?);
-    }
-    match std::io::stdout().write_all(output::yaml_stream(&documents)?.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write the output"),
-        _ => Ok(()),
+    let mut watcher = Watcher::default();
+    loop {
+        watcher.begin();
+        // A new function for each pass, since one reads each local file only once.
+        let mut function = None;
+        runtime
+            .block_on(print(&args, &mut function))
+            .unwrap_or_else(|it| terminal::error(format_args!("{it:#}")));
+        let sources = function.map(|function| function.resolver().local_paths()).unwrap_or_default();
+        watcher.wait(args.files.paths().chain(sources.into_iter().map(Into::into)));
     }
 }
 
-/// Writes to standard error. A program's text may not move the cursor, or change the terminal.
-fn tell(text: &str) {
-    let mut plain = String::new();
-    for character in text.trim_end_matches('\n').chars() {
-        match character {
-            '\n' | '\t' => plain.push(character),
-            _ if character.is_control() => plain.extend(character.escape_default()),
-            _ => plain.push(character),
-        }
+/// Leaves the function that it started, if any, in `started`.
+async fn print(args: &Args, started: &mut Option<Function>) -> Result<()> {
+    let inputs = Inputs::read(&args.files)?;
+    let kcl = match &args.function_address {
+        Some(address) => Kcl::Remote(Remote::connect(address).await?),
+        None => Kcl::Local(started.insert(Setup::for_command(&args.function)?.start(|| ())?)),
+    };
+    let mut notes = Vec::new();
+    let documents = documents(&inputs, kcl, args.include, args.timeout.into(), &mut notes).await;
+    notes.iter().for_each(Note::tell);
+    terminal::print(manifest::yaml_stream(&documents?)?)
+}
+
+/// Runs the pipeline. What there is to say is added to `notes`, however that ends.
+pub async fn documents(
+    inputs: &Inputs,
+    kcl: Kcl<'_>,
+    include: Include,
+    timeout: Duration,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Json>> {
+    notes.extend(inputs.skipped_steps().map(Note::Warning));
+    let outcome = inputs.pipeline.run(&inputs.world, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
+    notes.extend(composite::deletions(&inputs.world, &outcome).map(Note::Warning));
+
+    let mut documents = match &inputs.subject {
+        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.world, &outcome, include.spec)?,
+        Subject::Operation(operation) => operation::documents(operation, &outcome, include.spec)?,
+    };
+    if include.results {
+        documents.extend(results(&outcome));
     }
-    let _ = writeln!(std::io::stderr(), "{plain}");
+    if include.context && (inputs.world.xr.is_some() || !outcome.context.is_empty()) {
+        let fields = manifest::decode(&outcome.context).context("the context")?;
+        documents.push(json!({"apiVersion": API_VERSION, "kind": "Context", "fields": fields}));
+    }
+    Ok(documents)
+}
+
+impl Include {
+    /// What would have printed these documents.
+    pub fn as_in(documents: &[Json]) -> Self {
+        let has =
+            |kind: &str| documents.iter().any(|it| it["apiVersion"] == API_VERSION && it["kind"] == kind);
+        let spec = documents.first().is_some_and(|subject| subject.get("spec").is_some());
+        Self { results: has("Result"), context: has("Context"), spec }
+    }
+}
+
+fn results(outcome: &Outcome) -> impl Iterator<Item = Json> {
+    outcome.results.iter().map(|(step, result)| {
+        json!({
+            "apiVersion": API_VERSION,
+            "kind": "Result",
+            "step": step,
+            "severity": result.severity().as_str_name(),
+            "message": result.message,
+        })
+    })
 }

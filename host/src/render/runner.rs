@@ -1,98 +1,101 @@
-//! Who answers `render`'s calls: this process, or a function that is already running.
+//! Who answers a rendering's calls: this process for KCL, and running functions for other steps.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use bytes::Bytes;
-use fkw_crossplane::Request;
-use fkw_crossplane::proto::{METHODS, RunFunctionRequest, RunFunctionResponse};
-use http_body_util::Full;
-use hyper::client::conn::http2;
-use hyper::header::{CONTENT_TYPE, TE};
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use prost::Message;
-use tokio::net::TcpStream;
-use tokio::time::timeout;
-use tonic::{Code, Status};
+use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
+use tokio::time::{Instant, sleep, timeout_at};
 
-use super::tell;
-use crate::function::{Function, Record};
-use crate::grpc;
+use super::{Inputs, Note};
+use crate::function::Function;
+use crate::pipeline::{self, Remote, Step};
+use crate::terminal;
 
-/// What Crossplane gives a whole reconcile.
-const REMOTE_TIMEOUT: Duration = Duration::from_secs(120);
-/// Crossplane accepts no larger response.
-const MAX_RESPONSE_SIZE: usize = fkw_sandbox::Limits::DEFAULT_MAX_OUTPUT_SIZE;
+const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
-pub enum Runner {
-    Local(Function),
-    Remote { address: String, sender: http2::SendRequest<Full<Bytes>> },
+/// What runs the steps whose input is a `KCLInput`.
+pub enum Kcl<'a> {
+    Local(&'a Function),
+    Remote(Remote),
 }
 
-impl Runner {
-    pub async fn connect(address: &str) -> Result<Self> {
-        let connecting = async {
-            let stream = timeout(REMOTE_TIMEOUT, TcpStream::connect(address)).await??;
-            stream.set_nodelay(true)?;
-            anyhow::Ok(http2::handshake(TokioExecutor::new(), TokioIo::new(stream)).await?)
-        };
-        let (sender, connection) =
-            connecting.await.with_context(|| format!("cannot connect to {address}"))?;
-        tokio::spawn(connection);
-        Ok(Self::Remote { address: address.to_owned(), sender })
+pub struct Runner<'a, 'f> {
+    inputs: &'a Inputs,
+    kcl: Kcl<'f>,
+    /// By their targets.
+    others: BTreeMap<&'a str, Remote>,
+    timeout: Duration,
+    deadline: Instant,
+    notes: &'a mut Vec<Note>,
+}
+
+impl<'a, 'f> Runner<'a, 'f> {
+    pub fn new(inputs: &'a Inputs, kcl: Kcl<'f>, timeout: Duration, notes: &'a mut Vec<Note>) -> Self {
+        Self { inputs, kcl, others: BTreeMap::new(), timeout, deadline: Instant::now() + timeout, notes }
     }
 
-    pub async fn call(&mut self, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
-        match self {
-            Self::Local(function) => call_local(function, request).await,
-            Self::Remote { address, sender } => {
-                let call = async { timeout(REMOTE_TIMEOUT, call_remote(address, sender, request)).await? };
-                call.await.with_context(|| format!("cannot call the function at {address}"))
+    async fn call_kcl(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+        let (response, record) = match &mut self.kcl {
+            Kcl::Local(function) => pipeline::call_local(function, request).await?,
+            Kcl::Remote(remote) => return remote.call(request).await,
+        };
+        if !record.printed.is_empty() {
+            self.notes.push(Note::printed(self.inputs.subject.object(), &record.printed));
+        }
+        for warning in record.warnings.iter().map(|warning| Note::warning(&step.locate(warning))) {
+            // A step with requirements is called more than once.
+            if !self.notes.contains(&warning) {
+                self.notes.push(warning);
             }
         }
+        Ok(response)
+    }
+
+    async fn call_other(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+        let target = self.inputs.development_target(step).context("its Function is not running")?;
+        let remote = match self.others.entry(target) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(connect_when_ready(target, &step.function).await?),
+        };
+        remote.call(request).await
     }
 }
 
-async fn call_local(function: &Function, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
-    let request = Arc::new(Request::decode(request.encode_to_vec().into())?);
-    let mut record = Record::default();
-    let response = function.run(&request, None, &mut record).await;
-    if !record.printed.is_empty() {
-        tell(&record.printed);
+impl pipeline::Runner for Runner<'_, '_> {
+    fn runs(&self, step: &Step) -> bool {
+        self.inputs.can_run(step)
     }
-    record.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}")));
-    Ok(RunFunctionResponse::decode(response?.bytes)?)
+
+    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+        let (deadline, timeout) = (self.deadline, humantime::format_duration(self.timeout));
+        let calling = async {
+            if step.is_kcl() {
+                self.call_kcl(step, request).await
+            } else {
+                self.call_other(step, request).await
+            }
+        };
+        timeout_at(deadline, calling).await.map_err(|_| anyhow!("no answer within {timeout} (--timeout)"))?
+    }
 }
 
-async fn call_remote(
-    address: &str,
-    sender: &mut http2::SendRequest<Full<Bytes>>,
-    request: &RunFunctionRequest,
-) -> Result<RunFunctionResponse> {
-    let request = hyper::Request::post(format!("http://{address}{}", METHODS[0]))
-        .header(CONTENT_TYPE, grpc::CONTENT_TYPE)
-        .header(TE, "trailers")
-        .body(Full::new(grpc::frame(&request.encode_to_vec())))?;
-    let (head, body) =
-        sender.send_request(request).await.context("is it running with --insecure?")?.into_parts();
-    check(Status::from_header_map(&head.headers))?;
-
-    let mut reader = grpc::Reader::new(body);
-    let length = reader.length().await.map_err(explain)?;
-    anyhow::ensure!(
-        length <= MAX_RESPONSE_SIZE,
-        "its response has {length} bytes, more than Crossplane accepts"
-    );
-    let message = reader.read(length).await.map_err(explain)?;
-    check(reader.finish().await.map_err(explain)?.as_ref().and_then(Status::from_header_map))?;
-    Ok(RunFunctionResponse::decode(message)?)
-}
-
-fn check(status: Option<Status>) -> Result<()> {
-    status.filter(|status| status.code() != Code::Ok).map_or(Ok(()), |status| Err(explain(status)))
-}
-
-fn explain(status: Status) -> anyhow::Error {
-    anyhow!("{:?}: {}", status.code(), status.message())
+/// A script may start a function and render at once, since `crossplane render` waits for it too.
+async fn connect_when_ready(target: &str, function: &str) -> Result<Remote> {
+    let is_refused = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+    };
+    let mut connected = Remote::connect(target).await;
+    if connected.as_ref().is_err_and(is_refused) {
+        terminal::tell(format_args!("Waiting for Function {function:?} to listen at {target}"));
+    }
+    while connected.as_ref().is_err_and(is_refused) {
+        sleep(RETRY_INTERVAL).await;
+        connected = Remote::connect(target).await;
+    }
+    connected
 }

@@ -1,0 +1,54 @@
+//! One step of a pipeline, as its file has it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use fkw_crossplane::proto::Requirements;
+
+use super::{locate, requirements};
+use crate::manifest::{Object, Place};
+
+pub struct Step {
+    pub name: String,
+    /// The name of its Function.
+    pub function: String,
+    pub input: Option<Object>,
+    /// What it is given on its first call, without asking.
+    pub requirements: Requirements,
+    pub(super) written: Object,
+}
+
+impl Step {
+    pub(super) fn read(written: Object) -> Result<Self> {
+        Ok(Self {
+            name: written.required_text(&["step"])?.to_owned(),
+            function: written.parse(&["functionRef", "name"])?,
+            input: written.part(&["input"])?,
+            requirements: requirements::declared(&written)?,
+            written,
+        })
+    }
+
+    pub fn is_kcl(&self) -> bool {
+        let is_ours = |input: &Object| input.kind() == "KCLInput" || input.is("krm.kcl.dev", input.kind());
+        self.input.as_ref().is_some_and(is_ours)
+    }
+
+    /// `spec.source`, if it names a file or a directory on this machine.
+    pub fn local_source(&self) -> Option<&Path> {
+        let source = self.input.as_ref().filter(|_| self.is_kcl())?.text(&locate::SOURCE);
+        fkw_sources::is_path(source).then(|| Path::new(source.trim_end()))
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        self.written.place(&["step"])
+    }
+
+    /// An error or a warning of this step's function, reworded to start with a place in the user's files.
+    pub fn locate(&self, message: &str) -> String {
+        match &self.input {
+            Some(input) if self.is_kcl() => locate::in_files(input, message),
+            _ => format!("{}: {message}", self.place()),
+        }
+    }
+}
