@@ -2,6 +2,7 @@
 
 mod command_line;
 mod eval;
+mod examples;
 mod manual;
 mod monitoring;
 mod render;

@@ -1,0 +1,3 @@
+[package]
+name = "acme"
+version = "1.0.0"

@@ -1,0 +1,7 @@
+schema ObjectMeta:
+    name?: str
+    labels?: {str:str}
+    annotations?: {str:str}
+
+schema LabelSelector:
+    matchLabels?: {str:str}
