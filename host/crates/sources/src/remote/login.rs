@@ -108,9 +108,10 @@ pub(super) fn docker_login(file: &Path, host: &str) -> Result<Option<Login>> {
     if text.trim().is_empty() {
         return Ok(None);
     }
-    // The parser's own message can quote a value.
-    let invalid = |error: serde_json::Error| {
-        format!("{}: line {} is not valid Docker configuration", file.display(), error.line())
+    let invalid = |error: serde_json::Error| match error.is_data() {
+        // About a wrong type, the parser's own message quotes the value.
+        true => format!("{}: line {} is not valid Docker configuration", file.display(), error.line()),
+        false => format!("{}: not valid JSON: {error}", file.display()),
     };
     let config: DockerConfig = serde_json::from_str(text).map_err(|error| Error::invalid(invalid(error)))?;
     let mut entries =

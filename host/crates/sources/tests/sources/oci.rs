@@ -96,6 +96,8 @@ async fn the_operators_login_comes_from_variables_or_a_docker_configuration() {
     source.fails(&resolver, "wants credentials").await;
     folder.write(&[("config.json", "{\"auths\": \"bob-password\"}")]);
     source.fails(&resolver, "config.json: line 1 is not valid").await;
+    folder.write(&[("config.json", "{\"auths\": {},\n}")]);
+    source.fails(&resolver, "config.json: not valid JSON: trailing comma at line 2").await;
     let auth = base64::engine::general_purpose::STANDARD.encode("bob:bob-password");
     folder.write(&[(
         "config.json",
