@@ -1,6 +1,7 @@
 //! Black-box tests: each starts the built binary, and talks to it as a user or Crossplane would.
 
 mod command_line;
+mod compare;
 mod eval;
 mod examples;
 mod manual;

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::{eval, render, serve, terminal, test};
+use crate::{compare, eval, render, serve, terminal, test};
 
 /// The exit status for a command line that asks for nothing that can be done.
 pub const USAGE_ERROR: u8 = 2;
@@ -44,6 +44,9 @@ enum Command {
     /// Run the tests in *_test.k files, and hold renderings to their expected.yaml
     #[command(after_help = test::EXAMPLES)]
     Test(test::Args),
+    /// Show what would change in a cluster if this function took the place of function-kcl
+    #[command(after_help = compare::EXAMPLES)]
+    Compare(Box<compare::Args>),
     /// Run KCL files, and print the result
     #[command(after_help = eval::EXAMPLES)]
     Eval(eval::Args),
@@ -62,6 +65,7 @@ pub fn run() -> ExitCode {
         None => serve::run(cli.serve).map(succeeded),
         Some(Command::Render(args)) => render::run(*args).map(succeeded),
         Some(Command::Test(args)) => Ok(test::run(args)),
+        Some(Command::Compare(args)) => Ok(compare::run(*args)),
         Some(Command::Eval(args)) => eval::run(args).map(succeeded),
         Some(Command::Completions { shell }) => print_completions(shell).map(succeeded),
     };

@@ -1,6 +1,7 @@
 //! A Crossplane composition function that runs KCL in a new WebAssembly instance for every request.
 
 mod cli;
+mod compare;
 mod eval;
 mod function;
 mod grpc;
@@ -11,6 +12,7 @@ mod render;
 mod serve;
 mod terminal;
 mod test;
+mod tls;
 
 fn main() -> std::process::ExitCode {
     cli::run()

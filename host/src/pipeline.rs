@@ -25,6 +25,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::function::{Function, Record};
 use crate::manifest::Object;
+pub use credentials::data as secret_data;
 pub use remote::Remote;
 pub use schemas::Schemas;
 pub use selection::{composition_for, is_composition, is_for, is_operation};

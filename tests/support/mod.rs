@@ -1,5 +1,6 @@
 //! Starts the binary, calls it, and reads its answers.
 
+mod chain;
 mod client;
 mod messages;
 mod server;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use chain::Chain;
 pub use client::Client;
 pub use messages::{Call, composed, encode, fatal};
 pub use server::Server;

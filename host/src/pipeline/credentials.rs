@@ -32,7 +32,7 @@ pub(super) fn for_step(step: &Step, secrets: &[Object]) -> Result<BTreeMap<Strin
 }
 
 /// `stringData` is laid over `data`, as the API server does. No message quotes a value.
-fn data(secret: &Object) -> Result<BTreeMap<String, Bytes>> {
+pub fn data(secret: &Object) -> Result<BTreeMap<String, Bytes>> {
     let mut data = BTreeMap::new();
     for field in ["data", "stringData"] {
         let values = secret.part(&[field])?.map_or_else(Map::new, |part| part.fields);

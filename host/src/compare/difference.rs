@@ -1,0 +1,151 @@
+//! How two answers to one request differ.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use bytes::Bytes;
+use fkw_crossplane::proto::resource_selector::Match;
+use fkw_crossplane::proto::{Resource, ResourceSelector, RunFunctionResponse};
+use serde_json::{Value as Json, json};
+
+use super::fields::{self, Change};
+use crate::manifest::decode;
+
+const CONTEXT: &str = "the context";
+const REQUIREMENTS: &str = "the requirements";
+
+/// Each is what would happen if this function took the place of function-kcl.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Difference {
+    /// With the message of this function's fatal result.
+    Fails(String),
+    /// With the message of function-kcl's.
+    NoLongerFails(String),
+    /// With a label for the resource.
+    Deleted(String),
+    Created(String),
+    Changed {
+        what: String,
+        changes: Vec<Change>,
+    },
+}
+
+impl Difference {
+    pub fn affects_next_call(&self) -> bool {
+        match self {
+            Self::Fails(_) | Self::NoLongerFails(_) => true,
+            Self::Deleted(_) | Self::Created(_) => false,
+            Self::Changed { what, .. } => what == CONTEXT || what == REQUIREMENTS,
+        }
+    }
+}
+
+/// The gravest come first. The words of two fatal results are not compared, as they are known to differ.
+pub fn between(theirs: &RunFunctionResponse, ours: &RunFunctionResponse) -> Result<Vec<Difference>> {
+    match (theirs.fatal_message(), ours.fatal_message()) {
+        (Some(_), Some(_)) => return Ok(Vec::new()),
+        (None, Some(message)) => return Ok(vec![Difference::Fails(message.to_owned())]),
+        (Some(message), None) => return Ok(vec![Difference::NoLongerFails(message.to_owned())]),
+        (None, None) => {}
+    }
+    let (before, after) = (resources(theirs)?, resources(ours)?);
+    let only_in = |one: &BTreeMap<&str, Part>, other: &BTreeMap<&str, Part>| -> Vec<_> {
+        one.iter()
+            .filter(|(name, _)| !other.contains_key(*name))
+            .map(|(_, part)| part.label.clone())
+            .collect()
+    };
+    let deleted = only_in(&before, &after).into_iter().map(Difference::Deleted);
+    let created = only_in(&after, &before).into_iter().map(Difference::Created);
+
+    let (other_before, other_after) = (other_parts(theirs)?, other_parts(ours)?);
+    let kept = before.iter().filter_map(|(name, part)| Some((part, after.get(name)?)));
+    let changed = kept.chain(other_before.iter().zip(&other_after)).filter_map(|(before, after)| {
+        let mut changes = fields::changes(&before.plain, &after.plain);
+        changes.extend(fields::changes(&before.secret, &after.secret).into_iter().map(Change::hidden));
+        (!changes.is_empty()).then(|| Difference::Changed { what: before.label.clone(), changes })
+    });
+    Ok(deleted.chain(created).chain(changed).collect())
+}
+
+/// A part of a response. Its secret fields are kept apart, so that no report shows their values.
+struct Part {
+    label: String,
+    plain: Json,
+    secret: Json,
+}
+
+fn resources(response: &RunFunctionResponse) -> Result<BTreeMap<&str, Part>> {
+    let resources = response.desired.iter().flat_map(|state| &state.resources);
+    resources.map(|(name, it)| Ok((name.as_str(), resource(it, |body| label(name, body))?))).collect()
+}
+
+fn label(name: &str, body: &Json) -> String {
+    let kind_and_name = [&body["kind"], &body["metadata"]["name"]].into_iter().filter_map(Json::as_str);
+    format!("{name:?} ({})", kind_and_name.collect::<Vec<_>>().join("/"))
+}
+
+/// What the protocol holds beside the object gets a name that no field of the object has.
+fn resource(resource: &Resource, label: impl FnOnce(&Json) -> String) -> Result<Part> {
+    let mut plain = decode(resource.body())?;
+    let details =
+        resource.connection_details.iter().map(|(key, bytes)| (key, bytes.escape_ascii().to_string()));
+    let mut secret = json!({"(connection details)": details.collect::<Json>()});
+    if plain["kind"] == "Secret"
+        && let Some(fields) = plain.as_object_mut()
+    {
+        for (key, data) in ["data", "stringData"].into_iter().filter_map(|key| fields.remove_entry(key)) {
+            secret[key] = data;
+        }
+    }
+    plain["(readiness)"] = resource.ready().as_str_name().into();
+    Ok(Part { label: label(&plain), plain, secret })
+}
+
+/// Always the same ones, in the same order.
+fn other_parts(response: &RunFunctionResponse) -> Result<[Part; 5]> {
+    let part = |label: &str, plain| Part { label: label.to_owned(), plain, secret: Json::Null };
+    let object = |bytes: &Option<Bytes>| decode(bytes.as_deref().unwrap_or_default());
+    let xr = response.desired.as_ref().and_then(|state| state.composite.clone()).unwrap_or_default();
+    let ttl = response.meta.as_ref().and_then(|meta| meta.ttl).map(|ttl| ttl.to_string());
+    Ok([
+        resource(&xr, |_| "the XR".to_owned())?,
+        part(CONTEXT, object(&response.context)?),
+        part(REQUIREMENTS, requirements(response)),
+        part("the reports", reports(response)),
+        part("the response", json!({"ttl": ttl, "output": object(&response.output)?})),
+    ])
+}
+
+fn requirements(response: &RunFunctionResponse) -> Json {
+    let selector = |(key, it): (String, ResourceSelector)| {
+        let selects = match it.r#match {
+            Some(Match::MatchName(name)) => json!({"name": name}),
+            Some(Match::MatchLabels(wanted)) => json!({"labels": wanted.labels}),
+            None => Json::Null,
+        };
+        (
+            key,
+            json!({"apiVersion": it.api_version, "kind": it.kind, "namespace": it.namespace, "match": selects}),
+        )
+    };
+    let wanted = response.requirements.clone().unwrap_or_default();
+    let schemas = wanted.schemas.into_iter();
+    json!({
+        "resources": wanted.resources.into_iter().map(selector).collect::<Json>(),
+        "extraResources": wanted.extra_resources.into_iter().map(selector).collect::<Json>(),
+        "schemas": schemas.map(|(key, it)| (key, json!({"apiVersion": it.api_version, "kind": it.kind}))).collect::<Json>(),
+    })
+}
+
+fn reports(response: &RunFunctionResponse) -> Json {
+    let conditions = response.conditions.iter().map(|it| {
+        let (status, target) = (it.status().as_str_name(), it.target().as_str_name());
+        json!({"type": it.r#type, "status": status, "reason": it.reason, "message": it.message(), "target": target})
+    });
+    let events = response.results.iter().map(|it| {
+        let (severity, target) = (it.severity().as_str_name(), it.target().as_str_name());
+        json!({"severity": severity, "reason": it.reason(), "message": it.message, "target": target})
+    });
+    json!({"conditions": conditions.collect::<Json>(), "events": events.collect::<Json>()})
+}

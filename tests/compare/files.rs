@@ -1,0 +1,94 @@
+//! What `compare` makes of the objects that it is given.
+
+use super::*;
+
+fn owned_by(owner: &str, name: &str) -> Json {
+    let owner = json!({"apiVersion": "example.org/v1", "kind": "XApp", "name": owner, "controller": true});
+    let metadata = json!({
+        "name": name,
+        "namespace": "team",
+        "annotations": {"crossplane.io/composition-resource-name": "bucket"},
+        "ownerReferences": [owner],
+    });
+    json!({"apiVersion": "v1", "kind": "Bucket", "metadata": metadata, "spec": {"writeConnectionSecretToRef": {"name": name}}})
+}
+
+/// Shows a value in the report, by making it differ.
+fn showing(expression: &str) -> String {
+    format!(r#"items = [{{metadata.name = "bucket", seen = 0 if _old else {expression}}}]"#)
+}
+
+#[tokio::test]
+async fn each_xr_observes_its_own_resources_and_their_connection_details() {
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "of-a", "namespace": "team"}, "data": {"key": "YQ=="}});
+    let source =
+        showing("[_params.ocds.bucket.Resource.metadata.name, _params.ocds.bucket.ConnectionDetails]");
+    let mut cluster_wide = xr("b");
+    cluster_wide["metadata"]["namespace"].take();
+    let (of_a, of_b, of_other) =
+        (owned_by("a", "of-a"), owned_by("b", "of-b"), owned_by("other", "of-other"));
+    let objects =
+        [xr("a"), cluster_wide, xr("a"), of_a.clone(), of_b, of_other, of_a, secret, composition(&[&source])];
+    let finished = compare(&old_server().await.address, &objects, &[]);
+    assert_ends(&finished, 1, [0, 2, 0]);
+    assert_contains(&finished.stdout, "seen: 0 -> [\"of-a\",{\"key\":\"YQ==\"}]\n\nXApp/b");
+    assert_contains(&finished.stdout, "seen: 0 -> [\"of-b\",{}]");
+}
+
+#[tokio::test]
+async fn a_resource_that_neither_function_asks_for_is_a_warning() {
+    let objects = [xr("a"), owned_by("a", "of-a"), composition(&["items = []"])];
+    let finished = compare(&old_server().await.address, &objects, &[]);
+    assert_ends(&finished, 0, [1, 0, 0]);
+    assert_contains(
+        &finished.stderr,
+        r#"XApp/team/a: "bucket" is observed, but function-kcl would delete it"#,
+    );
+}
+
+#[tokio::test]
+async fn an_xr_gets_the_revision_that_it_is_pinned_to() {
+    let (mut pinned, mut revision) = (xr("pinned"), composition(&[RENAMED]));
+    pinned["spec"]["crossplane"]["compositionRevisionRef"]["name"] = "app".into();
+    revision["kind"] = "CompositionRevision".into();
+    let finished =
+        compare(&old_server().await.address, &[xr("a"), pinned, revision, composition(&["items = []"])], &[]);
+    assert_ends(&finished, 1, [1, 1, 0]);
+    assert_contains(&finished.stdout, "XApp/team/pinned: \"data\"");
+}
+
+#[tokio::test]
+async fn no_xr_is_passed_over_in_silence() {
+    let [mut other_version, mut orphan, mut claim] = ["other-version", "orphan", "claim"].map(xr);
+    other_version["apiVersion"] = "example.org/v2".into();
+    orphan["spec"] = json!({"compositionRef": {"name": "lost"}});
+    claim["kind"] = "App".into();
+    claim["spec"] = json!({"compositionRef": {"name": "app"}, "resourceRef": {"name": "a"}});
+    let objects = [xr("a"), other_version, orphan, claim, composition(&["items = []"])];
+    let finished = compare(&old_server().await.address, &objects, &[]);
+    assert_ends(&finished, 2, [1, 0, 2]);
+    assert_contains(&finished.stdout, "no Composition is for kind XApp of example.org/v2");
+    assert_contains(&finished.stdout, "its Composition \"lost\" is not in the files");
+
+    let finished = compare("127.0.0.1:0", &[composition(&["items = []"])], &[]);
+    assert_eq!(finished.code, Some(2));
+    assert_contains(
+        &finished.stderr,
+        "the files hold no XR whose Composition has a step whose input is a KCLInput",
+    );
+}
+
+#[tokio::test]
+async fn steps_of_other_functions_are_named_once_and_a_file_stands_for_their_context() {
+    let mut composition = composition(&[RENAMED, &showing("_params.ctx.region")]);
+    composition["spec"]["pipeline"][0]["functionRef"]["name"] = "another".into();
+    let flags = ["--function-name", "kcl", "--context", "context.yaml"];
+    let finished = compare(&old_server().await.address, &[xr("a"), xr("b"), composition], &flags);
+    assert_ends(&finished, 1, [0, 2, 0]);
+    assert_contains(&finished.stdout, "seen: 0 -> \"north\"");
+    assert!(!finished.stdout.contains("deletes"));
+    assert_eq!(
+        finished.stderr.matches("step \"step-0\" calls another function, so it is skipped").count(),
+        1
+    );
+}
