@@ -1,6 +1,6 @@
-# Each target first gets what it needs and the machine lacks. See scripts/cargo and scripts/with-tools.
+# All but the last two first get what they need and the machine lacks. See scripts/cargo and scripts/with-tools.
 
-.PHONY: run test lint build
+.PHONY: run test lint build package publish
 
 # Serve on loopback, render an example against that server, and stop.
 run:
@@ -19,3 +19,13 @@ lint:
 # Leaves target/release/function-kcl-wasm.
 build:
 	scripts/cargo build --locked --release -p function-kcl-wasm
+
+# Leaves the images, the Crossplane packages and the release archives in target/dist. See docs/install.md.
+package:
+	scripts/package
+
+# Builds and pushes the multi-platform package: make publish PACKAGE=registry.example.org/function-kcl-wasm:v0.1.0
+publish:
+	$(if $(PACKAGE),,$(error set PACKAGE to REGISTRY/REPOSITORY:TAG))
+	scripts/package
+	scripts/publish $(PACKAGE)
