@@ -1,0 +1,1 @@
+items = [config("release", token[::-1]), nested("setting", "Setting")]

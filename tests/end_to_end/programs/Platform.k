@@ -1,0 +1,1 @@
+items = [nested("app", "App"), nested("identity", "Identity")]

@@ -1,0 +1,1 @@
+items = [config("value", token.upper())]

@@ -1,0 +1,1 @@
+items = [config("shard-${index}", "${token} ${index}") for index in range(xr.spec.shards)]
