@@ -9,7 +9,7 @@ use crate::support::*;
 
 #[test]
 fn each_commands_help_has_examples_that_its_parser_takes() {
-    for command in [&[][..], &["render"], &["test"], &["eval"]] {
+    for command in [&[][..], &["render"], &["test"], &["compare"], &["eval"]] {
         let help = run(binary().args(command).arg("--help")).stdout;
         let examples: Vec<_> = help.split_once("Examples:\n").unwrap().1.lines().collect();
         assert!(!examples.is_empty());

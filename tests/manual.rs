@@ -51,10 +51,11 @@ fn the_flag_reference_is_what_help_says() {
 
 #[test]
 fn each_commands_table_of_flags_is_what_its_help_says() {
-    let page = page("docs/commands.md");
-    for command in ["render", "test"] {
-        let section =
-            page.split("\n## ").find(|section| section.starts_with(&format!("`{command}`"))).unwrap();
+    let (commands, compare) = (page("docs/commands.md"), page("docs/compare.md"));
+    let section = |title| commands.split("\n## ").find(|section| section.starts_with(title)).unwrap();
+    for (command, section) in
+        [("render", section("`render`")), ("test", section("`test`")), ("compare", &compare)]
+    {
         let documented = rows(section).filter_map(|row| row[0].rsplit(' ').next().map(str::to_owned));
         let documented: BTreeSet<_> =
             documented.filter(|cell| cell.starts_with("--") && cell != "---").collect();

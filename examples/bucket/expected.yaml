@@ -8,7 +8,7 @@ status:
   arn: pending
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: bucket, versioning"
+    message: 'Unready resources: bucket, versioning'
     reason: Creating
     status: "False"
     type: Ready

@@ -7,7 +7,7 @@ metadata:
 status:
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: instance"
+    message: 'Unready resources: instance'
     reason: Creating
     status: "False"
     type: Ready

@@ -7,7 +7,7 @@ metadata:
 status:
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: deployment"
+    message: 'Unready resources: deployment'
     reason: Creating
     status: "False"
     type: Ready

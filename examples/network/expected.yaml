@@ -6,7 +6,7 @@ metadata:
 status:
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: shop, shop-a, and shop-b"
+    message: 'Unready resources: shop, shop-a, and shop-b'
     reason: Creating
     status: "False"
     type: Ready

@@ -7,7 +7,7 @@ metadata:
 status:
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: database, database-lisbon, and database-oslo"
+    message: 'Unready resources: database, database-lisbon, and database-oslo'
     reason: Creating
     status: "False"
     type: Ready

@@ -7,7 +7,7 @@ metadata:
 status:
   conditions:
   - lastTransitionTime: "2024-01-01T00:00:00Z"
-    message: "Unready resources: orders"
+    message: 'Unready resources: orders'
     reason: Creating
     status: "False"
     type: Ready
@@ -33,5 +33,5 @@ spec:
     name: acme-team-a-orders
     region: eu-north-1
     tags:
-      "acme:cost-centre": cc-1042
-      "acme:team": team-a
+      acme:cost-centre: cc-1042
+      acme:team: team-a

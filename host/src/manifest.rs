@@ -5,6 +5,7 @@ mod object;
 mod position;
 mod scalar;
 mod text;
+mod write;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use serde_json::Value as Json;
 pub use object::Object;
 pub use text::Place;
 use text::Text;
+pub use write::{yaml, yaml_stream};
 
 pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
@@ -91,12 +93,4 @@ pub fn directories(top: &Path) -> Result<Vec<PathBuf>> {
 /// From the bytes of a protobuf `Struct`.
 pub fn decode(bytes: &[u8]) -> Result<Json> {
     Ok(to_json(Value::Map(Map::parse(bytes)?)))
-}
-
-pub fn yaml_stream(documents: &[Json]) -> Result<String> {
-    let yaml = |document| {
-        let options = serde_saphyr::ser_options! { compact_list_indent: true, folded_wrap_chars: usize::MAX };
-        Ok(format!("---\n{}", serde_saphyr::to_string_with_options(document, options)?))
-    };
-    documents.iter().map(yaml).collect()
 }

@@ -84,13 +84,17 @@ pub struct Outcome {
 impl Pipeline {
     /// That of a Composition, an Operation, or the template in a CronOperation or a WatchOperation.
     pub fn of(object: &Object) -> Result<Self> {
-        let path: &[_] = match object.get(&["spec", "operationTemplate"]) {
-            Some(_) => &["spec", "operationTemplate", "spec", "pipeline"],
-            None => &["spec", "pipeline"],
-        };
+        let path = Self::path_in(object);
         let steps: Vec<_> = object.list(path)?.into_iter().map(Step::read).collect::<Result<_>>()?;
         ensure!(!steps.is_empty(), "{}: the {} has no {}", object.place(path), object.kind(), path.join("."));
         Ok(Self { steps })
+    }
+
+    pub fn path_in(object: &Object) -> &'static [&'static str] {
+        match object.get(&["spec", "operationTemplate"]) {
+            Some(_) => &["spec", "operationTemplate", "spec", "pipeline"],
+            None => &["spec", "pipeline"],
+        }
     }
 
     /// A fatal result is an error, which starts with its place.

@@ -4,6 +4,7 @@
 
 mod composite;
 mod defaults;
+mod edit;
 mod inputs;
 mod note;
 mod operation;
@@ -130,6 +131,7 @@ pub async fn documents(
     }
     if include.context && (inputs.world.xr.is_some() || !outcome.context.is_empty()) {
         let fields = manifest::decode(&outcome.context).context("the context")?;
+        let fields = Some(fields).filter(|_| !outcome.context.is_empty());
         documents.push(json!({"apiVersion": API_VERSION, "kind": "Context", "fields": fields}));
     }
     Ok(documents)

@@ -19,6 +19,29 @@ async fn the_plain_examples_give_their_expected_text_here_and_through_a_server()
 }
 
 #[test]
+fn the_text_is_laid_out_as_crossplane_lays_it_out() {
+    let spec = json!({
+        "a10": "12:30", "a9": "a: b", "a-": "2024-01-01", "aB": [1e-7, 0.25, 1234567.5], "long": "word ".repeat(20) + "end"
+    });
+    let finished =
+        render(composition(&["items = []"]), &[("xr.yaml", &format!("{XR}spec: {spec}"))], &["-xc"]);
+    let spec = r#"
+spec:
+  a-: "2024-01-01"
+  a9: 'a: b'
+  a10: "12:30"
+  aB:
+  - 1e-07
+  - 0.25
+  - 1.2345675e+06
+  long: word word word word word word word word word word word word word word word
+    word word word word word end
+"#;
+    assert_contains(&finished.stdout, spec);
+    assert_contains(&finished.stdout, "\nfields: null\nkind: Context\n");
+}
+
+#[test]
 fn observed_resources_events_and_the_context_are_shown() {
     let observed = "kind: List\nitems:\n- kind: Out\n  metadata:\n    name: app-x7\n    annotations:\n      \
                     crossplane.io/composition-resource-name: out\n  status: {id: 7}\n";

@@ -34,6 +34,26 @@ fn update_writes_what_render_prints_and_then_the_test_passes_from_anywhere() {
 }
 
 #[test]
+fn whatever_update_writes_is_read_back_as_it_was_rendered() {
+    let pieces: Vec<_> =
+        "a|é|😀| |some words |\n|\r|\t|\u{85}|\u{2028}|\u{feff}|\x1b|: | #|- |'|\"|\\|0|1|.|_|e|y|~|<<|---|{|*|!"
+            .split('|')
+            .collect();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut text =
+        |most| (0..random.usize(..most)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+    let size: serde_json::Map<_, _> = (0..2000).map(|index| (text(4), text(2 + index % 60).into())).collect();
+    let escape = |it: char| if it.is_ascii() { it.to_string() } else { format!("\\U{:08x}", u32::from(it)) };
+    let size: String = serde_json::Value::from(size).to_string().chars().map(escape).collect();
+
+    let project = project();
+    fs::write(project.path().join("app/tests/one/xr.yaml"), xr(&format!("{{disks: [a], size: {size}}}")))
+        .unwrap();
+    assert_report(&test_in(project.path(), &["--update"]), 0, "UPDATED app/tests/one\n\n1 updated\n");
+    assert_report(&test_in(project.path(), &[]), 0, "PASS app/tests/one\n\n1 passed\n");
+}
+
+#[test]
 fn a_difference_is_shown_for_each_resource() {
     let project = project();
     fs::write(project.path().join("app/tests/one/xr.yaml"), xr("{size: 2, disks: [a, c]}")).unwrap();

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::{Error, Result, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 use serde_json::Value as Json;
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, Tag};
 
 use super::scalar;
 use super::text::Text;

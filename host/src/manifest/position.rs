@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use serde_saphyr::granit_parser::ScalarStyle;
+use granit_parser::ScalarStyle;
 
 /// Both count from 1, the column in characters.
 pub type Position = (usize, usize);

@@ -22,7 +22,8 @@ fn number(text: &str) -> Option<Json> {
     if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) {
         return None;
     }
-    let text = text.replace('_', "").to_ascii_lowercase();
+    let text =
+        if text.starts_with('.') { text.to_owned() } else { text.replace('_', "") }.to_ascii_lowercase();
     integer(&text).or_else(|| {
         let float = text.parse().ok().filter(|float: &f64| float.is_finite())?;
         let is_whole = float.fract() == 0.0 && float.abs() < i64::MAX as f64;

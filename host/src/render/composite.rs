@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail};
 use fkw_crossplane::proto::{Condition, Ready, State, Status};
 use serde_json::{Value as Json, json};
 
+use super::edit::{set, slot};
 use crate::manifest::{Object, decode};
 use crate::pipeline::{Outcome, RESOURCE_NAME, World};
 
@@ -140,10 +141,8 @@ fn adopt(mut document: Json, name: &str, xr: &Object, observed: Option<&Object>)
     }
     *slot(metadata, &["annotations", RESOURCE_NAME]) = name.into();
     set(metadata, &["labels", COMPOSITE_LABEL], root);
-    let claims =
-        [CLAIM_LABELS.map(label), ["name", "namespace"].map(|it| xr.text(&["spec", "claimRef", it]))];
-    if let Some(claim) = claims.into_iter().find(|claim| !claim.contains(&"")) {
-        CLAIM_LABELS.iter().zip(claim).for_each(|(key, value)| set(metadata, &["labels", key], value));
+    if !CLAIM_LABELS.map(label).contains(&"") {
+        CLAIM_LABELS.iter().for_each(|key| set(metadata, &["labels", key], label(key)));
     }
     metadata["ownerReferences"] = owners(&metadata["ownerReferences"], xr)?.into();
     Ok(document)
@@ -173,24 +172,4 @@ fn owners(written: &Json, xr: &Object) -> Result<Vec<Json>> {
         None => owners.push(controller),
     }
     Ok(owners)
-}
-
-/// As in Kubernetes' own types, an empty string is no field at all.
-fn set(json: &mut Json, path: &[&str], text: &str) {
-    let Some((key, parents)) = path.split_last() else { return };
-    if !text.is_empty() {
-        *slot(json, path) = text.into();
-    } else if let Json::Object(parent) = slot(json, parents) {
-        parent.remove(*key);
-    }
-}
-
-/// The place at a path of keys. Whatever is in the way becomes a map.
-fn slot<'a>(json: &'a mut Json, path: &[&str]) -> &'a mut Json {
-    path.iter().fold(json, |parent, key| {
-        if !parent.is_object() {
-            *parent = json!({});
-        }
-        &mut parent[key]
-    })
 }

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use fkw_crossplane::proto::ResourceSelector;
-use fkw_crossplane::proto::resource_selector::Match;
 use serde_json::{Map, Value as Json};
 
-use super::defaults;
 use super::subject::Subject;
+use super::{defaults, operation};
 use crate::manifest::{self, Object};
 use crate::pipeline::{Pipeline, RESOURCE_NAME, Schemas, Step, World};
 use crate::terminal;
@@ -17,8 +15,6 @@ use crate::terminal;
 const RUNTIME: &str = "render.crossplane.io/runtime";
 const DEVELOPMENT_TARGET: &str = "render.crossplane.io/runtime-development-target";
 const DEFAULT_TARGET: &str = "localhost:9443";
-/// The requirement under which a WatchOperation's steps get the resource that changed.
-const WATCHED_RESOURCE: &str = "ops.crossplane.io/watched-resource";
 
 #[derive(Default, clap::Args)]
 #[group(skip)]
@@ -141,10 +137,13 @@ impl Inputs {
                 world.observed = by_resource_name(read_all(&files.observed_resources)?, xr)?;
                 world.xr = Some(xr.clone());
             }
-            Subject::Operation(_) => {
+            Subject::Operation(operation) => {
                 let is_for_an_xr = files.xrd.is_some() || files.observed_resources.is_some();
                 ensure!(!is_for_an_xr, "an Operation has no XRD and no observed resources");
-                files.watched_resource.iter().try_for_each(|file| watch(file, &mut pipeline, &mut world))?;
+                if let Some(watched) = files.watched_resource.as_deref().map(read_one).transpose()? {
+                    operation::watch(&watched, operation, &mut pipeline)?;
+                    world.required.push(watched);
+                }
             }
         }
         let annotated = |function: &Object| {
@@ -211,21 +210,9 @@ fn by_resource_name(objects: Vec<Object>, xr: &Object) -> Result<BTreeMap<String
     Ok(named)
 }
 
-/// Gives every step the watched resource, as a WatchOperation does.
-fn watch(file: &Path, pipeline: &mut Pipeline, world: &mut World) -> Result<()> {
-    let [watched] = match <[_; 1]>::try_from(manifest::read(file)?) {
-        Ok(one) => one,
-        Err(all) => bail!("{}: expected one watched resource, but found {}", file.display(), all.len()),
-    };
-    let selector = ResourceSelector {
-        api_version: watched.api_version().to_owned(),
-        kind: watched.kind().to_owned(),
-        namespace: watched.parse(&["metadata", "namespace"])?,
-        r#match: Some(Match::MatchName(watched.metadata("name").to_owned())),
-    };
-    for step in &mut pipeline.steps {
-        step.requirements.resources.insert(WATCHED_RESOURCE.to_owned(), selector.clone());
+fn read_one(file: &Path) -> Result<Object> {
+    match <[_; 1]>::try_from(manifest::read(file)?) {
+        Ok([only]) => Ok(only),
+        Err(all) => bail!("{}: expected one resource, but found {}", file.display(), all.len()),
     }
-    world.required.push(watched);
-    Ok(())
 }

@@ -1,10 +1,40 @@
-//! The documents for an Operation: its status, and the resources that it would apply.
+//! What is particular to an Operation: its watched resource, its status, and what it would apply.
 
 use anyhow::{Context, Result};
+use fkw_crossplane::proto::ResourceSelector;
+use fkw_crossplane::proto::resource_selector::Match;
 use serde_json::{Value as Json, json};
 
+use super::edit::{set, slot};
 use crate::manifest::{Object, decode};
-use crate::pipeline::Outcome;
+use crate::pipeline::{Outcome, Pipeline};
+
+/// The requirement under which a WatchOperation's steps get the resource that changed.
+const WATCHED_RESOURCE: &str = "ops.crossplane.io/watched-resource";
+
+/// Makes every step require the watched resource, in the pipeline and in the spec that is printed.
+pub fn watch(watched: &Object, operation: &mut Object, pipeline: &mut Pipeline) -> Result<()> {
+    let selector = ResourceSelector {
+        api_version: watched.required_text(&["apiVersion"])?.to_owned(),
+        kind: watched.kind().to_owned(),
+        namespace: watched.parse(&["metadata", "namespace"])?,
+        r#match: Some(Match::MatchName(watched.required_text(&["metadata", "name"])?.to_owned())),
+    };
+    for step in &mut pipeline.steps {
+        step.requirements.resources.insert(WATCHED_RESOURCE.to_owned(), selector.clone());
+    }
+    let mut written = reference(&watched.fields.clone().into());
+    written["requirementName"] = WATCHED_RESOURCE.into();
+    let path = Pipeline::path_in(operation);
+    let steps = operation.fields.get_mut(path[0]).and_then(|spec| slot(spec, &path[1..]).as_array_mut());
+    for step in steps.into_iter().flatten() {
+        match slot(step, &["requirements", "requiredResources"]) {
+            Json::Array(required) => required.push(written.clone()),
+            absent => *absent = json!([written]),
+        }
+    }
+    Ok(())
+}
 
 /// A CronOperation or a WatchOperation is shown as the Operation that it would make.
 pub fn documents(given: &Object, outcome: &Outcome, with_spec: bool) -> Result<Vec<Json>> {
@@ -31,7 +61,8 @@ pub fn documents(given: &Object, outcome: &Outcome, with_spec: bool) -> Result<V
         },
     });
     if with_spec {
-        operation["spec"] = template.fields["spec"].clone();
+        let spec = given.get(&["spec", "operationTemplate", "spec"]).or(given.get(&["spec"]));
+        operation["spec"] = spec.cloned().into();
     }
     Ok([operation].into_iter().chain(resources).collect())
 }
@@ -40,10 +71,6 @@ fn reference(resource: &Json) -> Json {
     let text = |pointer| resource.pointer(pointer).and_then(Json::as_str).unwrap_or_default();
     let mut reference =
         json!({"apiVersion": text("/apiVersion"), "kind": text("/kind"), "name": text("/metadata/name")});
-    if let namespace = text("/metadata/namespace")
-        && !namespace.is_empty()
-    {
-        reference["namespace"] = namespace.into();
-    }
+    set(&mut reference, &["namespace"], text("/metadata/namespace"));
     reference
 }

@@ -1,14 +1,13 @@
 //! How rendered documents differ from the expected ones. Layout, comments and order do not count.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::slice;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::Value as Json;
 use similar::TextDiff;
 
-use crate::manifest::yaml_stream;
+use crate::manifest::yaml;
 use crate::pipeline::RESOURCE_NAME;
 
 const CONTEXT_LINES: usize = 3;
@@ -28,11 +27,9 @@ pub fn between(expected: &[Json], rendered: &[Json]) -> Result<Option<String>> {
             _ => "differs",
         };
         text += &format!("{} {change}\n", key.0);
-        let yaml = |document: Option<&&Json>| yaml_stream(document.map_or(&[], |it| slice::from_ref(it)));
+        let yaml = |document: Option<&&Json>| document.map_or(Ok(String::new()), |document| yaml(document));
         let (old, new) = (yaml(old)?, yaml(new)?);
-        let diff = TextDiff::configure()
-            .timeout(PATIENCE)
-            .diff_lines(old.trim_start_matches("---\n"), new.trim_start_matches("---\n"));
+        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
         for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
             text += if index > 0 { "  ...\n" } else { "" };
             let lines = group.iter().flat_map(|operation| diff.iter_changes(operation));
