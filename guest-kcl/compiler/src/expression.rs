@@ -61,9 +61,7 @@ impl Lowering<'_> {
                 let bounds = Box::new([start?, end?, step?]);
                 ExprKind::Slice { value: self.boxed(value)?, bounds, optional: *optional }
             }
-            Syntax::Call { callee, arguments } => {
-                ExprKind::Call(self.boxed(callee)?, self.arguments(arguments)?)
-            }
+            Syntax::Call { callee, arguments } => call(self.boxed(callee)?, self.arguments(arguments)?),
             Syntax::Unary(operator, operand) => ExprKind::Unary(*operator, self.boxed(operand)?),
             Syntax::Binary(first, rest) => ExprKind::Binary(self.boxed(first)?, self.operands(rest)?),
             Syntax::Compare(first, rest) => ExprKind::Compare(self.boxed(first)?, self.operands(rest)?),
@@ -297,4 +295,12 @@ fn edit(operator: EntryOperator, index: Option<i32>) -> Edit {
         EntryOperator::Append => Operator::Append,
     };
     Edit { operator, index }
+}
+
+fn call(callee: Box<Expr>, arguments: Arguments) -> ExprKind {
+    let ExprKind::Member { name, .. } = &callee.kind else { return ExprKind::Call(callee, arguments) };
+    match kcl_library::string_methods().iter().position(|method| method.name == &**name) {
+        Some(index) => ExprKind::MethodCall(callee, index as u32, arguments),
+        None => ExprKind::Call(callee, arguments),
+    }
 }

@@ -4,6 +4,8 @@
 mod allocator;
 #[cfg(target_family = "wasm")]
 mod bulk_memory;
+#[cfg(target_family = "wasm")]
+mod compare_memory;
 mod diagnostic;
 mod host;
 

@@ -6,4 +6,5 @@ mod number;
 mod options;
 pub mod yaml;
 
+pub use number::through_json;
 pub use options::Options;

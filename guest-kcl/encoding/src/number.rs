@@ -21,7 +21,7 @@ pub(crate) fn write_float(out: &mut String, value: f64, positive_exponent: &str)
 
 /// The official evaluator passes every number of a YAML text through JSON, and reads it back with a
 /// parser that can miss the nearest float by one step. Users store the result, so it happens here too.
-pub(crate) fn through_json(value: f64) -> f64 {
+pub fn through_json(value: f64) -> f64 {
     let mut text = String::new();
     write_float(&mut text, value, "e");
     serde_json::from_str(&text).unwrap_or(value)

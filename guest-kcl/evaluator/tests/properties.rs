@@ -180,3 +180,11 @@ fn a_program_loads_only_the_schemas_that_it_uses() {
     };
     assert_eq!(bytes_read(2), bytes_read(2000));
 }
+
+#[test]
+fn a_float_leaves_as_the_official_yaml_text_has_it() {
+    let host = host(&[("main.k", "ratio = 1 / 7 + 0.1")]);
+    assert_eq!(run(&host, &["--format", "json"]), b"{\"ratio\": 0.24285714285714285}\n");
+    let output = ListValue::decode(&*run(&host, &["--format", "protobuf"])).unwrap();
+    assert_eq!(output.values, [dict([("ratio".into(), 0.24285714285714283.into())])]);
+}

@@ -5,6 +5,12 @@ use kcl_value::{Key, Value};
 
 use crate::call::Callee;
 
+/// `value?.name` if `optional`, or else `value.name`.
+#[inline]
+pub fn optional_member(value: &Value, name: &Key, optional: bool) -> Result<Value> {
+    if optional && !value.is_truthy() { Ok(Value::None) } else { member(value, name) }
+}
+
 #[inline]
 pub fn member(value: &Value, name: &Key) -> Result<Value> {
     if let Value::Dict(dict) = value {

@@ -23,15 +23,23 @@ pub fn unary(operator: UnaryOperator, operand: &Value) -> Result<Value> {
 }
 
 /// With `strict`, a result has to fit in 32 bits.
+#[inline]
 pub fn binary(operator: BinaryOperator, left: Value, right: &Value, strict: bool) -> Result<Value> {
+    match (left, right) {
+        (Value::Int(left), Value::Int(right)) => integers(operator, left, *right, strict),
+        (left, _) => others(operator, left, right, strict),
+    }
+}
+
+#[inline(never)]
+fn others(operator: BinaryOperator, left: Value, right: &Value, strict: bool) -> Result<Value> {
     use BinaryOperator::{Add, Multiply};
     let result = match (operator, left, right) {
-        (_, Value::Int(left), Value::Int(right)) => return integers(operator, left, *right, strict),
         (Add, Value::Str(left), Value::Str(right)) => return Ok([&*left, &**right].concat().into()),
         (Add, Value::List(left), Value::List(right)) => {
-            let mut items = left.into_items();
-            items.extend_from_slice(&right.borrow());
-            return Ok(items.into());
+            let sum = left.unshared();
+            sum.extend(right);
+            return Ok(Value::List(sum));
         }
         (Multiply, Value::Int(count), Value::Str(_) | Value::List(_)) => return Ok(repeated(right, count)),
         (Multiply, left @ (Value::Str(_) | Value::List(_)), Value::Int(count)) => {
@@ -74,7 +82,6 @@ fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<f64> {
     })
 }
 
-#[inline]
 fn integers(operator: BinaryOperator, left: i64, right: i64, strict: bool) -> Result<Value> {
     let small = || u32::try_from(right).ok();
     let result = match operator {
@@ -143,15 +150,17 @@ fn repeated(sequence: &Value, count: i64) -> Value {
 
 #[inline]
 pub fn compare(comparison: Comparison, left: &Value, right: &Value) -> Result<bool> {
-    let ordered =
-        |holds: fn(Ordering) -> bool| Ok(left.order(right, comparison.symbol())?.is_some_and(holds));
+    let order = || match (left, right) {
+        (Value::Int(left), Value::Int(right)) => Ok(Some(left.cmp(right))),
+        _ => left.order(right, comparison.symbol()),
+    };
     match comparison {
         Comparison::Equal | Comparison::Is => left.equals(right),
         Comparison::NotEqual | Comparison::IsNot => left.equals(right).map(|equal| !equal),
-        Comparison::Less => ordered(Ordering::is_lt),
-        Comparison::LessOrEqual => ordered(Ordering::is_le),
-        Comparison::Greater => ordered(Ordering::is_gt),
-        Comparison::GreaterOrEqual => ordered(Ordering::is_ge),
+        Comparison::Less => Ok(order()?.is_some_and(Ordering::is_lt)),
+        Comparison::LessOrEqual => Ok(order()?.is_some_and(Ordering::is_le)),
+        Comparison::Greater => Ok(order()?.is_some_and(Ordering::is_gt)),
+        Comparison::GreaterOrEqual => Ok(order()?.is_some_and(Ordering::is_ge)),
         Comparison::In => contains(right, left),
         Comparison::NotIn => contains(right, left).map(|found| !found),
     }

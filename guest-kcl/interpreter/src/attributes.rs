@@ -8,9 +8,10 @@ use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Attribute, Deprecation, Expr, Name, Outer, Schema, Statement, Type};
-use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
+use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Operator, Value};
 
 use crate::class::Class;
+use crate::conform::plainly_fits;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
 use crate::site::Site;
@@ -110,6 +111,7 @@ impl Object {
         }
     }
 
+    #[inline]
     fn current(&self, position: usize) -> Value {
         self.values.borrow()[position].value.clone()
     }
@@ -120,12 +122,14 @@ impl Object {
         *values.edit_mut(position) = Edit::REPLACE;
     }
 
+    #[inline]
     fn configured(&self, key: &Key) -> Option<Entry> {
         self.config.borrow().entry(key).cloned()
     }
 }
 
 impl Machine {
+    #[inline]
     pub fn read_attribute(
         &self,
         object: &Rc<Object>,
@@ -149,10 +153,15 @@ impl Machine {
 
     #[inline]
     fn settle_attribute(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
-        let state = &object.states[position];
-        if let Some(settled) = &state.progress.borrow().settled {
+        if let Some(settled) = &object.states[position].progress.borrow().settled {
             return Ok(settled.clone());
         }
+        self.run_setters_early(object, position, frame)
+    }
+
+    #[inline(never)]
+    fn run_setters_early(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
+        let state = &object.states[position];
         let running_early = state.running_early.get();
         let setters =
             object.class.members[position].setters.iter().rev().zip(1..).skip(running_early as usize);
@@ -183,7 +192,9 @@ impl Machine {
         statement: &Statement,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        let Some(position) = object.class.position(&attribute.key) else { return Ok(()) };
+        let Some(position) = object.class.position_near(&attribute.key, &attribute.found) else {
+            return Ok(());
+        };
         let configured = object.configured(&attribute.key);
         if let Some(deprecation) = &attribute.deprecation
             && configured.is_some()
@@ -237,13 +248,21 @@ impl Machine {
         statement: &Statement,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        if let Some(entry) = configured {
-            let site = object.site.of(&entry.key);
-            self.apply_config(object, position, entry, site, frame).map_err(|error| {
-                led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
-            })?;
-        }
         let state = &object.states[position];
+        let fits = |value| state.annotation.get().is_none_or(|annotation| plainly_fits(value, annotation));
+        match configured {
+            Some(entry) if entry.edit == Edit::REPLACE && fits(&entry.value) => {
+                let mut slot = object.values.entry_at(position);
+                (slot.value, slot.edit.operator) = (entry.value, Operator::Replace);
+            }
+            Some(entry) => {
+                let site = object.site.of(&entry.key);
+                self.apply_config(object, position, entry, site, frame).map_err(|error| {
+                    led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
+                })?;
+            }
+            None => {}
+        }
         let setters = &object.class.members[position].setters;
         if state.running_early.get() == 0 {
             let mut progress = state.progress.borrow_mut();
@@ -257,6 +276,7 @@ impl Machine {
         Ok(())
     }
 
+    #[inline(never)]
     fn apply_config(
         &self,
         object: &Object,

@@ -5,10 +5,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result, Span};
-use kcl_ir::{Arguments, Chunk, Expr, Lambda, Parameter};
+use kcl_ir::{Arguments, Chunk, Expr, ExprKind, Lambda, Parameter};
 use kcl_library::{Builtin, Runtime, Session};
 use kcl_value::{CallArguments, Callable, Dict, Function, Str, Value};
 
+use crate::access;
 use crate::attributes::Object;
 use crate::class::Class;
 use crate::locals::{Captured, Rank};
@@ -94,9 +95,47 @@ impl Machine {
         span: Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let callee = self.evaluate(callee, frame)?;
+        self.call_value(&self.evaluate(callee, frame)?, arguments, span, frame)
+    }
+
+    /// As `call_expression`, but a string's method is neither looked up nor made into a value.
+    #[inline(never)]
+    pub fn method_call(
+        &self,
+        callee: &'static Expr,
+        method: &Builtin,
+        arguments: &'static Arguments,
+        span: Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let ExprKind::Member { value, name, optional } = &callee.kind else {
+            return self.call_expression(callee, arguments, span, frame);
+        };
+        match &self.evaluate(value, frame)? {
+            Value::Str(text) if !optional || !text.is_empty() => {
+                self.call_builtin(method, Some(text), &self.arguments(arguments, frame)?, span, frame)
+            }
+            other => {
+                let member = access::optional_member(other, name, *optional);
+                self.call_value(
+                    &member.map_err(|error| error.at(frame.place(callee.span)))?,
+                    arguments,
+                    span,
+                    frame,
+                )
+            }
+        }
+    }
+
+    fn call_value(
+        &self,
+        callee: &Value,
+        arguments: &'static Arguments,
+        span: Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
         let arguments = self.arguments(arguments, frame)?;
-        match &callee {
+        match callee {
             Value::Function(function) => self.call(function, arguments, span, frame),
             // Calling anything else is no error, so that `x?.f()` is harmless.
             _ => Ok(Value::Undefined),
@@ -129,9 +168,7 @@ impl Machine {
                 .nested(|| self.call_lambda(closure, arguments, frame.place(span), frame))
                 .map_err(|error| led_to(error, frame.place(span), || "in this call".into())),
             Some(Callee::Builtin(builtin, receiver)) => {
-                let CallArguments { positional, keywords } = &arguments;
-                let arguments = kcl_library::Arguments { receiver: receiver.as_ref(), positional, keywords };
-                (builtin.run)(&CallSite { machine: self, span, frame }, arguments)
+                self.call_builtin(builtin, receiver.as_ref(), &arguments, span, frame)
             }
             Some(Callee::Schema(class)) => self.instantiate(
                 class,
@@ -143,6 +180,18 @@ impl Machine {
             Some(Callee::Instances(class)) => Ok(self.instances(class, &arguments)),
             None => Err(Diagnostic::evaluation("this function cannot be called")),
         }
+    }
+
+    fn call_builtin(
+        &self,
+        builtin: &Builtin,
+        receiver: Option<&Str>,
+        CallArguments { positional, keywords }: &CallArguments,
+        span: Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let arguments = kcl_library::Arguments { receiver, positional, keywords };
+        (builtin.run)(&CallSite { machine: self, span, frame }, arguments)
     }
 
     fn call_lambda(

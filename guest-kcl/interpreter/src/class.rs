@@ -1,7 +1,7 @@
 //! A loaded schema, with all that it inherits laid out once for every instance.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 use kcl_diagnostic::Result;
@@ -66,6 +66,15 @@ impl Class {
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
         self.blank.position(key)
+    }
+
+    /// Looks first where the key was found last time, which is where most classes have it.
+    #[inline]
+    pub fn position_near(&self, key: &Key, found: &Cell<u32>) -> Option<usize> {
+        if !self.blank[..].get(found.get() as usize).is_some_and(|entry| entry.key == *key) {
+            found.set(self.position(key)? as u32);
+        }
+        Some(found.get() as usize)
     }
 
     pub fn is_or_extends(&self, ancestor: &Class) -> bool {

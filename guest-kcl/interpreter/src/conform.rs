@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::Type;
-use kcl_value::{Depth, Dict, Key, Quantity, Value};
+use kcl_value::{Depth, Dict, Key, Quantity, Value, same_text};
 
 use crate::class::Class;
 use crate::instantiate::unknown_attribute;
@@ -30,13 +30,10 @@ impl Machine {
         subject: &dyn Display,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        match (&value, annotation) {
-            (Value::Str(_), Type::Str)
-            | (Value::Int(_), Type::Int)
-            | (Value::Bool(_), Type::Bool)
-            | (_, Type::Any) => Ok(value),
-            _ => self.convert_and_test(value, annotation, Instances::Any, site, subject, frame),
+        if plainly_fits(&value, annotation) {
+            return Ok(value);
         }
+        self.convert_and_test(value, annotation, Instances::Any, site, subject, frame)
     }
 
     /// `value as T`
@@ -45,6 +42,7 @@ impl Machine {
         self.convert_and_test(value, annotation, Instances::Exact, site, &"the value before 'as'", frame)
     }
 
+    #[inline(never)]
     fn convert_and_test(
         &self,
         value: Value,
@@ -147,7 +145,7 @@ impl Machine {
         instances: Instances,
     ) -> Result<Option<usize>> {
         for (position, value) in values.enumerate() {
-            if !self.fits(value, annotation, instances)? {
+            if !plainly_fits(value, annotation) && !self.fits(value, annotation, instances)? {
                 return Ok(Some(position));
             }
         }
@@ -202,27 +200,44 @@ impl Machine {
     }
 }
 
+/// The commonest cases in which a value fits as it is. False says nothing.
+#[inline]
+pub fn plainly_fits(value: &Value, annotation: &Type) -> bool {
+    match (value, annotation) {
+        (Value::Str(_), Type::Str) | (Value::Int(_), Type::Int) | (Value::Bool(_), Type::Bool) => true,
+        (Value::Str(text), Type::StrLiteral(_) | Type::Union(_)) => is_listed(text, annotation),
+        _ => matches!(annotation, Type::Any),
+    }
+}
+
+fn is_listed(text: &str, annotation: &Type) -> bool {
+    let members =
+        if let Type::Union(members) = annotation { members } else { std::slice::from_ref(annotation) };
+    members.iter().any(|member| matches!(member, Type::StrLiteral(literal) if same_text(literal, text)))
+}
+
 /// A copy of a list or a dict that the annotation describes, with `change` applied to each part.
 fn map_parts(
     value: Value,
     annotation: &Type,
     mut change: impl FnMut(Value, &Type) -> Result<Value>,
 ) -> Result<Value> {
-    let mut change_all = |parts: &mut dyn Iterator<Item = &mut Value>, annotation: &Type| {
-        for part in parts.filter(|part| matches!(part, Value::List(_) | Value::Dict(_))) {
+    let mut change_part = |part: &mut Value, annotation: &Type| {
+        if part.is_collection() && !matches!(annotation, Type::Any) {
             *part = change(std::mem::take(part), annotation)?;
         }
         Ok(())
     };
     match (value, annotation) {
         (Value::List(list), Type::List(item)) => {
-            let mut items = list.into_items();
-            change_all(&mut items.iter_mut(), item).map(|()| items.into())
+            let list = list.unshared();
+            list.borrow_mut().iter_mut().try_for_each(|part| change_part(part, item))?;
+            Ok(Value::List(list))
         }
         (Value::Dict(dict), Type::Dict(item)) => {
-            let mut entries = dict.into_entries();
-            let result = change_all(&mut entries.values_mut(), item);
-            result.map(|()| entries.into())
+            let dict = dict.unshared();
+            dict.borrow_mut().values_mut().try_for_each(|part| change_part(part, item))?;
+            Ok(Value::Dict(dict))
         }
         (value, _) => Ok(value),
     }

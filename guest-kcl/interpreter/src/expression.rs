@@ -1,8 +1,8 @@
 //! Expressions: the dispatch, and those too small for a file of their own.
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_diagnostic::{Diagnostic, Place, Result, Span};
 use kcl_encoding::Options;
-use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Rendering};
+use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Name, Rendering};
 use kcl_value::{Quantity, Value};
 
 use crate::call::Callee;
@@ -17,8 +17,14 @@ impl Machine {
         match &expression.kind {
             ExprKind::Str(text) => Ok(Value::Str(text.text().clone())),
             ExprKind::Int(value) => Ok(Value::Int(*value)),
+            ExprKind::Name(name) => self.evaluate_name(name, &expression.span, frame),
             _ => self.evaluate_compound(expression, frame),
         }
+    }
+
+    #[inline(never)]
+    fn evaluate_name(&self, name: &'static Name, span: &Span, frame: &Frame<'_>) -> Result<Value> {
+        self.read(name, frame).map_err(|error| error.at(frame.place(*span)))
     }
 
     fn evaluate_compound(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
@@ -37,7 +43,7 @@ impl Machine {
             ExprKind::Quantity(count, suffix) => quantity(*count, suffix),
             ExprKind::Str(text) => Ok(Value::Str(text.text().clone())),
             ExprKind::Interpolation(parts) => self.interpolate(parts, frame),
-            ExprKind::Name(name) => self.read(name, frame),
+            ExprKind::Name(name) => self.evaluate_name(name, &expression.span, frame),
             ExprKind::ImportedVariable(link) => self.imported_variable(link),
             ExprKind::ImportedSchema(link) => Ok(Callee::Schema(self.class(link)?).into()),
             ExprKind::ModuleFunction(module, function) => {
@@ -53,16 +59,22 @@ impl Machine {
             }
             ExprKind::Lambda(chunk, code) => Ok(self.closure(*chunk, code, frame)),
             ExprKind::Quantifier(quantifier) => self.quantify(quantifier, frame),
-            ExprKind::Member { value, name, optional } => match self.evaluate(value, frame)? {
-                value if *optional && !value.is_truthy() => Ok(Value::None),
-                value => access::member(&value, name),
-            },
+            ExprKind::Member { value, name, optional } => {
+                access::optional_member(&self.evaluate(value, frame)?, name, *optional)
+            }
             ExprKind::Index { value, index, optional } => match self.evaluate(value, frame)? {
                 value if *optional && !value.is_truthy() => self.evaluate(index, frame).map(|_| Value::None),
                 value => access::index(&value, &self.evaluate(index, frame)?),
             },
             ExprKind::Slice { value, bounds, optional } => self.slice(value, bounds, *optional, frame),
             ExprKind::Call(callee, arguments) => self.call_expression(callee, arguments, span, frame),
+            ExprKind::MethodCall(callee, method, arguments) => self.method_call(
+                callee,
+                &kcl_library::string_methods()[*method as usize],
+                arguments,
+                span,
+                frame,
+            ),
             ExprKind::Unary(operator, operand) => {
                 arithmetic::unary(*operator, &self.evaluate(operand, frame)?)
             }
@@ -141,17 +153,27 @@ impl Machine {
                 BinaryOperator::And if !left.is_truthy() => continue,
                 BinaryOperator::Or if left.is_truthy() => continue,
                 BinaryOperator::And | BinaryOperator::Or => self.evaluate(operand, frame),
-                BinaryOperator::Union => self.union(left, &self.evaluate(operand, frame)?, site, frame),
-                _ => arithmetic::binary(
-                    *operator,
-                    left,
-                    &self.evaluate(operand, frame)?,
-                    self.session.strict_range_check,
-                ),
+                _ => self.combine(left, *operator, &self.evaluate(operand, frame)?, site, frame),
             }
             .map_err(|error| error.at(site))?;
         }
         Ok(left)
+    }
+
+    /// Any operator but `and` and `or`.
+    #[inline]
+    pub fn combine(
+        &self,
+        left: Value,
+        operator: BinaryOperator,
+        right: &Value,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        match operator {
+            BinaryOperator::Union => self.union(left, right, site, frame),
+            _ => arithmetic::binary(operator, left, right, self.session.strict_range_check),
+        }
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use kcl_diagnostic::Result;
+use kcl_diagnostic::{Diagnostic, Kind, Result};
 use kcl_ir::{Name, Statement, StatementKind, Target};
 use kcl_value::Value;
 
@@ -46,6 +46,17 @@ impl Machine {
         }
 
         Ok(())
+    }
+
+    /// Places an error that was met in the result at the variable that nests too deep, if one does.
+    #[cold]
+    pub fn blame_variable(&self, error: Diagnostic) -> Diagnostic {
+        let Some(main) = self.units.last().filter(|_| error.kind == Kind::Limit) else { return error };
+        let too_deep = main.globals.iter().find(|global| global.current().detached().is_err());
+        match too_deep.and_then(|global| global.setters.last()) {
+            Some(setter) => error.at(Frame::top_level(main).place(setter.assignment.span)),
+            None => error,
+        }
     }
 
     pub fn read_global(&self, name: &Name, captured: Option<Value>, frame: &Frame<'_>) -> Result<Value> {
@@ -126,16 +137,33 @@ impl Machine {
         if global.running_early.get() > 0 {
             return;
         }
-        let is_last = global.setters.last().is_some_and(|setter| self.is_ending(setter));
         global.writes.update(|writes| writes + 1);
-        let is_complete = is_last || global.writes.get() >= global.setters.len();
+        let is_complete = self.is_last_setter(global) || global.writes.get() >= global.setters.len();
         let mut settled = global.settled.borrow_mut();
-        if is_complete && settled.is_none()
-            || statement.updates_itself()
-                && global.setters.len() > 1
-                && (is_last || !global.ran_early_before.get())
-        {
+        if is_complete && settled.is_none() || self.settles_anew(global, statement) {
             *settled = Some(value);
         }
+    }
+
+    /// Lets go of the values that `write_global` is about to replace.
+    pub fn release_global(&self, name: &Name, statement: &Statement, frame: &Frame<'_>) {
+        if self.locals.is_in_scope() {
+            return;
+        }
+        let global = &frame.unit.globals[name.symbol as usize];
+        global.current.take();
+        if global.running_early.get() == 0 && self.settles_anew(global, statement) {
+            global.settled.take();
+        }
+    }
+
+    fn settles_anew(&self, global: &Global, statement: &Statement) -> bool {
+        statement.updates_itself()
+            && global.setters.len() > 1
+            && (self.is_last_setter(global) || !global.ran_early_before.get())
+    }
+
+    fn is_last_setter(&self, global: &Global) -> bool {
+        global.setters.last().is_some_and(|setter| self.is_ending(setter))
     }
 }

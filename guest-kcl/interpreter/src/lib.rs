@@ -4,6 +4,7 @@
 //! the call. That is why it is leaked: `&'static` references to it cost nothing to copy.
 
 mod access;
+mod accumulate;
 mod arithmetic;
 mod attributes;
 mod call;
@@ -56,6 +57,8 @@ pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
     // Freeing the program's values one by one would only delay the end of the instance.
     let machine = std::mem::ManuallyDrop::new(Machine::load(session, units)?);
     let result = std::mem::ManuallyDrop::new(machine.run()?);
-    let output = output.write(&result, machine.session.take_stream())?;
+    let output = output
+        .write(&result, machine.session.take_stream())
+        .map_err(|error| machine.blame_variable(error))?;
     Ok(Outcome { output, warnings: machine.warnings.take() })
 }

@@ -55,7 +55,16 @@ impl Machine {
         for entry in entries {
             let (operand, span) = match entry {
                 Entry::KeyValue(entry) => {
-                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, rank, frame)?;
+                    let value = self.evaluate(&entry.value, frame)?;
+                    match &entry.key {
+                        // The commonest entry needs none of `add_entry`.
+                        EntryKey::Unread(key)
+                            if entry.edit.index.is_none() && dict.position(key).is_none() =>
+                        {
+                            dict.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });
+                        }
+                        _ => self.add_entry(&dict, entry, value, rank, frame)?,
+                    }
                     continue;
                 }
                 Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),

@@ -144,6 +144,11 @@ impl Machine {
         result
     }
 
+    /// Whether a call, a schema's body or an early statement is running.
+    pub fn is_nested(&self) -> bool {
+        self.calls.get() > 0
+    }
+
     /// A number that this evaluation has not used yet, and never 0.
     pub fn next_serial(&self) -> u32 {
         self.serial.update(|serial| serial.checked_add(1).unwrap_or(1));

@@ -33,10 +33,9 @@ impl Machine {
     /// `left | right`
     #[inline(never)]
     pub fn union(&self, left: Value, right: &Value, site: Place, frame: &Frame<'_>) -> Result<Value> {
-        let is_collection = |value: &Value| matches!(value, Value::List(_) | Value::Dict(_));
         match (&left, right) {
             (Value::Int(left), Value::Int(right)) => Ok(Value::Int(left | right)),
-            _ if left.is_nullish() || right.is_nullish() || is_collection(&left) && is_collection(right) => {
+            _ if left.is_nullish() || right.is_nullish() || left.is_collection() && right.is_collection() => {
                 let merge = Merge { refuses_conflicts: true, rebuilds_at: Some(site) };
                 self.merge(left.detached()?, right, merge, Depth::TOP, frame)
             }
@@ -140,17 +139,15 @@ impl Machine {
         depth: Depth,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        let mut entries = dict.borrow_mut();
-        let position = entries.position(&entry.key);
+        let position = dict.position(&entry.key);
         if position.is_none() && entry.edit.index.is_none() {
-            entries.push(entry);
+            dict.push(entry);
             return Ok(());
         }
         let position = position.unwrap_or_else(|| {
-            entries.push(Entry { key: entry.key.clone(), value: Value::Undefined, edit: entry.edit });
-            entries.len() - 1
+            dict.push(Entry { key: entry.key.clone(), value: Value::Undefined, edit: entry.edit });
+            dict.len() - 1
         });
-        drop(entries);
         self.merge_entry_at(dict, position, entry, merge, depth, frame)
     }
 
@@ -165,7 +162,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         let Entry { key, value, edit } = entry;
-        let old = || dict.borrow()[position].value.clone();
+        let old = || dict.entry_at(position).value.clone();
         let merged = match (edit.operator, edit.index) {
             (Operator::Replace, None) => value,
             (Operator::Merge, None) => {
@@ -189,10 +186,9 @@ impl Machine {
                 Value::List(list)
             }
         };
-        let mut entries = dict.borrow_mut();
-        *entries.value_mut(position) = merged;
-        let index = edit.index.or(entries[position].edit.index);
-        *entries.edit_mut(position) = Edit { index, ..edit };
+        let mut entry = dict.entry_at(position);
+        entry.value = merged;
+        entry.edit = Edit { index: edit.index.or(entry.edit.index), ..edit };
         Ok(())
     }
 }
@@ -219,13 +215,13 @@ fn append(key: &Key, old: Value, items: &Value, index: Option<i32>) -> Result<Va
     };
     let Value::List(items) = items else { return Err(not_a_list(key, "after +=", items)) };
     if !list.is_same(items) {
-        let position = match index {
+        match index {
             Some(index) if index as usize != list.len() => {
-                access::position(index.into(), list.len(), "list")?
+                let position = access::position(index.into(), list.len(), "list")?;
+                list.borrow_mut().splice(position..position, items.iter());
             }
-            _ => list.len(),
-        };
-        list.borrow_mut().splice(position..position, items.iter());
+            _ => list.extend(items),
+        }
     }
     Ok(Value::List(list))
 }

@@ -11,7 +11,7 @@ use crate::machine::{Frame, Machine};
 impl Machine {
     /// In order: a local that has a rank or is in a lambda's innermost scope, an attribute of the
     /// instance being built, any other local, and then the top level.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
         if frame.in_lambda && self.locals.is_innermost(slot) || self.locals.rank(slot) != Rank::Plain {
@@ -30,6 +30,7 @@ impl Machine {
     }
 
     /// Reads a name as if no attribute had it.
+    #[inline(never)]
     fn read_outer(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
         if slot.nearest() > frame.base {

@@ -3,7 +3,7 @@
 //! A message's length comes before it, so the bytes are written from last to first, in one pass.
 
 use kcl_diagnostic::Result;
-use kcl_encoding::Options;
+use kcl_encoding::{Options, through_json};
 use kcl_value::{Depth, Value};
 
 // The tags of `Value`'s fields.
@@ -37,11 +37,22 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn items(&mut self, items: &[Value], depth: Depth) -> Result<()> {
         for item in items.iter().rev().filter(|item| self.options.keeps(item)) {
-            let end = self.written();
-            self.value(item, depth)?;
-            self.header(FIRST, end)?;
+            self.field(FIRST, item, depth)?;
         }
         Ok(())
+    }
+
+    /// A short string is the commonest value, and its two headers are known beforehand.
+    #[inline]
+    fn field(&mut self, tag: u8, value: &Value, depth: Depth) -> Result<()> {
+        if let Value::Str(text) = value
+            && let length @ ..0x7e = text.len()
+        {
+            return self.prepend_both([tag, length as u8 + 2, STRING, length as u8], text.as_bytes());
+        }
+        let end = self.written();
+        self.value(value, depth)?;
+        self.header(tag, end)
     }
 
     fn value(&mut self, value: &Value, depth: Depth) -> Result<()> {
@@ -50,8 +61,9 @@ impl Writer<'_> {
             Value::Undefined | Value::None | Value::Function(_) => self.prepend(&[NULL, 0]),
             Value::Bool(value) => self.prepend(&[BOOL, u8::from(*value)]),
             Value::Int(value) => self.number(*value as f64),
-            Value::Float(value) => self.number(*value),
-            Value::Quantity(quantity) => self.number(quantity.to_float()),
+            // These are the values that the official YAML text reads as.
+            Value::Float(value) => self.number(through_json(*value)),
+            Value::Quantity(quantity) => self.number(through_json(quantity.to_float())),
             Value::Str(text) => self.text(STRING, text),
             Value::List(list) => {
                 self.items(&list.borrow(), depth.deeper()?)?;
@@ -61,8 +73,7 @@ impl Writer<'_> {
                 let depth = depth.deeper()?;
                 for entry in dict.borrow().iter().rev().filter(|entry| self.options.keeps_entry(entry)) {
                     let entry_end = self.written();
-                    self.value(&entry.value, depth)?;
-                    self.header(SECOND, entry_end)?;
+                    self.field(SECOND, &entry.value, depth)?;
                     self.text(FIRST, &entry.key)?;
                     self.header(FIRST, entry_end)?;
                 }
@@ -76,10 +87,10 @@ impl Writer<'_> {
         if !number.is_finite() {
             return self.prepend(&[NULL, 0]);
         }
-        self.prepend(&number.to_le_bytes())?;
-        self.prepend(&[NUMBER])
+        self.prepend_both([NUMBER], &number.to_le_bytes())
     }
 
+    #[inline]
     fn text(&mut self, tag: u8, text: &str) -> Result<()> {
         let end = self.written();
         self.prepend(text.as_bytes())?;
@@ -89,10 +100,14 @@ impl Writer<'_> {
     /// Makes a field of all that was written since `written()` was `end`.
     #[inline]
     fn header(&mut self, tag: u8, end: usize) -> Result<()> {
-        let length = self.written() - end;
-        if length < 0x80 {
-            return self.prepend(&[tag, length as u8]);
+        match self.written() - end {
+            length @ ..0x80 => self.prepend(&[tag, length as u8]),
+            length => self.long_header(tag, length),
         }
+    }
+
+    #[inline(never)]
+    fn long_header(&mut self, tag: u8, length: usize) -> Result<()> {
         let groups = length.ilog2() / 7 + 1;
         for group in (0..groups).rev() {
             let continues = if group + 1 < groups { 0x80 } else { 0 };
@@ -107,11 +122,19 @@ impl Writer<'_> {
 
     #[inline]
     fn prepend(&mut self, bytes: &[u8]) -> Result<()> {
-        if bytes.len() > self.start {
-            self.grow(bytes.len())?;
+        self.prepend_both([], bytes)
+    }
+
+    #[inline(always)]
+    fn prepend_both<const N: usize>(&mut self, head: [u8; N], bytes: &[u8]) -> Result<()> {
+        let length = N + bytes.len();
+        if length > self.start {
+            self.grow(length)?;
         }
-        self.start -= bytes.len();
-        self.buffer[self.start..][..bytes.len()].copy_from_slice(bytes);
+        self.start -= length;
+        let room = &mut self.buffer[self.start..][..length];
+        room[..N].copy_from_slice(&head);
+        room[N..].copy_from_slice(bytes);
         Ok(())
     }
 

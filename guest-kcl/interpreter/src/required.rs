@@ -23,17 +23,15 @@ fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
         Value::List(list) if !list.is_undecoded() => {
             let depth = depth.deeper()?;
             let items = list.borrow();
-            items
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, item)| check_nested(item, &Path::Index(path, index), depth))
+            let mut nested = items.iter().enumerate().filter(|(_, item)| item.is_collection());
+            nested.try_for_each(|(index, item)| check_nested(item, &Path::Index(path, index), depth))
         }
         Value::Dict(dict) if !dict.is_undecoded() => {
             let (entries, depth) = (dict.borrow(), depth.deeper()?);
             if let Some(instance) = &entries.instance {
                 check_instance(instance, &entries, path)?;
             }
-            entries.iter().try_for_each(|entry| {
+            entries.iter().filter(|entry| entry.value.is_collection()).try_for_each(|entry| {
                 check_nested(&entry.value, &Path::Key(path, &entry.key), depth)
                     .map_err(|error| under_key(error, &entries, &entry.key))
             })
@@ -53,6 +51,9 @@ fn under_key(error: Diagnostic, entries: &Entries, key: &Key) -> Diagnostic {
 }
 
 fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Result<()> {
+    if entries.iter().all(|entry| !entry.value.is_nullish()) {
+        return Ok(());
+    }
     let Some(class) = Class::of(instance) else { return Ok(()) };
     for (attribute, member) in class.blank.iter().zip(&class.members) {
         if member.is_required && entries.get(&attribute.key).is_some_and(Value::is_nullish) {

@@ -7,10 +7,11 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, Step, Target, Type};
 use kcl_value::{Key, Value};
 
+use crate::access;
+use crate::accumulate::accumulation;
 use crate::attributes::Object;
 use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
-use crate::{access, arithmetic};
 
 /// Where a statement's assignments go.
 #[derive(Clone, Copy)]
@@ -108,7 +109,15 @@ impl Machine {
     ) -> Result<Value> {
         let Some((last, others)) = targets.split_last() else { return Ok(Value::Undefined) };
         self.assigning(&last.name.key, || {
-            let mut value = self.evaluate(value, frame)?;
+            let mut value = match accumulation(statement) {
+                Some((old, operator, operand)) => {
+                    let site = frame.place(old.span.to(operand.span));
+                    let (old, operand) = (self.evaluate(old, frame)?, self.evaluate(operand, frame)?);
+                    self.release_if_growing(last, (&old, operator, &operand), statement, block, frame);
+                    self.combine(old, operator, &operand, site, frame).map_err(|error| error.at(site))?
+                }
+                None => self.evaluate(value, frame)?,
+            };
             if let Some(annotation) = annotation {
                 value = self.conform(
                     value,
@@ -121,9 +130,21 @@ impl Machine {
             for target in others {
                 self.store(target, value.clone().detached()?, statement, block, frame)?;
             }
-            let value = value.detached()?;
+            // Nothing runs after the last statement, so nothing could tell a copy from the original.
+            let value = if others.is_empty() && last.steps.is_empty() && self.ends_program(statement) {
+                value
+            } else {
+                value.detached()?
+            };
             self.store(last, value.clone(), statement, block, frame).map(|()| value)
         })
+    }
+
+    fn ends_program(&self, statement: &Statement) -> bool {
+        let last = self.units.last().and_then(|main| main.code.statements.last());
+        last.is_some_and(|last| std::ptr::eq(last, statement))
+            && !self.is_nested()
+            && self.outputs.borrow().is_empty()
     }
 
     #[inline(never)]
@@ -138,10 +159,8 @@ impl Machine {
     ) -> Result<Value> {
         let operand = self.evaluate(operand, frame)?;
         let old = self.follow(&target.name, &target.steps, frame)?;
-        let value = match operator {
-            BinaryOperator::Union => self.union(old, &operand, frame.place(statement.span), frame)?,
-            _ => arithmetic::binary(operator, old, &operand, self.session.strict_range_check)?,
-        };
+        self.release_if_growing(target, (&old, operator, &operand), statement, block, frame);
+        let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
         self.store(target, value.clone(), statement, block, frame).map(|()| value)
     }
 

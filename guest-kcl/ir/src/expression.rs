@@ -85,6 +85,8 @@ pub enum ExprKind {
         optional: bool,
     },
     Call(Box<Expr>, Arguments),
+    /// A call of a `Member` that is named like one of the library's string methods, with that one's index.
+    MethodCall(Box<Expr>, u32, Arguments),
     Unary(UnaryOperator, Box<Expr>),
     Binary(Box<Expr>, Vec<(BinaryOperator, Expr)>),
     Compare(Box<Expr>, Vec<(Comparison, Expr)>),

@@ -78,6 +78,9 @@ pub struct Attribute {
     /// The default was written with `|=`.
     pub merges: bool,
     pub deprecation: Option<Box<Deprecation>>,
+    /// The interpreter's note of where the last instance had it.
+    #[serde(skip)]
+    pub found: Cell<u32>,
 }
 
 /// The arguments of `@deprecated`.

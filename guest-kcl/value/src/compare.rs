@@ -4,13 +4,16 @@ use std::cmp::Ordering;
 
 use kcl_diagnostic::{Diagnostic, Result};
 
-use crate::{Depth, Value};
+use crate::{Depth, Value, same_text};
 
 impl Value {
     /// KCL's `==`. A number with a suffix equals nothing, not even itself.
     #[inline]
     pub fn equals(&self, other: &Value) -> Result<bool> {
-        self.equals_nested(other, Depth::TOP)
+        match (self, other) {
+            (Value::Str(left), Value::Str(right)) => Ok(same_text(left, right)),
+            _ => self.equals_nested(other, Depth::TOP),
+        }
     }
 
     fn equals_nested(&self, other: &Value, depth: Depth) -> Result<bool> {

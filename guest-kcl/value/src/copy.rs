@@ -7,7 +7,7 @@ use crate::{Depth, Dict, List, Value};
 impl Value {
     /// The same value, sharing no list or dict with any other.
     ///
-    /// A cell that nothing else holds is kept, so a temporary costs a walk but no allocation.
+    /// A cell that nothing else holds is kept, so a temporary costs at most a walk.
     /// Undecoded bytes never change, so they are shared and not walked.
     #[inline]
     pub fn detached(mut self) -> Result<Value> {
@@ -36,7 +36,7 @@ fn detach_list(list: &mut List, depth: Depth) -> Result<()> {
         let items = list.borrow().clone();
         *list = List::new(items);
     }
-    list.borrow_mut().iter_mut().try_for_each(|item| item.detach(depth))
+    list.seal(|item| item.detach(depth))
 }
 
 fn detach_dict(dict: &mut Dict, depth: Depth) -> Result<()> {
@@ -50,5 +50,5 @@ fn detach_dict(dict: &mut Dict, depth: Depth) -> Result<()> {
         let entries = dict.borrow().clone();
         *dict = Dict::new(entries);
     }
-    dict.borrow_mut().values_mut().try_for_each(|value| value.detach(depth))
+    dict.seal(|value| value.detach(depth))
 }

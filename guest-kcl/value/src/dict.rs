@@ -4,9 +4,11 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use hashbrown::HashTable;
+use kcl_diagnostic::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::encoded::Encoded;
+use crate::seal::Seal;
 use crate::{Instance, Key, Value};
 
 /// Up to this many entries, comparing each one's hash is faster than keeping a table.
@@ -43,19 +45,30 @@ pub struct Entry {
     pub edit: Edit,
 }
 
+impl Entry {
+    /// An entry from outside the program. A null replaces what it is merged into; all else merges.
+    pub(crate) fn decoded(key: Key, value: Value) -> Entry {
+        let edit = if matches!(value, Value::None) { Edit::REPLACE } else { Edit::MERGE };
+        Entry { key, value, edit }
+    }
+}
+
 /// A dict's contents. Keys are unique, and a replaced key keeps its position.
 #[derive(Clone, Debug, Default)]
 pub struct Entries {
     entries: Vec<Entry>,
     /// Positions in `entries`, once there are more than `LONGEST_SCAN`.
     table: Option<Box<HashTable<u32>>>,
+    /// Has the `bit` of every key, so that most absent keys need no search.
+    filter: u32,
     /// Set if the dict is an instance of a schema.
     pub instance: Option<Rc<Instance>>,
 }
 
 impl Entries {
+    #[inline]
     pub fn with_capacity(capacity: usize) -> Entries {
-        Entries { entries: Vec::with_capacity(capacity), table: None, instance: None }
+        Entries { entries: Vec::with_capacity(capacity), ..Entries::default() }
     }
 
     #[inline]
@@ -85,10 +98,24 @@ impl Entries {
         }
     }
 
-    /// Sets a key from outside the program. A null replaces what it is merged into; all else merges.
+    /// Sets a key from outside the program.
     pub fn set_decoded(&mut self, key: Key, value: Value) {
-        let edit = if matches!(value, Value::None) { Edit::REPLACE } else { Edit::MERGE };
-        self.insert(Entry { key, value, edit });
+        self.insert(Entry::decoded(key, value));
+    }
+
+    /// In byte order of their keys. Of two with the same key, the later stays.
+    pub(crate) fn sorted(mut entries: Vec<Entry>) -> Entries {
+        if !entries.is_sorted_by(|left, right| left.key.text() < right.key.text()) {
+            entries.reverse();
+            entries.sort_by(|left, right| left.key.text().cmp(right.key.text()));
+            entries.dedup_by(|left, right| left.key == right.key);
+        }
+        let filter = entries.iter().fold(0, |filter, entry| filter | bit(entry.key.short_hash()));
+        let mut sorted = Entries { entries, filter, ..Entries::default() };
+        if sorted.len() > LONGEST_SCAN {
+            sorted.extend_table();
+        }
+        sorted
     }
 
     /// Sets a key's value and its operator.
@@ -103,6 +130,7 @@ impl Entries {
     /// Adds an entry whose key is known to be absent.
     #[inline]
     pub fn push(&mut self, entry: Entry) {
+        self.filter |= bit(entry.key.short_hash());
         self.entries.push(entry);
         if self.entries.len() > LONGEST_SCAN {
             self.extend_table();
@@ -133,14 +161,24 @@ impl Entries {
 
     #[inline]
     fn find(&self, hash: u32, text: &str) -> Option<usize> {
+        if self.filter & bit(hash) == 0 { None } else { self.search(hash, text) }
+    }
+
+    #[inline(never)]
+    fn search(&self, hash: u32, text: &str) -> Option<usize> {
         match &self.table {
             None => self.entries.iter().position(|entry| entry.key.matches(hash, text)),
-            Some(table) => table
-                .find(spread(hash), |&position| self.entries[position as usize].key.matches(hash, text))
-                .map(|&position| position as usize),
+            Some(table) => self.find_in(table, hash, text),
         }
     }
 
+    #[inline(never)]
+    fn find_in(&self, table: &HashTable<u32>, hash: u32, text: &str) -> Option<usize> {
+        let is_it = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
+        table.find(spread(hash), is_it).map(|&position| position as usize)
+    }
+
+    #[inline(never)]
     fn extend_table(&mut self) {
         let entries = &self.entries;
         let table = self.table.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
@@ -149,6 +187,10 @@ impl Entries {
             table.insert_unique(hash(&position), position, hash);
         }
     }
+}
+
+fn bit(hash: u32) -> u32 {
+    1 << (hash % u32::BITS)
 }
 
 /// The table reads both ends of a machine word, so the hash has to be at both.
@@ -194,29 +236,52 @@ struct DictCell {
     /// Until this is taken, `entries` is empty.
     encoded: Cell<Option<Rc<Encoded>>>,
     entries: RefCell<Entries>,
+    seal: Seal,
 }
 
 impl Dict {
+    #[inline]
     pub fn new(entries: Entries) -> Dict {
-        Dict(Rc::new(DictCell { encoded: Cell::new(None), entries: RefCell::new(entries) }))
+        Dict(Rc::new(DictCell { entries: RefCell::new(entries), ..DictCell::default() }))
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> Dict {
-        Dict(Rc::new(DictCell { encoded: Cell::new(Some(encoded)), entries: RefCell::default() }))
+        Dict(Rc::new(DictCell { encoded: Cell::new(Some(encoded)), ..DictCell::default() }))
     }
 
     #[inline]
     pub fn borrow(&self) -> Ref<'_, Entries> {
+        self.0.seal.break_at(0);
         self.decoded().borrow()
     }
 
     #[inline]
     pub fn borrow_mut(&self) -> RefMut<'_, Entries> {
+        self.0.seal.break_at(0);
         self.decoded().borrow_mut()
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
-        self.borrow().len()
+        self.decoded().borrow().len()
+    }
+
+    #[inline]
+    pub fn position(&self, key: &Key) -> Option<usize> {
+        self.decoded().borrow().position(key)
+    }
+
+    /// Adds an entry whose key is known to be absent.
+    #[inline]
+    pub fn push(&self, entry: Entry) {
+        self.decoded().borrow_mut().push(entry);
+    }
+
+    /// The key has to stay as it is.
+    #[inline]
+    pub fn entry_at(&self, position: usize) -> RefMut<'_, Entry> {
+        self.0.seal.break_at(position);
+        RefMut::map(self.decoded().borrow_mut(), |entries| &mut entries.entries[position])
     }
 
     pub fn is_empty(&self) -> bool {
@@ -238,10 +303,16 @@ impl Dict {
         if self.is_shared() { self.borrow().clone() } else { self.decoded().take() }
     }
 
+    /// This dict if nothing else holds it, or else a shallow copy.
+    pub fn unshared(self) -> Dict {
+        if self.is_shared() { Dict::new(self.into_entries()) } else { self }
+    }
+
     pub fn instance(&self) -> Option<Rc<Instance>> {
         self.0.entries.borrow().instance.clone()
     }
 
+    #[inline]
     pub fn is_instance(&self) -> bool {
         self.0.entries.borrow().instance.is_some()
     }
@@ -259,6 +330,11 @@ impl Dict {
         self.encoded().is_some()
     }
 
+    /// Gives `detach` each value that may share a cell with another.
+    pub(crate) fn seal(&self, mut detach: impl FnMut(&mut Value) -> Result<()>) -> Result<()> {
+        self.0.seal.extend_over(&mut self.decoded().borrow_mut().entries, |entry| detach(&mut entry.value))
+    }
+
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
         let encoded = self.0.encoded.take()?;
         self.0.encoded.set(Some(encoded.clone()));
@@ -268,9 +344,15 @@ impl Dict {
     #[inline]
     fn decoded(&self) -> &RefCell<Entries> {
         if let Some(encoded) = self.0.encoded.take() {
-            self.0.entries.replace(encoded.entries());
+            self.decode(encoded);
         }
         &self.0.entries
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn decode(&self, encoded: Rc<Encoded>) {
+        self.0.entries.replace(encoded.entries());
     }
 }
 

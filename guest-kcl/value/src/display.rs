@@ -11,8 +11,13 @@ impl Value {
         Ok(text)
     }
 
+    #[inline]
     pub fn write_text(&self, out: &mut String) -> Result<()> {
-        self.write_nested(out, Depth::TOP)
+        match self {
+            Value::Str(text) => out.push_str(text),
+            _ => self.write_nested(out, Depth::TOP)?,
+        }
+        Ok(())
     }
 
     fn write_nested(&self, out: &mut String, depth: Depth) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::wire::{Payload, Reader, Window};
-use crate::{Dict, Entries, Key, List, Value};
+use crate::{Dict, Entries, Entry, Key, List, Value};
 
 /// Bytes that the host holds for this call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,13 +51,12 @@ impl Encoded {
 
     #[inline(never)]
     pub fn entries(&self) -> Entries {
-        let mut pairs = self.repeated(entry);
+        let decoded = self.repeated(entry);
         if !self.keeps_order {
-            // Stable, so that the later of two equal keys stays later.
-            pairs.sort_by(|left, right| left.0.text().cmp(right.0.text()));
+            return Entries::sorted(decoded);
         }
-        let mut entries = Entries::with_capacity(pairs.len());
-        pairs.into_iter().for_each(|(key, value)| entries.set_decoded(key, value));
+        let mut entries = Entries::with_capacity(decoded.len());
+        decoded.into_iter().for_each(|entry| entries.insert(entry));
         entries
     }
 
@@ -80,16 +79,16 @@ impl Encoded {
     }
 }
 
-fn entry(reader: &mut Reader, mut message: Range<u32>) -> Option<(Key, Value)> {
+fn entry(reader: &mut Reader, mut message: Range<u32>) -> Option<Entry> {
     let (mut key, mut found) = (None, Value::None);
     while !message.is_empty() {
         match reader.field(&mut message)? {
-            (1, Payload::Bytes(text)) => key = Some(Key::from(reader.text(text)?)),
+            (1, Payload::Bytes(text)) => key = Some(Key::interned(reader.bytes(text))?),
             (2, Payload::Bytes(body)) => found = value(reader, body)?,
             _ => {}
         }
     }
-    Some((key.unwrap_or_else(|| Key::from("")), found))
+    Some(Entry::decoded(key.unwrap_or_else(|| Key::from("")), found))
 }
 
 fn value(reader: &mut Reader, mut message: Range<u32>) -> Option<Value> {

@@ -1,9 +1,11 @@
 //! A dict's key: a string with its hash, so that a lookup seldom compares text.
 
+use std::cell::Cell;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Str;
@@ -15,7 +17,31 @@ pub struct Key {
     hash: u32,
 }
 
+/// Longer texts are seldom repeated.
+const LONGEST_INTERNED: usize = 32;
+
+thread_local! {
+    /// Some of the keys that were decoded lately, by their hash.
+    static RECENT: [Cell<Option<Key>>; 256] = const { [const { Cell::new(None) }; _] };
+}
+
 impl Key {
+    /// None if the bytes are not UTF-8. Code and data repeat their keys, and most of those are then
+    /// neither checked nor copied again.
+    pub(crate) fn interned(bytes: &[u8]) -> Option<Key> {
+        let hash = hash_of(bytes);
+        let new = || Some(Key { text: std::str::from_utf8(bytes).ok()?.into(), hash });
+        if bytes.len() > LONGEST_INTERNED {
+            return new();
+        }
+        RECENT.with(|recent| {
+            let slot = &recent[hash as usize % recent.len()];
+            let key = slot.take().filter(|key| same_bytes(key.as_bytes(), bytes)).or_else(new)?;
+            slot.set(Some(key.clone()));
+            Some(key)
+        })
+    }
+
     pub fn text(&self) -> &Str {
         &self.text
     }
@@ -30,13 +56,39 @@ impl Key {
     }
 
     pub(crate) fn hash_of(text: &str) -> u32 {
-        FxBuildHasher.hash_one(text.as_bytes()) as u32
+        hash_of(text.as_bytes())
     }
 
     #[inline]
     pub(crate) fn matches(&self, hash: u32, text: &str) -> bool {
-        self.hash == hash && (std::ptr::eq(&*self.text, text) || *self.text == *text)
+        self.hash == hash && (std::ptr::eq(&*self.text, text) || same_text(&self.text, text))
     }
+}
+
+fn hash_of(bytes: &[u8]) -> u32 {
+    FxBuildHasher.hash_one(bytes) as u32
+}
+
+/// `==`, but with no call for the short texts that most keys are.
+#[inline]
+pub fn same_text(left: &str, right: &str) -> bool {
+    same_bytes(left.as_bytes(), right.as_bytes())
+}
+
+#[inline]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    #[inline]
+    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+
+    left.len() == right.len()
+        && match left.len() {
+            2..4 => same_ends::<2>(left, right),
+            4..8 => same_ends::<4>(left, right),
+            8..=16 => same_ends::<8>(left, right),
+            _ => left == right,
+        }
 }
 
 impl From<Str> for Key {
@@ -92,12 +144,23 @@ impl std::fmt::Display for Key {
 
 impl Serialize for Key {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.text)
+        serializer.serialize_bytes(self.as_bytes())
     }
 }
 
 impl<'de> Deserialize<'de> for Key {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error> {
-        <&str>::deserialize(deserializer).map(Key::from)
+        Key::interned(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("not UTF-8"))
+    }
+}
+
+#[test]
+fn texts_of_any_length_differ_if_any_byte_does() {
+    for length in 0..40 {
+        let text = "a".repeat(length);
+        assert!(same_text(&text, &text.clone()) && !same_text(&text, &format!("{text}a")));
+        for position in 0..length {
+            assert!(!same_text(&text, &format!("{}b{}", &text[..position], &text[position + 1..])));
+        }
     }
 }

@@ -14,6 +14,7 @@ mod instance;
 mod key;
 mod list;
 mod quantity;
+mod seal;
 mod value;
 mod wire;
 
@@ -23,7 +24,7 @@ pub use display::float_text;
 pub use encoded::{Input, Inputs, decode_input};
 pub use function::{CallArguments, Callable, Function};
 pub use instance::{Instance, SchemaType};
-pub use key::Key;
+pub use key::{Key, same_text};
 pub use list::List;
 pub use quantity::Quantity;
 pub use value::{Str, Value};

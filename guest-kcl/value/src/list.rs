@@ -3,8 +3,11 @@
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::rc::Rc;
 
+use kcl_diagnostic::Result;
+
 use crate::Value;
 use crate::encoded::Encoded;
+use crate::seal::Seal;
 
 /// A handle: its clones are the same list.
 ///
@@ -17,29 +20,37 @@ struct ListCell {
     /// Until this is taken, `items` is empty.
     encoded: Cell<Option<Rc<Encoded>>>,
     items: RefCell<Vec<Value>>,
+    seal: Seal,
 }
 
 impl List {
     pub fn new(items: Vec<Value>) -> List {
-        List(Rc::new(ListCell { encoded: Cell::new(None), items: RefCell::new(items) }))
+        List(Rc::new(ListCell { items: RefCell::new(items), ..ListCell::default() }))
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> List {
-        List(Rc::new(ListCell { encoded: Cell::new(Some(encoded)), items: RefCell::default() }))
+        List(Rc::new(ListCell { encoded: Cell::new(Some(encoded)), ..ListCell::default() }))
     }
 
     #[inline]
     pub fn borrow(&self) -> Ref<'_, Vec<Value>> {
+        self.0.seal.break_at(0);
         self.decoded().borrow()
     }
 
     #[inline]
     pub fn borrow_mut(&self) -> RefMut<'_, Vec<Value>> {
+        self.0.seal.break_at(0);
         self.decoded().borrow_mut()
     }
 
     pub fn len(&self) -> usize {
-        self.borrow().len()
+        self.decoded().borrow().len()
+    }
+
+    /// `other` is not this list.
+    pub fn extend(&self, other: &List) {
+        self.decoded().borrow_mut().extend_from_slice(&other.borrow());
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,6 +71,11 @@ impl List {
         if self.is_shared() { self.borrow().clone() } else { self.decoded().take() }
     }
 
+    /// This list if nothing else holds it, or else a shallow copy.
+    pub fn unshared(self) -> List {
+        if self.is_shared() { List::new(self.into_items()) } else { self }
+    }
+
     pub fn is_same(&self, other: &List) -> bool {
         Rc::ptr_eq(&self.0, &other.0)
     }
@@ -73,6 +89,11 @@ impl List {
         self.encoded().is_some()
     }
 
+    /// Gives `detach` each item that may share a cell with another value.
+    pub(crate) fn seal(&self, detach: impl FnMut(&mut Value) -> Result<()>) -> Result<()> {
+        self.0.seal.extend_over(&mut self.decoded().borrow_mut(), detach)
+    }
+
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
         let encoded = self.0.encoded.take()?;
         self.0.encoded.set(Some(encoded.clone()));
@@ -82,9 +103,15 @@ impl List {
     #[inline]
     fn decoded(&self) -> &RefCell<Vec<Value>> {
         if let Some(encoded) = self.0.encoded.take() {
-            self.0.items.replace(encoded.items());
+            self.decode(encoded);
         }
         &self.0.items
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn decode(&self, encoded: Rc<Encoded>) {
+        self.0.items.replace(encoded.items());
     }
 }
 

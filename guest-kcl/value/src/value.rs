@@ -30,6 +30,10 @@ impl Value {
         matches!(self, Value::Undefined | Value::None)
     }
 
+    pub fn is_collection(&self) -> bool {
+        matches!(self, Value::List(_) | Value::Dict(_))
+    }
+
     pub fn is_undefined(&self) -> bool {
         matches!(self, Value::Undefined)
     }

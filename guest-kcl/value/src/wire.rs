@@ -53,6 +53,19 @@ impl Reader {
     /// Takes the first field off `message`, which must not be empty.
     #[inline]
     pub fn field(&mut self, message: &mut Range<u32>) -> Option<(u64, Payload)> {
+        // Most fields are short messages or texts, with a byte each for the tag and the length.
+        if message.len() >= 2
+            && let Some(&[tag @ ..0x80, length @ ..0x80]) = self.window.get(message.start..message.start + 2)
+            && tag & 7 == 2
+        {
+            message.start += 2;
+            return Some((u64::from(tag >> 3), Payload::Bytes(take(message, length.into())?)));
+        }
+        self.any_field(message)
+    }
+
+    #[inline(never)]
+    fn any_field(&mut self, message: &mut Range<u32>) -> Option<(u64, Payload)> {
         let tag = self.varint(message)?;
         let payload = match tag & 7 {
             0 => Payload::Varint(self.varint(message)?),
@@ -85,7 +98,7 @@ impl Reader {
     }
 
     #[inline]
-    fn bytes(&mut self, range: Range<u32>) -> &[u8] {
+    pub fn bytes(&mut self, range: Range<u32>) -> &[u8] {
         if self.window.get(range.clone()).is_none() {
             self.fetch(range.clone());
         }

@@ -11,8 +11,13 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The evaluator, and the misbehaving guest that only this crate's tests embed.
 const GUESTS: [&str; 2] = ["kcl-component", "fkw-stand-in"];
 
-/// The default stack of 1 MiB overflows before 500 KCL calls.
-const GUEST_FLAGS: [&str; 2] = ["-Clink-arg=-zstack-size=8388608", "-Ctarget-feature=+simd128,+bulk-memory"];
+const GUEST_FLAGS: [&str; 3] = [
+    // The default stack of 1 MiB overflows before 500 KCL calls.
+    "-Clink-arg=-zstack-size=8388608",
+    "-Ctarget-feature=+simd128,+bulk-memory",
+    // Each call in the sandbox checks the stack and the time, so inlining pays more than LLVM expects.
+    "-Cllvm-args=-inlinehint-threshold=900",
+];
 
 const SOURCES: [&str; 6] =
     ["Cargo.lock", "Cargo.toml", "guest-kcl", "host/crates/engine", "host/crates/stand-in", "wit"];
