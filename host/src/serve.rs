@@ -3,6 +3,7 @@
 mod calls;
 mod confine;
 mod connections;
+mod cork;
 mod listener;
 mod logging;
 mod metrics;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::function::{self, Setup};
@@ -98,7 +100,10 @@ pub fn run(args: Args) -> Result<()> {
     let function = setup.start(|| files = (!args.unconfined).then(|| confine::files(&readable)))?;
     let log = logging::start(args.debug)?;
     let threads = function.sandbox().limits().workers.get().div_ceil(WORKERS_FOR_EACH_NETWORK_THREAD);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime = match threads {
+        1 => Builder::new_current_thread().enable_all().build()?,
+        _ => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
+    };
     if let Some(files) = files {
         confine::system_calls(files);
     }

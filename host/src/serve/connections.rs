@@ -14,6 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use super::cork::Cork;
 use super::listener::Listener;
 use super::routes::Routes;
 use super::tls::Certificates;
@@ -102,7 +103,7 @@ impl Connection {
     }
 
     async fn serve(mut self, stream: Box<dyn Stream>) {
-        let routes = self.routes;
+        let (routes, cork) = (self.routes, Cork::new(stream));
         let mut connection = pin!(
             http2::Builder::new(TokioExecutor::new())
                 .auto_date_header(false)
@@ -110,10 +111,13 @@ impl Connection {
                 .max_pending_accept_reset_streams(MAX_STREAMS as usize)
                 .initial_stream_window_size(STREAM_WINDOW)
                 .initial_connection_window_size(CONNECTION_WINDOW)
-                .serve_connection(TokioIo::new(stream), service_fn(|request| routes.clone().answer(request)))
+                .serve_connection(
+                    TokioIo::new(cork.clone()),
+                    service_fn(|request| routes.clone().answer(request))
+                )
         );
         let ended = tokio::select! {
-            ended = &mut connection => Some(ended),
+            ended = cork.drive(connection.as_mut()) => Some(ended),
             () = sleep(self.age) => None,
             _ = self.drain.changed() => None,
         };
@@ -122,7 +126,7 @@ impl Connection {
             None => {
                 // The client hears that it should go elsewhere, and calls already on their way are served.
                 connection.as_mut().graceful_shutdown();
-                timeout(GRACE, connection).await.unwrap_or(Ok(()))
+                timeout(GRACE, cork.drive(connection)).await.unwrap_or(Ok(()))
             }
         };
         if let Err(error) = ended {

@@ -10,7 +10,7 @@ use crate::evaluation::{Evaluator, Success};
 use crate::guest::{Guest, Precompiled};
 use crate::link::Linker;
 use crate::meter::Meter;
-use crate::scheduler::Scheduler;
+use crate::scheduler::{Scheduler, Start};
 use crate::{Call, Failure, Limits, Report, Statistics};
 
 /// The evaluator, its cache and its workers. Cloning it copies a pointer.
@@ -94,20 +94,19 @@ impl Prepared {
 }
 
 impl Ticket {
-    /// Compiles what is not cached, and runs the program, all on the sandbox's own threads.
+    /// Compiles what is not cached, and runs the program, on the sandbox's own threads. Only when
+    /// all is idle does a compiled program start on the caller's, which it then holds for one slice.
     ///
     /// Dropping the future cancels the call. With a deadline, it needs Tokio's timer.
     pub async fn evaluate(&mut self, program: Arc<Program>, call: Call) -> Report {
         let Parts { evaluator, scheduler, .. } = &*self.sandbox.0;
         let meter = Arc::new(Meter::new(evaluator.limits.max_print_size));
         let deadline = call.deadline;
+        // Taking in a compiled unit cannot be interrupted.
+        let start = if evaluator.linker.has(&program) { Start::Anywhere } else { Start::OnWorker };
         let work = evaluator.clone().run(program, call, meter.clone());
-        let running = scheduler.run(self.place.tenant.clone(), meter.clone(), work);
-        let result = match deadline {
-            Some(deadline) => tokio::time::timeout_at(deadline.into(), running).await,
-            None => Ok(running.await),
-        };
-        let (result, warnings) = match result.unwrap_or(Err(Failure::Deadline)) {
+        let running = scheduler.run(self.place.tenant.clone(), meter.clone(), start, deadline, work);
+        let (result, warnings) = match running.await {
             Ok(Success { output, warnings }) => (Ok(output), warnings),
             Err(failure) => (Err(failure), Vec::new()),
         };
@@ -121,7 +120,7 @@ impl Ticket {
         let (evaluator, file, meter) = (evaluator.clone(), file.to_owned(), Arc::new(Meter::new(0)));
         let charged = meter.clone();
         let work = async move { evaluator.linker.lambdas(&program, &file, &meter).await };
-        scheduler.run(self.place.tenant.clone(), charged, work).await
+        scheduler.run(self.place.tenant.clone(), charged, Start::OnWorker, None, work).await
     }
 
     /// Runs host code on a worker, in the tenant's turn and at its expense. Nothing interrupts it.
@@ -131,7 +130,11 @@ impl Ticket {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Failure> {
         let meter = Arc::new(Meter::new(0));
-        self.sandbox.0.scheduler.run(self.place.tenant.clone(), meter, async { Ok(work()) }).await
+        self.sandbox
+            .0
+            .scheduler
+            .run(self.place.tenant.clone(), meter, Start::OnWorker, None, async { Ok(work()) })
+            .await
     }
 }
 

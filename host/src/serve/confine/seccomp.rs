@@ -19,7 +19,7 @@ const ALLOWED: &[c_long] = {
         SYS_getpid, SYS_getpriority, SYS_getrandom, SYS_getrusage, SYS_gettid, SYS_gettimeofday,
         SYS_nanosleep, SYS_restart_syscall, SYS_rseq, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
         SYS_sched_getaffinity, SYS_sched_yield, SYS_set_robust_list, SYS_setpriority, SYS_sigaltstack,
-        SYS_tgkill,
+        SYS_tgkill, SYS_timerfd_settime,
         // Descriptors that are already open.
         SYS_close, SYS_dup, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_fcntl,
         SYS_lseek, SYS_ppoll, SYS_pread64, SYS_read, SYS_readv, SYS_write, SYS_writev,

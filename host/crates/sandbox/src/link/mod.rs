@@ -70,6 +70,10 @@ impl Linker {
         }
     }
 
+    pub fn has(&self, program: &Program) -> bool {
+        self.cache.get::<Linked>(program.link_digest()).is_some()
+    }
+
     pub async fn link(&self, program: &Program, meter: &Arc<Meter>) -> Result<Arc<Linked>, Failure> {
         if let Some(linked) = self.cache.get(program.link_digest()) {
             self.hits.fetch_add(1, Ordering::Relaxed);

@@ -1,8 +1,9 @@
 //! Runs calls on threads of its own, a slice at a time, fairly between tenants.
 //!
-//! A worker is the permit to use a core. A call crosses threads twice, there and back: linking,
-//! compiling and evaluating are all one task.
+//! A worker is the permit to use a core. Linking, compiling and evaluating are all one task, so a call
+//! crosses threads at most twice, there and back.
 
+mod alarm;
 mod fair_queue;
 mod tasks;
 mod ticker;
@@ -16,11 +17,12 @@ use std::time::{Duration, Instant};
 
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::oneshot;
+use tokio::time::timeout_at;
 
 use self::fair_queue::FairQueue;
 pub(crate) use self::fair_queue::Tenant;
 use self::tasks::{TaskId, Tasks, Turn};
-use self::ticker::Ticker;
+use self::ticker::{Length, Ticker};
 use crate::lock::lock;
 use crate::meter::Meter;
 use crate::work::{self, Work};
@@ -31,6 +33,15 @@ const MIN_SEATS_PER_TENANT: usize = 4;
 
 /// Dropping it ends its threads.
 pub(crate) struct Scheduler(Arc<Shared>);
+
+/// Where a task's first slice may run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    OnWorker,
+    /// On the caller's own thread, if neither that nor the scheduler has anything else to do. Most calls
+    /// end within that slice, and waking a worker and then the caller would cost more than they do.
+    Anywhere,
+}
 
 struct Shared {
     state: Mutex<State>,
@@ -62,7 +73,7 @@ impl Scheduler {
         let queue = FairQueue::new(limits.instances(), limits.workers.get().max(MIN_SEATS_PER_TENANT));
         let scheduler = Self(Arc::new(Shared {
             state: Mutex::new(State { tasks: Tasks::new(queue), idle: Vec::new(), stopped: false }),
-            ticker: Ticker::default(),
+            ticker: Ticker::new()?,
             last_id: AtomicU64::new(0),
             max_cpu_time: limits.max_cpu_time,
         }));
@@ -75,11 +86,13 @@ impl Scheduler {
         Ok(scheduler)
     }
 
-    /// Dropping the future cancels the work, at the end of its slice if it is running.
+    /// The deadline, or dropping the future, cancels the work, at the end of its slice if it is running.
     pub async fn run<T: Send + 'static>(
         &self,
         tenant: Tenant,
         meter: Arc<Meter>,
+        start: Start,
+        deadline: Option<Instant>,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
         let (keep, value) = oneshot::channel();
@@ -88,9 +101,18 @@ impl Scheduler {
         let waker = Waker::from(Arc::new(TaskWaker { shared: Arc::downgrade(&self.0), id }));
         let (reply, result) = oneshot::channel();
         let job = Job { work, waker, meter, queued_since: Some(Instant::now()), reply };
-        self.0.change(|tasks| tasks.submit(id, tenant, job));
+        let is_left_to_caller = self.0.submit(id, tenant, job, start);
         let cancel = CancelOnDrop { shared: &self.0, id };
-        let result = result.await;
+        if is_left_to_caller {
+            // Calls that have already arrived get in line first.
+            tokio::task::yield_now().await;
+            self.0.help(id);
+        }
+        // A task that is already over sets no timer.
+        let result = match deadline {
+            Some(deadline) => timeout_at(deadline.into(), result).await.map_err(|_| Failure::Deadline)?,
+            None => result.await,
+        };
         std::mem::forget(cancel);
         let lost = |_| Failure::Trap("its worker ended".to_owned());
         result.map_err(lost)??;
@@ -113,6 +135,29 @@ impl Drop for Scheduler {
 }
 
 impl Shared {
+    /// Gives true if no worker has been told, and the caller has to [`help`](Self::help).
+    fn submit(&self, id: TaskId, tenant: Tenant, job: Job, start: Start) -> bool {
+        let mut state = lock(&self.state);
+        state.tasks.submit(id, tenant, job);
+        let is_left_to_caller = start == Start::Anywhere && state.tasks.is_alone(id);
+        if !is_left_to_caller {
+            self.hand_on(state);
+        }
+        is_left_to_caller
+    }
+
+    /// Runs one short slice of the task if it is still alone, and leaves all else to the workers.
+    fn help(&self, id: TaskId) {
+        let mut state = lock(&self.state);
+        if state.tasks.is_alone(id)
+            && let Some((id, turn)) = state.tasks.next_turn()
+        {
+            drop(state);
+            state = self.take_turn(id, turn, Length::Short, &mut CpuClock::start());
+        }
+        self.hand_on(state);
+    }
+
     fn change(&self, change: impl FnOnce(&mut Tasks<Job>)) {
         let mut state = lock(&self.state);
         change(&mut state.tasks);
@@ -137,16 +182,27 @@ impl Shared {
                 continue;
             };
             self.hand_on(state);
-            let (time, rest) = match turn {
-                Turn::Run(job) => self.run_slice(job, &mut clock),
-                Turn::Discard(job) => {
-                    drop(job);
-                    (clock.lap(), None)
-                }
-            };
-            state = lock(&self.state);
-            state.tasks.end_turn(id, time, rest);
+            state = self.take_turn(id, turn, Length::Long, &mut clock);
         }
+    }
+
+    fn take_turn(
+        &self,
+        id: TaskId,
+        turn: Turn<Job>,
+        length: Length,
+        clock: &mut CpuClock,
+    ) -> MutexGuard<'_, State> {
+        let (time, rest) = match turn {
+            Turn::Run(job) => self.run_slice(job, length, clock),
+            Turn::Discard(job) => {
+                drop(job);
+                (clock.lap(), None)
+            }
+        };
+        let mut state = lock(&self.state);
+        state.tasks.end_turn(id, time, rest);
+        state
     }
 
     fn rest<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
@@ -160,10 +216,10 @@ impl Shared {
     }
 
     /// Gives the CPU time spent, and the job if it is not over.
-    fn run_slice(&self, mut job: Job, clock: &mut CpuClock) -> (Duration, Option<Job>) {
+    fn run_slice(&self, mut job: Job, length: Length, clock: &mut CpuClock) -> (Duration, Option<Job>) {
         let queue_time = job.queued_since.take().map_or(Duration::ZERO, |since| since.elapsed());
         let mut context = Context::from_waker(&job.waker);
-        let poll = self.ticker.while_ticking(|| work::advance(&mut job.work, &mut context));
+        let poll = self.ticker.while_ticking(length, || work::advance(&mut job.work, &mut context));
         let mut time = clock.lap();
         let usage = job.meter.record(|usage| {
             usage.cpu_time += time;
@@ -222,3 +278,6 @@ impl CpuClock {
         self.0.saturating_sub(before.0)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -60,6 +60,11 @@ impl<J> Tasks<J> {
         }
     }
 
+    /// Whether there is no other task, and this one has yet to start.
+    pub fn is_alone(&self, id: TaskId) -> bool {
+        self.seated == 0 && self.tasks.len() == 1 && self.tasks.contains_key(&id)
+    }
+
     pub fn has_turn(&self) -> bool {
         !self.cancelled.is_empty() || self.queue.has_turn()
     }

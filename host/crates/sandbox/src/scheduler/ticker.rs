@@ -1,89 +1,105 @@
 //! The clock that ends slices.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread;
-use std::time::Duration;
+use std::io;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
+use super::alarm::Alarm;
 use crate::lock::lock;
 use crate::work::SLICE;
 
 /// While nobody waits for a worker, a slice has to end only so that its limits are checked.
 const LONG_SLICE: Duration = Duration::from_millis(10);
 
-/// Contention is reported again after every tick, and this bridges the gap.
-const HURRIED_TICKS: u8 = 2;
-
-/// A tick costs a tenth of a small call, so it ticks fast only while a call waits for a worker,
-/// slowly while any is running, and not at all otherwise.
-#[derive(Default)]
+/// Waking a thread costs a good part of a small call, so it ticks only when a slice overstays.
 pub(super) struct Ticker {
     state: Mutex<State>,
-    wanted: Condvar,
+    alarm: Alarm,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Length {
+    Short,
+    /// Unless someone is waiting.
+    Long,
 }
 
 #[derive(Default)]
 struct State {
-    busy_workers: usize,
-    /// A slice began since the last tick. Waking the ticker costs more than a tick does, so it
-    /// goes on through a run of short calls.
-    used: bool,
-    hurried_ticks: u8,
-    asleep: bool,
+    short_slices: usize,
+    long_slices: usize,
+    /// Someone waits for a worker. The end of any slice frees one, which then says so again if need be.
+    hurried: bool,
+    due: Option<Instant>,
     stopped: bool,
 }
 
 impl Ticker {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { state: Mutex::default(), alarm: Alarm::new()? })
+    }
+
     pub fn run(&self, tick: impl Fn()) {
-        while let Some(mut state) = self.wait_until_wanted() {
-            if state.hurried_ticks > 0 {
-                state.hurried_ticks -= 1;
-                drop(state);
-                thread::sleep(SLICE);
-            } else {
-                drop(self.wanted.wait_timeout(state, LONG_SLICE));
-            }
+        let mut is_over = false;
+        while !is_over {
+            self.alarm.wait();
+            self.change(|state| {
+                state.due = None;
+                is_over = state.stopped && state.short_slices + state.long_slices == 0;
+            });
             tick();
         }
     }
 
-    pub fn while_ticking<T>(&self, slice: impl FnOnce() -> T) -> T {
-        let mut state = lock(&self.state);
-        state.busy_workers += 1;
-        state.used = true;
-        let wake = std::mem::take(&mut state.asleep);
-        drop(state);
-        if wake {
-            self.wanted.notify_one();
-        }
+    pub fn while_ticking<T>(&self, length: Length, slice: impl FnOnce() -> T) -> T {
+        self.change(|state| *state.slices(length) += 1);
         let result = slice();
-        lock(&self.state).busy_workers -= 1;
+        self.change(|state| {
+            *state.slices(length) -= 1;
+            state.hurried = false;
+        });
         result
     }
 
     /// The running slices end within [`SLICE`].
     pub fn hurry(&self) {
-        let before = std::mem::replace(&mut lock(&self.state).hurried_ticks, HURRIED_TICKS);
-        if before == 0 {
-            self.wanted.notify_one();
-        }
+        self.change(|state| state.hurried = true);
     }
 
     /// It ticks on until the running slices have ended.
     pub fn stop(&self) {
-        lock(&self.state).stopped = true;
-        self.wanted.notify_one();
+        self.change(|state| state.stopped = true);
     }
 
-    fn wait_until_wanted(&self) -> Option<MutexGuard<'_, State>> {
+    fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = lock(&self.state);
-        while state.busy_workers == 0 && !state.used {
-            if state.stopped {
-                return None;
-            }
-            state.asleep = true;
-            state = self.wanted.wait(state).unwrap_or_else(PoisonError::into_inner);
+        change(&mut state);
+        let period = state.period();
+        let due = period.map(|period| Instant::now() + period);
+        let is_good = match (state.due, due) {
+            (Some(old), Some(new)) => old <= new,
+            (old, new) => old == new,
+        };
+        if !is_good {
+            state.due = due;
+            self.alarm.set(period);
         }
-        state.used = false;
-        Some(state)
+    }
+}
+
+impl State {
+    fn slices(&mut self, length: Length) -> &mut usize {
+        match length {
+            Length::Short => &mut self.short_slices,
+            Length::Long => &mut self.long_slices,
+        }
+    }
+
+    fn period(&self) -> Option<Duration> {
+        if self.stopped || self.short_slices > 0 || self.hurried && self.long_slices > 0 {
+            Some(SLICE)
+        } else {
+            (self.long_slices > 0).then_some(LONG_SLICE)
+        }
     }
 }

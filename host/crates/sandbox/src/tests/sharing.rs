@@ -99,3 +99,17 @@ async fn any_mix_of_calls_and_cancellations_ends_clean() {
     }
     assert_unharmed(&sandbox).await;
 }
+
+#[tokio::test]
+async fn an_endless_program_gives_its_callers_thread_back() {
+    let sandbox = start(limits());
+    // Only the second run finds it compiled, and so starts on this thread.
+    for _ in 0..2 {
+        let endless = spawn(&sandbox, "noisy", inline("spin"));
+        until(&sandbox, |now| now.running_calls == 1 && now.cache_entries == 3).await;
+        endless.abort();
+        until(&sandbox, |now| now.running_calls == 0).await;
+    }
+    assert_eq!(sandbox.statistics().cache_hits, 1);
+    assert_unharmed(&sandbox).await;
+}
