@@ -17,8 +17,6 @@ use crate::lru::Lru;
 use crate::remote::{Fetcher, Visit};
 use crate::{Digest, Hasher, Program, Settings, Tree};
 
-/// Local files this old are checked again in the background; twice as old, before they are served.
-const LOCAL_INTERVAL: Duration = Duration::from_millis(500);
 /// A remote source counts as in use, and is checked in the background, for this long after a request.
 const IN_USE: Duration = Duration::from_secs(15 * 60);
 /// The longest that one load may take, however steadily its origin drips.
@@ -164,12 +162,13 @@ impl Store {
         if let Origin::Remote(_) = *slot.origin {
             return (loaded.settled || slot.watcher.strong_count() > 0).then_some(loaded);
         }
-        let age = slot.used - slot.confirmed;
-        if age >= LOCAL_INTERVAL {
+        let (age, max_age) = (slot.used - slot.confirmed, local::max_age(&loaded.tree));
+        // From half that age it is checked in the background, so that a busy source never waits.
+        if age >= max_age / 2 {
             let origin = slot.origin.clone();
             self.flight(state, key, origin);
         }
-        (age < 2 * LOCAL_INTERVAL).then_some(loaded)
+        (age < max_age).then_some(loaded)
     }
 
     /// Starts a load, or joins the one under way. It is a task of its own, so it outlives any waiter.

@@ -52,6 +52,7 @@ struct Directory {
     nodes: Vec<Node>,
     digest: Digest,
     size: usize,
+    node_count: usize,
 }
 
 impl Tree {
@@ -59,7 +60,7 @@ impl Tree {
     pub fn new(entries: impl IntoIterator<Item = (String, Node)>) -> Self {
         let entries: std::collections::BTreeMap<_, _> = entries.into_iter().collect();
         let mut hasher = Hasher::new("tree");
-        let mut size = 0;
+        let (mut size, mut node_count) = (0, entries.len());
         for (name, node) in &entries {
             let (kind, digest, bytes) = match node {
                 Node::File(file) => (0, file.digest, file.bytes.len()),
@@ -68,9 +69,12 @@ impl Tree {
             };
             hasher.field(name).number(kind).digest(digest);
             size += ENTRY_OVERHEAD + name.len() + bytes;
+            if let Node::Directory(tree) = node {
+                node_count += tree.node_count();
+            }
         }
         let (names, nodes): (Vec<_>, _) = entries.into_iter().unzip();
-        Self(Arc::new(Directory { names: names.into(), nodes, digest: hasher.finish(), size }))
+        Self(Arc::new(Directory { names: names.into(), nodes, digest: hasher.finish(), size, node_count }))
     }
 
     /// Covers every name and every file's contents.
@@ -81,6 +85,11 @@ impl Tree {
     /// The bytes of memory that it holds.
     pub fn size(&self) -> usize {
         self.0.size
+    }
+
+    /// At any depth.
+    pub(crate) fn node_count(&self) -> usize {
+        self.0.node_count
     }
 
     /// In byte order.

@@ -1,10 +1,12 @@
 //! Files on this machine.
 
 mod disk;
+mod freshness;
 mod roots;
 mod snapshot;
 
 pub(crate) use disk::{Disk, Trail};
+pub(crate) use freshness::max_age;
 pub(crate) use roots::Roots;
 pub(crate) use snapshot::{load, package_directory};
 
