@@ -1,6 +1,6 @@
 # All but the last two first get what they need and the machine lacks. See scripts/cargo and scripts/with-tools.
 
-.PHONY: run test lint build package publish
+.PHONY: run test lint build bench package publish
 
 # Serve on loopback, render an example against that server, and stop.
 run:
@@ -19,6 +19,12 @@ lint:
 # Leaves target/release/function-kcl-wasm.
 build:
 	scripts/cargo build --locked --release -p function-kcl-wasm
+
+# Measures that binary beside its peers. See docs/performance.md.
+bench: build
+	python3 -m venv target/bench-venv
+	target/bench-venv/bin/pip install --quiet kcl-lib==0.13.2 crossplane-function-sdk-python matplotlib
+	target/bench-venv/bin/python -B -m tools.benchmark target/release/function-kcl-wasm $(FLAGS)
 
 # Leaves the images, the Crossplane packages and the release archives in target/dist. See docs/install.md.
 package:

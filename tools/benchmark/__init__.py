@@ -1,0 +1,1 @@
+"""Measures the function beside its peers, in one run."""
