@@ -42,7 +42,7 @@ async fn a_resource_that_neither_function_asks_for_is_a_warning() {
     assert_ends(&finished, 0, [1, 0, 0]);
     assert_contains(
         &finished.stderr,
-        r#"XApp/team/a: "bucket" is observed, but function-kcl would delete it"#,
+        r#"XApp/team/a: "bucket" is observed, but would be deleted under function-kcl too"#,
     );
 }
 

@@ -102,6 +102,7 @@ items = [
         spec = {list = [0] * _n, "a.b" = "x" * 200 + "\n" * _n, if _old: gone = None}
     }
     {kind = "Secret", metadata.name = "b", data.token = _secret}
+    {kind = "Object", metadata.name = "c", manifests = [{kind = "Secret", stringData.token = _secret}] * _n}
     {apiVersion = "example.org/v1", kind = "XApp", status.n = _n}
     {apiVersion = _meta, kind = "CompositeConnectionDetails", data.token = _secret}
     {apiVersion = _meta, kind = "Context", data.n = _n}
@@ -121,9 +122,12 @@ items = [
     spec.list[1]: (absent) -> 0
   changes "b" (Secret/b)
     data.token: (secret) -> (secret)
+  changes "c" (Object/c)
+    manifests[0].stringData.token: (secret) -> (secret)
+    manifests[1]: (absent) -> (secret)
   changes the XR
-    status.n: 1 -> 2
     (connection details).token: (secret) -> (secret)
+    status.n: 1 -> 2
   changes the context
     n: 1 -> 2
   changes the requirements

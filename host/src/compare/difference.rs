@@ -61,18 +61,16 @@ pub fn between(theirs: &RunFunctionResponse, ours: &RunFunctionResponse) -> Resu
     let (other_before, other_after) = (other_parts(theirs)?, other_parts(ours)?);
     let kept = before.iter().filter_map(|(name, part)| Some((part, after.get(name)?)));
     let changed = kept.chain(other_before.iter().zip(&other_after)).filter_map(|(before, after)| {
-        let mut changes = fields::changes(&before.plain, &after.plain);
-        changes.extend(fields::changes(&before.secret, &after.secret).into_iter().map(Change::hidden));
+        let changes = fields::changes(&before.json, &after.json);
         (!changes.is_empty()).then(|| Difference::Changed { what: before.label.clone(), changes })
     });
     Ok(deleted.chain(created).chain(changed).collect())
 }
 
-/// A part of a response. Its secret fields are kept apart, so that no report shows their values.
+/// A part of a response.
 struct Part {
     label: String,
-    plain: Json,
-    secret: Json,
+    json: Json,
 }
 
 fn resources(response: &RunFunctionResponse) -> Result<BTreeMap<&str, Part>> {
@@ -87,24 +85,17 @@ fn label(name: &str, body: &Json) -> String {
 
 /// What the protocol holds beside the object gets a name that no field of the object has.
 fn resource(resource: &Resource, label: impl FnOnce(&Json) -> String) -> Result<Part> {
-    let mut plain = decode(resource.body())?;
+    let mut json = decode(resource.body())?;
     let details =
         resource.connection_details.iter().map(|(key, bytes)| (key, bytes.escape_ascii().to_string()));
-    let mut secret = json!({"(connection details)": details.collect::<Json>()});
-    if plain["kind"] == "Secret"
-        && let Some(fields) = plain.as_object_mut()
-    {
-        for (key, data) in ["data", "stringData"].into_iter().filter_map(|key| fields.remove_entry(key)) {
-            secret[key] = data;
-        }
-    }
-    plain["(readiness)"] = resource.ready().as_str_name().into();
-    Ok(Part { label: label(&plain), plain, secret })
+    json[fields::CONNECTION_DETAILS] = details.collect();
+    json["(readiness)"] = resource.ready().as_str_name().into();
+    Ok(Part { label: label(&json), json })
 }
 
 /// Always the same ones, in the same order.
 fn other_parts(response: &RunFunctionResponse) -> Result<[Part; 5]> {
-    let part = |label: &str, plain| Part { label: label.to_owned(), plain, secret: Json::Null };
+    let part = |label: &str, json| Part { label: label.to_owned(), json };
     let object = |bytes: &Option<Bytes>| decode(bytes.as_deref().unwrap_or_default());
     let xr = response.desired.as_ref().and_then(|state| state.composite.clone()).unwrap_or_default();
     let ttl = response.meta.as_ref().and_then(|meta| meta.ttl).map(|ttl| ttl.to_string());

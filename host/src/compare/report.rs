@@ -67,7 +67,7 @@ impl Report {
         }
         for name in &comparison.undesired {
             terminal::warn(format_args!(
-                "{}: {name:?} is observed, but function-kcl would delete it",
+                "{}: {name:?} is observed, but would be deleted under function-kcl too",
                 name_of(xr)
             ));
         }
