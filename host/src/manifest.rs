@@ -15,6 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fkw_crossplane::value::{Map, Value, to_json};
 use serde_json::Value as Json;
 
+use crate::terminal;
 pub use object::Object;
 pub use text::Place;
 use text::Text;
@@ -26,7 +27,11 @@ pub const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 pub fn read(path: &Path) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
     for file in files_at(path)? {
-        for document in documents(&file)? {
+        let documents = documents(&file)?;
+        if documents.is_empty() {
+            warn_of_empty(&file);
+        }
+        for document in documents {
             let is_list = document.kind().ends_with("List") && document.fields.contains_key("items");
             objects.extend(if is_list { document.list(&["items"])? } else { vec![document] });
         }
@@ -45,7 +50,16 @@ pub fn documents(file: &Path) -> Result<Vec<Object>> {
 
 /// The one value in a file, of any type.
 pub fn read_value(file: &Path) -> Result<Json> {
-    only_value(&Text::read(file)?)
+    let value = only_value(&Text::read(file)?)?;
+    if value.is_null() {
+        warn_of_empty(file);
+    }
+    Ok(value)
+}
+
+/// A command that failed leaves such a file, and it must not pass for a cluster with nothing in it.
+fn warn_of_empty(file: &Path) {
+    terminal::warn(format_args!("{}: the file holds nothing", file.display()));
 }
 
 /// The same for a text on the command line, which messages call `name`.

@@ -5,6 +5,8 @@
 mod composite;
 mod defaults;
 mod edit;
+mod files;
+mod functions;
 mod inputs;
 mod note;
 mod operation;
@@ -21,7 +23,8 @@ use crate::function::{self, Function, Setup};
 use crate::limits::positive_time;
 use crate::pipeline::{Outcome, Remote};
 use crate::{manifest, terminal};
-pub use inputs::{Files, Inputs};
+pub use files::Files;
+pub use inputs::Inputs;
 pub use note::Note;
 pub use runner::Kcl;
 use runner::Runner;
@@ -118,7 +121,8 @@ pub async fn documents(
     timeout: Duration,
     notes: &mut Vec<Note>,
 ) -> Result<Vec<Json>> {
-    notes.extend(inputs.skipped_steps().map(Note::Warning));
+    let skipped = inputs.pipeline.steps.iter().filter_map(|step| inputs.functions.why_skipped(step));
+    notes.extend(skipped.map(Note::Warning));
     let outcome = inputs.pipeline.run(&inputs.world, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
     notes.extend(composite::deletions(&inputs.world, &outcome).map(Note::Warning));
 

@@ -39,7 +39,7 @@ fn files_as_people_save_them_give_the_clean_files_result() {
         [&xr, &composition].map(|text| format!("{:#}", json(text)).replace("  ", "\t").into()),
         [&xr, &composition].map(|text| json!({"kind": "List", "items": [json(text)]}).to_string().into()),
         [(); 2].map(|()| format!("{xr}---\n{composition}").into()),
-        [format!("\u{feff}{xr}\u{feff}---\n{composition}").into(), Vec::new()],
+        [format!("\u{feff}{xr}\u{feff}---\n{composition}").into(), "{kind: List, items: []}".into()],
         [composition.clone().into(), xr.clone().into()],
     ];
     for [first, second] in variants {
@@ -88,6 +88,9 @@ fn a_mistake_in_the_xr_names_its_file_line_and_cause() {
         (&format!("{XR}size: .inf"), "xr.yaml:5: Kubernetes has no infinity"),
         ("# a list\n- a\n", "xr.yaml:2: expected a map of fields, but found a list"),
         (&format!("{XR}---\nname: a\n"), "xr.yaml:6: expected a Kubernetes object, but it has no kind"),
+        ("kind:\u{a0}XApp\nmetadata: {}\n", "; line 1 has a no-break space"),
+        ("// mine\n{\n  \"kind\": \"XApp\"\n}", "; line 1 starts a comment with //"),
+        (&format!("```yaml\n{XR}```"), "; line 1 is a Markdown fence"),
         ("", "found no XR in xr.yaml, composition.yaml"),
         ("a: 1\nb: \0", "xr.yaml:2: this is not UTF-8 text"),
         (
@@ -107,11 +110,7 @@ fn a_mistake_in_the_composition_names_its_file_line_and_cause() {
         ("  pipeline:", "  steps:", "composition.yaml:4: the Composition has no spec.pipeline"),
         ("step: compose", "name: compose", "composition.yaml:8: step is missing"),
         (", kind: XApp", "", "composition.yaml:5: spec.compositeTypeRef.kind is missing"),
-        (
-            "kind: Composition",
-            "kind: Compositon",
-            "found no Composition or Operation in xr.yaml, composition.yaml",
-        ),
+        ("kind: Composition", "kind: Compositon", "note: composition.yaml:2: found kind Compositon"),
     ] {
         assert_contains(error(&render(written(ECHO).replace(from, to), &[], &[])), message);
     }
@@ -121,12 +120,17 @@ fn a_mistake_in_the_composition_names_its_file_line_and_cause() {
 fn whatever_is_left_out_gets_a_warning() {
     let xr = format!("{XR}spec: {{a: 1,\n  a: 2}}\n---\n{}", XR.replace("app", "other"));
     let files = [("xr.yaml", xr.as_str()), ("observed.yaml", "kind: Bucket\nmetadata: {name: b}\n")];
-    let finished = render(written(ECHO), &files, &["-o", "observed.yaml"]);
+    let composition = written(ECHO) + "    requirement: {}\n";
+    let files = [&files[..], &[("empty.yaml", "")]].concat();
+    let finished = render(composition, &files, &["-o", "observed.yaml", "-e", "empty.yaml"]);
     assert_eq!(params(&finished)["oxr"]["spec"], json!({"a": 2}));
     assert_eq!(
         finished.stderr,
         "warning: xr.yaml:6: the key \"a\" is repeated, so its earlier value is lost
 warning: xr.yaml:8: XApp/other is left out; only the first, XApp/app, is rendered
+warning: composition.yaml:16: the field \"requirement\" is ignored, since a step has only step, functionRef, input, \
+credentials, requirements
+warning: empty.yaml: the file holds nothing
 warning: observed.yaml:2: Bucket/b is left out, since it lacks the annotation crossplane.io/composition-resource-name
 "
     );

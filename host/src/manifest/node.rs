@@ -19,6 +19,7 @@ const MAX_DEPTH: usize = 128;
 /// Aliases may make a file this many times its own size, beyond a first allowance.
 const MAX_GROWTH: usize = 8;
 const GROWTH_ALLOWANCE: usize = 4 << 20;
+const LINES_TO_SUSPECT: usize = 3;
 
 #[derive(Debug)]
 pub(super) struct Node {
@@ -99,7 +100,11 @@ impl<'a> Reader<'a> {
         };
         let next =
             self.parser.find(|next| !next.as_ref().is_ok_and(|(event, _)| is_frame(event))).transpose();
-        next.map_err(|error| self.error(error.marker().line(), &format!("not valid YAML: {}", error.info())))
+        next.map_err(|error| {
+            let line = error.marker().line();
+            let cause = likely_cause(&self.text.contents, line).unwrap_or_default();
+            self.error(line, &format!("not valid YAML: {}{cause}", error.info()))
+        })
     }
 
     /// The nodes up to the end of a list, a map or the text.
@@ -194,6 +199,17 @@ impl<'a> Reader<'a> {
         }
         Ok(())
     }
+}
+
+/// Some mistakes are hard to see, and confuse the parser only a line or two later.
+fn likely_cause(text: &str, line: usize) -> Option<String> {
+    let mut recent = (1..=line).zip(text.lines()).skip(line.saturating_sub(LINES_TO_SUSPECT));
+    recent.find_map(|(number, text)| match text.trim_start_matches([' ', '\t']) {
+        text if text.contains('\u{a0}') => Some(format!("; line {number} has a no-break space")),
+        text if text.starts_with("//") => Some(format!("; line {number} starts a comment with //, not #")),
+        text if text.starts_with("```") => Some(format!("; line {number} is a Markdown fence")),
+        _ => None,
+    })
 }
 
 fn scalar_value(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Json, &'static str> {

@@ -23,7 +23,7 @@ pub(super) fn for_step(step: &Step, secrets: &[Object]) -> Result<BTreeMap<Strin
         let is_named = |it: &&Object| it.metadata("name") == name && it.metadata("namespace") == namespace;
         let secret = secrets.iter().filter(|it| it.kind() == "Secret").find(is_named).with_context(|| {
             let (place, step) = (entry.place(&["secretRef"]), &step.name);
-            format!("{place}: step {step:?} needs the Secret {namespace}/{name}; pass it with --function-credentials")
+            format!("{place}: step {step:?} needs the Secret {namespace}/{name}, which is in none of the files (--function-credentials)")
         })?;
         let source = Source::CredentialData(CredentialData { data: data(secret)? });
         credentials.insert(entry.required_text(&["name"])?.to_owned(), Credentials { source: Some(source) });

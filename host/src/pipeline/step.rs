@@ -7,6 +7,9 @@ use fkw_crossplane::proto::Requirements;
 
 use super::{locate, requirements};
 use crate::manifest::{Object, Place};
+use crate::terminal;
+
+const FIELDS: [&str; 5] = ["step", "functionRef", "input", "credentials", "requirements"];
 
 pub struct Step {
     pub name: String,
@@ -20,6 +23,12 @@ pub struct Step {
 
 impl Step {
     pub(super) fn read(written: Object) -> Result<Self> {
+        for field in written.fields.keys().filter(|field| !FIELDS.contains(&field.as_str())) {
+            let (place, known) = (written.place(&[field]), FIELDS.join(", "));
+            terminal::warn(format_args!(
+                "{place}: the field {field:?} is ignored, since a step has only {known}"
+            ));
+        }
         Ok(Self {
             name: written.required_text(&["step"])?.to_owned(),
             function: written.parse(&["functionRef", "name"])?,

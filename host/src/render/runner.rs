@@ -55,7 +55,7 @@ impl<'a, 'f> Runner<'a, 'f> {
     }
 
     async fn call_other(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
-        let target = self.inputs.development_target(step).context("its Function is not running")?;
+        let target = self.inputs.functions.development_target(step).context("its Function is not running")?;
         let remote = match self.others.entry(target) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(connect_when_ready(target, &step.function).await?),
@@ -66,7 +66,7 @@ impl<'a, 'f> Runner<'a, 'f> {
 
 impl pipeline::Runner for Runner<'_, '_> {
     fn runs(&self, step: &Step) -> bool {
-        self.inputs.can_run(step)
+        self.inputs.functions.why_skipped(step).is_none()
     }
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {

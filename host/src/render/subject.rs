@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Error, Result, bail};
 
 use crate::manifest::Object;
 use crate::pipeline::{composition_for, is_composition, is_for, is_operation};
 use crate::terminal;
+
+const MOST_SHOWN: usize = 5;
 
 pub enum Subject {
     Composite { xr: Object, composition: Object },
@@ -17,10 +19,8 @@ impl Subject {
     pub fn find(objects: Vec<Object>, paths: &[PathBuf]) -> Result<Self> {
         let (compositions, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_composition);
         if compositions.is_empty() {
-            return match first(others.into_iter().filter(is_operation)) {
-                Some(operation) => Ok(Self::Operation(operation)),
-                None => bail!("found no Composition or Operation in {}", list(paths)),
-            };
+            let operation = first(others.iter().filter(|object| is_operation(object)).cloned());
+            return operation.map(Self::Operation).ok_or_else(|| no_pipeline(&others, paths));
         }
         for composition in &compositions {
             check(composition)?;
@@ -67,6 +67,15 @@ impl Subject {
         let (Self::Composite { composition: object, .. } | Self::Operation(object)) = self;
         object
     }
+}
+
+fn no_pipeline(objects: &[Object], paths: &[PathBuf]) -> Error {
+    let mut message = format!("found no Composition or Operation in {}", list(paths));
+    for object in objects.iter().take(MOST_SHOWN) {
+        let (place, kind, version) = (object.place(&["kind"]), object.kind(), object.api_version());
+        message += &format!("\n  note: {place}: found kind {kind} of {version:?}");
+    }
+    Error::msg(message)
 }
 
 fn check(composition: &Object) -> Result<()> {

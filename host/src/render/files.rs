@@ -1,0 +1,98 @@
+//! The arguments and flags that say what a rendering is given.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Map, Value as Json};
+
+use crate::manifest;
+use crate::pipeline::Schemas;
+
+#[derive(Default, clap::Args)]
+#[group(skip)]
+pub struct Files {
+    /// The XR and its Composition, or an Operation; and Functions, if a step is not KCL. In any order
+    #[arg(value_name = "FILE", required = true)]
+    pub manifests: Vec<PathBuf>,
+
+    /// The XRD, whose defaults the XR gets
+    #[arg(long, value_name = "FILE")]
+    pub xrd: Option<PathBuf>,
+
+    /// A file or directory of the composed resources that already exist
+    #[arg(short, long, value_name = "PATH")]
+    pub observed_resources: Option<PathBuf>,
+
+    /// A file or directory of the resources that steps may ask for; repeatable
+    #[arg(short = 'e', long, visible_alias = "extra-resources", value_name = "PATH")]
+    pub required_resources: Vec<PathBuf>,
+
+    /// A directory of the OpenAPI v3 documents whose schemas steps may ask for
+    #[arg(short = 's', long, value_name = "DIR")]
+    pub required_schemas: Option<PathBuf>,
+
+    /// A file or directory of the Secrets that steps name as credentials
+    #[arg(long, value_name = "PATH")]
+    pub function_credentials: Option<PathBuf>,
+
+    /// The resource whose change starts a WatchOperation
+    #[arg(short, long, value_name = "FILE")]
+    pub watched_resource: Option<PathBuf>,
+
+    /// A file with the whole context, as a map.
+    #[arg(skip)]
+    pub context: Option<PathBuf>,
+
+    /// A key of the first step's context, with its value in a JSON or YAML file; repeatable
+    #[arg(long, value_name = "KEY=FILE", value_parser = pairs::<';'>)]
+    pub context_files: Vec<Pairs>,
+
+    /// The same with the value itself, which wins; repeatable
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pairs::<';'>)]
+    pub context_values: Vec<Pairs>,
+
+    /// An annotation that every Function gets, such as render.crossplane.io/runtime=Development; repeatable
+    #[arg(short = 'a', long, value_name = "KEY=VALUE", value_parser = pairs::<','>)]
+    pub function_annotations: Vec<Pairs>,
+}
+
+pub type Pairs = BTreeMap<String, String>;
+
+/// As `crossplane render` reads them: several may be joined by a separator, which a backslash escapes.
+fn pairs<const SEPARATOR: char>(text: &str) -> Result<Pairs, String> {
+    // No argument can hold a NUL.
+    let escaped = text.replace(&format!("\\{SEPARATOR}"), "\0");
+    let pair = |part: &str| match part.replace('\0', &SEPARATOR.to_string()).split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok((key.to_owned(), value.to_owned())),
+        _ => Err(format!("expected KEY=VALUE; write \\{SEPARATOR} for a {SEPARATOR} in a value")),
+    };
+    escaped.split(SEPARATOR).map(pair).collect()
+}
+
+impl Files {
+    /// Every file and directory that is read.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let Self {
+            xrd, observed_resources, required_schemas, function_credentials, watched_resource, ..
+        } = self;
+        let single = [xrd, observed_resources, required_schemas, function_credentials, watched_resource];
+        let named = self.manifests.iter().chain(&self.required_resources).chain(single.into_iter().flatten());
+        let context = self.context_files.iter().flat_map(Pairs::values).map(PathBuf::from);
+        let schemas = required_schemas.iter().flat_map(|path| Schemas::paths(path).unwrap_or_default());
+        let listed = |path: &PathBuf| manifest::files_at(path).unwrap_or_default();
+        named.clone().cloned().chain(named.flat_map(listed)).chain(context).chain(schemas)
+    }
+
+    pub(super) fn read_context(&self) -> Result<Map<String, Json>> {
+        let whole = self.context.as_deref().map(manifest::documents).transpose()?.unwrap_or_default();
+        let mut context: Map<_, _> = whole.into_iter().flat_map(|document| document.fields).collect();
+        for (key, file) in self.context_files.iter().flatten() {
+            context.insert(key.clone(), manifest::read_value(file.as_ref())?);
+        }
+        for (key, text) in self.context_values.iter().flatten() {
+            context.insert(key.clone(), manifest::parse_value(&format!("--context-values {key}"), text)?);
+        }
+        Ok(context)
+    }
+}
