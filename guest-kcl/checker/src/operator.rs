@@ -96,7 +96,7 @@ impl Checker<'_> {
             known.extend(left.known.iter().filter(|(key, _)| right.get(key).is_none()).cloned());
         }
         let value = self.catalog.join([left.value.clone(), right.value.clone()]);
-        Dict { key: right.key.clone(), value, known }.into()
+        Dict { key: self.catalog.join([left.key.clone(), right.key.clone()]), value, known }.into()
     }
 
     pub fn comparison_chain(&mut self, first: &Expr, rest: &[(Comparison, Expr)]) -> Result<Type> {

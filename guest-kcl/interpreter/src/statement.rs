@@ -208,7 +208,10 @@ impl Machine {
             },
         }
         match block {
-            Block::Schema(object) => self.write_attribute(object, &target.name.key, None, statement, frame),
+            // While a lambda is being called, the config does not get the last word over such a change.
+            Block::Schema(object) if !frame.under_lambda => {
+                self.write_attribute(object, &target.name.key, None, statement, frame)
+            }
             _ => Ok(()),
         }
     }
