@@ -158,9 +158,13 @@ impl Machine {
     }
 
     fn settles_anew(&self, global: &Global, statement: &Statement) -> bool {
+        let ran_early = match statement.kind {
+            StatementKind::Update { .. } => &global.ran_early,
+            _ => &global.ran_early_before,
+        };
         statement.updates_itself()
             && global.setters.len() > 1
-            && (self.is_last_setter(global) || !global.ran_early_before.get())
+            && (self.is_last_setter(global) || !ran_early.get())
     }
 
     fn is_last_setter(&self, global: &Global) -> bool {

@@ -40,8 +40,8 @@ pub struct Machine {
     pub warnings: RefCell<Vec<Diagnostic>>,
     /// The statement that began last, not counting those that ran early.
     pub latest: Cell<Option<&'static Statement>>,
-    /// How often `nested` has been entered.
-    pub calls_made: Cell<u64>,
+    /// The same, but counting those.
+    pub last_begun: Cell<Option<&'static Statement>>,
     serial: Cell<u32>,
     calls: Cell<u32>,
     stack_top: usize,
@@ -96,7 +96,7 @@ impl Machine {
             outputs: RefCell::default(),
             warnings: RefCell::default(),
             latest: Cell::new(None),
-            calls_made: Cell::new(0),
+            last_begun: Cell::new(None),
             serial: Cell::new(0),
             calls: Cell::new(0),
             stack_top: stack_position(),
@@ -138,7 +138,6 @@ impl Machine {
             return Err(too_many_calls(calls));
         }
         self.calls.set(calls + 1);
-        self.calls_made.update(|count| count + 1);
         let result = run();
         self.calls.set(calls);
         result

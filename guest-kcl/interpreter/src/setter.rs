@@ -69,18 +69,8 @@ impl Machine {
     /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
     pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
         let latest = self.latest.get();
-        let result = self.nested(|| {
-            let StatementKind::If { condition, then, otherwise } = &setter.outermost.kind else {
-                return self.execute(setter.outermost, block, frame).map(drop);
-            };
-            let calls_before = self.calls_made.get();
-            let branch = self.test(condition, frame)?;
-            // The branch without the setter is skipped, unless the condition called or ran anything.
-            if branch == setter.branch || self.calls_made.get() != calls_before {
-                self.execute_until(if branch { then } else { otherwise }, setter.assignment, block, frame)?;
-            }
-            Ok(())
-        });
+        let outermost = std::slice::from_ref(setter.outermost);
+        let result = self.nested(|| self.execute_until(outermost, &setter, block, frame).map(drop));
         self.latest.set(latest);
         result
     }
@@ -91,21 +81,30 @@ impl Machine {
         self.latest.get().is_some_and(|latest| std::ptr::eq(latest, setter.assignment))
     }
 
-    /// Gives whether it reached `last`.
+    /// Gives whether it reached the setter's assignment.
     fn execute_until(
         &self,
         statements: &'static [Statement],
-        last: &Statement,
+        setter: &Setter,
         block: Block<'_>,
         frame: &Frame<'_>,
     ) -> Result<bool> {
         for statement in statements {
             let reached = match &statement.kind {
                 StatementKind::If { condition, then, otherwise } => {
-                    let branch = if self.test(condition, frame)? { then } else { otherwise };
-                    self.execute_until(branch, last, block, frame)?
+                    self.last_begun.set(Some(statement));
+                    let holds = self.test(condition, frame)?;
+                    // The outermost `if` skips the branch without the setter. It is told by being the last
+                    // statement begun, so a condition that runs statements can hide it or pose as it.
+                    let is_outermost =
+                        self.last_begun.get().is_some_and(|it| std::ptr::eq(it, setter.outermost));
+                    let is_skipped = is_outermost && holds != setter.branch;
+                    !is_skipped
+                        && self.execute_until(if holds { then } else { otherwise }, setter, block, frame)?
                 }
-                _ => self.execute(statement, block, frame).map(|_| std::ptr::eq(statement, last))?,
+                _ => self
+                    .execute(statement, block, frame)
+                    .map(|_| std::ptr::eq(statement, setter.assignment))?,
             };
             if reached {
                 return Ok(true);

@@ -50,6 +50,7 @@ impl Machine {
             return Ok(Value::Undefined);
         }
         self.latest.set(Some(statement));
+        self.last_begun.set(Some(statement));
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
