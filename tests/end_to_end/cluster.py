@@ -15,6 +15,8 @@ from .processes import Servers, Word, accepts, run
 
 NAMESPACE = "crossplane-system"
 CONTROLLERS = "deployment,disruption,garbagecollector,horizontalpodautoscaling,replicaset,serviceaccount"
+# The control plane takes most of the test's time, and less of it if it collects garbage less often.
+ENVIRONMENT = os.environ | {"GOGC": "500"}
 
 Object = dict[str, Any]
 
@@ -73,6 +75,7 @@ class Cluster:
             # Before Kubernetes 1.36, the autoscaler's policy is in beta and off.
             "--feature-gates=MutatingAdmissionPolicy=true",
             "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            environment=ENVIRONMENT,
         )
         self.servers.wait_for("the API server", lambda: self.kubectl("get", "--raw=/readyz"), pause=2)
 
@@ -81,7 +84,7 @@ class Cluster:
         self.kubectl("label", "namespace", NAMESPACE, "pod-security.kubernetes.io/enforce=restricted")
         self.kubectl("create", "serviceaccount", "crossplane", "--namespace", NAMESPACE)
         certificates, packages = self.directory / "client", self.directory / "packages"
-        environment = os.environ | {
+        environment = ENVIRONMENT | {
             "KUBECONFIG": str(self.kubeconfig),
             "CRDS_PATH": str(crds),
             "ENABLE_WEBHOOKS": "false",

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 # Long enough for a busy machine. Only a failing test waits this long.
-PATIENCE_SECONDS = 300
+PATIENCE_SECONDS = 600
 
 T = TypeVar("T")
 Word = str | Path

@@ -14,6 +14,8 @@ from .processes import expect
 GROUP = "test.example.org"
 NAMESPACE = "workload"
 KINDS = ["Setting", "Identity", "Store", "App", "Platform"]
+# The kinds of each twenty XRs. A nested one costs the API server several times as much.
+MIX = ["Setting", "Identity", "Store"] * 6 + ["App", "Platform"]
 PROGRAMS = Path(__file__).parent / "programs"
 
 
@@ -105,7 +107,7 @@ class Workload:
 
 
 def _xr(index: int, round_number: int) -> Object:
-    kind = KINDS[index % len(KINDS)]
+    kind = MIX[index % len(MIX)]
     name = f"{kind.lower()}-{index}"
     return {
         "apiVersion": f"{GROUP}/v1",
