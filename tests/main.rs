@@ -6,6 +6,7 @@ mod eval;
 mod examples;
 mod manual;
 mod monitoring;
+mod package;
 mod render;
 mod sandbox;
 mod server;
