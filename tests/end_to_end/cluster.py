@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import secrets
+import ssl
 import urllib.request
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,6 +15,7 @@ import yaml
 from .processes import Servers, Word, accepts, run
 
 NAMESPACE = "crossplane-system"
+SERVER = "https://localhost:6443"
 CONTROLLERS = "deployment,disruption,garbagecollector,horizontalpodautoscaling,replicaset,serviceaccount"
 # The control plane takes most of the test's time, and less of it if it collects garbage less often.
 ENVIRONMENT = os.environ | {"GOGC": "500"}
@@ -32,6 +34,7 @@ class Cluster:
         self.directory = servers.directory / "cluster"
         self.directory.mkdir()
         self.kubeconfig = self.directory / "kubeconfig"
+        self.token = secrets.token_hex()
         self._start_api_server()
         servers.start(
             "controller-manager",
@@ -46,13 +49,12 @@ class Cluster:
 
     def _start_api_server(self) -> None:
         data, key, tokens = (self.directory / name for name in ["etcd", "accounts.key", "tokens.csv"])
-        token = secrets.token_hex()
-        tokens.write_text(f"{token},admin,admin,system:masters\n")
+        tokens.write_text(f"{self.token},admin,admin,system:masters\n")
         run("openssl", "genrsa", "-out", key, "2048")
-        server = {"server": "https://localhost:6443", "certificate-authority": "apiserver.crt"}
+        server = {"server": SERVER, "certificate-authority": "apiserver.crt"}
         settings = {
             "clusters": [{"name": "test", "cluster": server}],
-            "users": [{"name": "test", "user": {"token": token}}],
+            "users": [{"name": "test", "user": {"token": self.token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }
@@ -113,8 +115,11 @@ class Cluster:
         return json.loads(self.kubectl("get", *names, f"--namespace={namespace}", "--output=json"))
 
     def items(self, path: str) -> list[Object]:
-        """Lists a collection by its path in the API, which costs `kubectl` far less."""
-        found = json.loads(self.kubectl("get", f"--raw={path}"))
+        """Lists a collection by its path in the API. This is asked too often to start `kubectl` for it."""
+        request = urllib.request.Request(SERVER + path, headers={"Authorization": f"Bearer {self.token}"})
+        trust = ssl.create_default_context(cafile=self.directory / "apiserver.crt")
+        with urllib.request.urlopen(request, context=trust) as response:
+            found = json.load(response)
         kind = {"apiVersion": found["apiVersion"], "kind": found["kind"].removesuffix("List")}
         return [kind | item for item in found["items"]]
 

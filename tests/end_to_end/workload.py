@@ -65,13 +65,15 @@ class Workload:
 
     def run_round(self, number: int) -> int:
         """Replaces the last round's XRs with new ones of the same names. Returns how many resources they own."""
+        wait_for, file = self.cluster.servers.wait_for, f"--filename={self.file}"
         if self.file.exists():
-            self.cluster.kubectl("delete", f"--filename={self.file}")
+            self.cluster.kubectl("delete", "--wait=false", file)
+            wait_for("the XRs to go", lambda: all("ownerReferences" in it["metadata"] for it in self.xrs()))
         applied = [_xr(index, number) for index in range(self.count)]
         self.file.write_text(yaml.dump_all(applied))
-        self.cluster.kubectl("apply", f"--filename={self.file}")
+        # With one request for each, they arrive as a burst.
+        self.cluster.kubectl("apply", "--server-side", "--validate=false", file)
 
-        wait_for = self.cluster.servers.wait_for
         wait_for("every XR to be ready", lambda: all(is_true(it, "Ready") for it in self.xrs()), pause=3)
         owned = self._check(applied)
         wait_for("the old resources to go", lambda: sum(map(len, self.by_owner().values())) == owned, pause=3)
