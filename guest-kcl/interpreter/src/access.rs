@@ -6,12 +6,12 @@ use kcl_value::{Key, Value};
 use crate::call::Callee;
 
 /// `value?.name` if `optional`, or else `value.name`.
-#[inline]
+#[inline(always)]
 pub fn optional_member(value: &Value, name: &Key, optional: bool) -> Result<Value> {
     if optional && !value.is_truthy() { Ok(Value::None) } else { member(value, name) }
 }
 
-#[inline]
+#[inline(always)]
 pub fn member(value: &Value, name: &Key) -> Result<Value> {
     if let Value::Dict(dict) = value {
         match dict.get(name) {

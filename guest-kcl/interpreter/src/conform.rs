@@ -223,12 +223,18 @@ fn map_parts(
     mut change: impl FnMut(Value, &Type) -> Result<Value>,
 ) -> Result<Value> {
     let mut change_part = |part: &mut Value, annotation: &Type| {
-        if part.is_collection() && !matches!(annotation, Type::Any) {
+        if part.is_collection() {
             *part = change(std::mem::take(part), annotation)?;
         }
         Ok(())
     };
     match (value, annotation) {
+        (Value::List(list), Type::List(item)) if matches!(**item, Type::Any) => {
+            Ok(Value::List(list.unshared()))
+        }
+        (Value::Dict(dict), Type::Dict(item)) if matches!(**item, Type::Any) => {
+            Ok(Value::Dict(dict.unshared()))
+        }
         (Value::List(list), Type::List(item)) => {
             let list = list.unshared();
             list.borrow_mut().iter_mut().try_for_each(|part| change_part(part, item))?;

@@ -35,6 +35,11 @@ impl Global {
     pub fn current(&self) -> Value {
         self.current.borrow().clone()
     }
+
+    #[inline]
+    pub fn settled(&self) -> Option<Value> {
+        self.settled.borrow().clone()
+    }
 }
 
 impl Machine {
@@ -81,8 +86,8 @@ impl Machine {
     fn settle(&self, name: &Name, frame: &Frame<'_>) -> Result<Option<Value>> {
         let (global, slot) =
             (&frame.unit.globals[name.symbol as usize], &frame.unit.slots[name.symbol as usize]);
-        if let Some(settled) = &*global.settled.borrow() {
-            return Ok(Some(settled.clone()));
+        if let settled @ Some(_) = global.settled() {
+            return Ok(settled);
         }
         let running_early = global.running_early.get();
         let Some(&setter) = global.setters.iter().rev().nth(running_early) else { return Ok(None) };
@@ -119,7 +124,7 @@ impl Machine {
                 && targets.len() == 1
                 && steps.is_empty();
             if is_plain && global.setters.len() == 1 && global.ran_early.get() {
-                global.current.replace(global.settled.borrow().clone().unwrap_or_default());
+                global.current.replace(global.settled().unwrap_or_default());
                 return false;
             }
         }

@@ -45,11 +45,12 @@ impl Machine {
     }
 
     /// Each entry becomes a local of the given rank.
-    #[inline(never)]
+    #[inline]
     pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
         self.locals.scoped(|_| self.entries(entries, rank, frame))
     }
 
+    #[inline(never)]
     fn entries(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
         let dict = Dict::new(Entries::with_capacity(entries.len()));
         for entry in entries {

@@ -70,7 +70,7 @@ pub struct Locals {
 
 impl Locals {
     /// The nearest local of a slot that has one.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, slot: &LocalSlot) -> Value {
         self.stack.borrow()[slot.nearest() as usize - 1].value.clone()
     }
@@ -79,13 +79,14 @@ impl Locals {
     #[inline]
     pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
         let mut stack = self.stack.borrow_mut();
-        if !self.is_innermost(slot) {
+        if self.is_innermost(slot) {
+            stack[slot.nearest() as usize - 1].value = value;
+        } else {
             let hidden = slot.nearest.replace(stack.len() as u32 + 1);
-            stack.push(Local { slot, value: Value::Undefined, hidden, released: None });
+            stack.push(Local { slot, value, hidden, released: None });
         }
-        let local = &mut stack[slot.nearest() as usize - 1];
-        local.value = value;
         if rank != Rank::Plain {
+            let local = &mut stack[slot.nearest() as usize - 1];
             // An outer claim of the same era ends with this one. A caller's lives on.
             let held = self.rank(slot);
             local.released.get_or_insert(if held == Rank::Plain {
@@ -104,10 +105,13 @@ impl Locals {
         let outer = self.scope.replace(Some(base));
         let result = body(base);
         self.scope.set(outer);
-        self.truncate(base);
+        if self.stack.borrow().len() as u32 > base {
+            self.truncate(base);
+        }
         result
     }
 
+    #[inline(never)]
     fn truncate(&self, height: u32) {
         let mut stack = self.stack.borrow_mut();
         while stack.len() > height as usize

@@ -25,6 +25,12 @@ impl Machine {
             if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
                 return Ok(extra);
             }
+        } else if name.outer == Outer::Global
+            && slot.nearest() == 0
+            && !self.is_target(&name.key)
+            && let Some(settled) = frame.unit.globals[name.symbol as usize].settled()
+        {
+            return Ok(settled);
         }
         self.read_outer(name, frame)
     }

@@ -15,7 +15,7 @@ impl Value {
         Ok(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn detach(&mut self, depth: Depth) -> Result<()> {
         match self {
             Value::List(list) => detach_list(list, depth.deeper()?),

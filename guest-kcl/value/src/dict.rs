@@ -167,9 +167,18 @@ impl Entries {
     #[inline(never)]
     fn search(&self, hash: u32, text: &str) -> Option<usize> {
         match &self.table {
-            None => self.entries.iter().position(|entry| entry.key.matches(hash, text)),
+            None => {
+                // Comparing the hashes alone makes a tight loop, and the first that is equal is nearly always it.
+                let first = self.entries.iter().position(|entry| entry.key.short_hash() == hash)?;
+                if self.entries[first].key.matches(hash, text) { Some(first) } else { self.scan(hash, text) }
+            }
             Some(table) => self.find_in(table, hash, text),
         }
+    }
+
+    #[cold]
+    fn scan(&self, hash: u32, text: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.key.matches(hash, text))
     }
 
     #[inline(never)]
@@ -288,7 +297,7 @@ impl Dict {
         self.encoded().map_or_else(|| self.0.entries.borrow().is_empty(), |encoded| encoded.is_empty())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &Key) -> Option<Value> {
         self.borrow().get(key).cloned()
     }
@@ -360,4 +369,15 @@ impl std::fmt::Debug for Dict {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_map().entries(self.borrow().iter().map(|entry| (&entry.key, &entry.value))).finish()
     }
+}
+
+#[test]
+fn keys_with_the_same_hash_are_told_apart() {
+    let mut seen = std::collections::HashMap::new();
+    let mut keys =
+        (0u64..).map(|n| Key::from(format!("{:x}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str()));
+    let (first, second) =
+        keys.find_map(|key| Some((seen.insert(key.short_hash(), key.clone())?, key))).unwrap();
+    let entries = Entries::from_iter([(first.clone(), Value::Int(1)), (second.clone(), Value::Int(2))]);
+    assert_eq!([entries.position(&first), entries.position(&second)], [Some(0), Some(1)]);
 }

@@ -11,12 +11,14 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The evaluator, and the misbehaving guest that only this crate's tests embed.
 const GUESTS: [&str; 2] = ["kcl-component", "fkw-stand-in"];
 
-const GUEST_FLAGS: [&str; 3] = [
+const GUEST_FLAGS: [&str; 4] = [
     // The default stack of 1 MiB overflows before 500 KCL calls.
     "-Clink-arg=-zstack-size=8388608",
     "-Ctarget-feature=+simd128,+bulk-memory",
     // Each call in the sandbox checks the stack and the time, so inlining pays more than LLVM expects.
     "-Cllvm-args=-inlinehint-threshold=900",
+    // LLVM makes a jump table of even the smallest `match` in wasm, and branches are predicted better.
+    "-Cllvm-args=-max-jump-table-size=1",
 ];
 
 const SOURCES: [&str; 6] =
