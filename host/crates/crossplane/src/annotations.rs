@@ -53,11 +53,26 @@ pub(crate) fn ready_name(ready: Ready) -> &'static str {
 }
 
 /// Removes an annotation, and turns those that are null into `""`. A map left empty stays.
-fn take<'a>(document: &mut Map<'a>, key: &str) -> Result<Option<&'a str>, String> {
-    let Some(Value::Map(annotations)) = document.at(&ANNOTATIONS) else { return Ok(None) };
-    let mut annotations = annotations.into_entries();
+fn take<'a>(document: &mut Map<'a>, key: &'a str) -> Result<Option<&'a str>, String> {
+    let Some(Value::Map(mut metadata)) = document.get("metadata") else { return Ok(None) };
+    let Some(Value::Map(mut annotations)) = metadata.get("annotations") else { return Ok(None) };
+    let changed = !annotations.is_plainly_all_text() && make_all_text(&mut annotations, document)?;
+    let taken = match annotations.get(key) {
+        Some(Value::String(text)) => Some(text),
+        _ => None,
+    };
+    if changed || taken.is_some() {
+        annotations.set(key, None);
+        metadata.set("annotations", Some(Value::Map(annotations)));
+        document.set("metadata", Some(Value::Map(metadata)));
+    }
+    Ok(taken)
+}
+
+/// Says whether any was null.
+fn make_all_text(annotations: &mut Map<'_>, document: &Map<'_>) -> Result<bool, String> {
     let mut changed = false;
-    for (name, value) in &mut annotations {
+    for (name, value) in annotations.entries_mut() {
         match value {
             Value::String(_) => {}
             Value::Null => (*value, changed) = (Value::String(""), true),
@@ -67,16 +82,7 @@ fn take<'a>(document: &mut Map<'a>, key: &str) -> Result<Option<&'a str>, String
             }
         }
     }
-    let taken = annotations.remove(key);
-    if (changed || taken.is_some())
-        && let Some(metadata) = document.map_mut("metadata")
-    {
-        metadata.entries_mut().insert("annotations", Value::Map(annotations.into()));
-    }
-    Ok(match taken {
-        Some(Value::String(text)) => Some(text),
-        _ => None,
-    })
+    Ok(changed)
 }
 
 /// `KIND/NAME`, by which a message points at a document.

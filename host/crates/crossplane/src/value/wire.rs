@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use super::{Level, List, Map, Value};
+use super::{Items, List, Map, Value};
 
 /// How many maps and lists may lie inside one another, the outermost included.
 pub const MAX_DEPTH: usize = 256;
@@ -89,6 +89,15 @@ pub(super) fn items(list: &[u8]) -> impl Iterator<Item = Value<'_>> {
     elements(list).map_while(value)
 }
 
+/// The encoded entries that have another key.
+pub(super) fn elements_except<'a>(map: &'a [u8], key: &str) -> impl Iterator<Item = &'a [u8]> {
+    elements(map).filter(move |bytes| entry(bytes).is_ok_and(|(found, _)| found != key.as_bytes()))
+}
+
+pub(super) fn is_all_text(map: &[u8]) -> bool {
+    raw_entries(map).all(|(_, value)| value.first() == Some(&tag::STRING))
+}
+
 fn raw_entries(map: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     elements(map).map_while(|bytes| entry(bytes).ok())
 }
@@ -103,8 +112,8 @@ fn value(bytes: &[u8]) -> Option<Value<'_>> {
         Kind::Bool(flag) => Value::Bool(flag),
         Kind::Number(number) => Value::Number(number),
         Kind::String(bytes) => Value::String(str::from_utf8(bytes).ok()?),
-        Kind::List(bytes) => Value::List(List(Level::Encoded(bytes))),
-        Kind::Map(bytes) => Value::Map(Map(Level::Encoded(bytes))),
+        Kind::List(bytes) => Value::List(List(Items::Encoded(bytes))),
+        Kind::Map(bytes) => Value::Map(Map::trusted(bytes)),
     })
 }
 

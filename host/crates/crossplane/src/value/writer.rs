@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 
-use super::wire::tag;
-use super::{Level, Map, Value};
+use super::map::Level;
+use super::wire::{self, tag};
+use super::{Items, Map, Value};
 
 const ORDERED_STRUCT_VALUE: u32 = 100;
 const STRUCT_INPUT: u32 = 101;
@@ -37,6 +38,10 @@ impl Writer {
     pub fn entries_of(&mut self, map: &Map<'_>) {
         match &map.0 {
             Level::Encoded(bytes) => self.0.extend_from_slice(bytes),
+            Level::Edited(bytes, edit) => {
+                wire::elements_except(bytes, edit.0).for_each(|entry| self.field(tag::ELEMENT, entry));
+                edit.1.iter().for_each(|value| self.entry(edit.0, |writer| writer.value(value)));
+            }
             Level::Decoded(entries) => {
                 entries.iter().for_each(|(key, value)| self.entry(key, |writer| writer.value(value)));
             }
@@ -60,8 +65,8 @@ impl Writer {
             Value::Map(Map(Level::Encoded(bytes))) => self.encoded_map(bytes),
             Value::Map(map) => self.map(|writer| writer.entries_of(map)),
             Value::List(list) => match &list.0 {
-                Level::Encoded(bytes) => self.field(tag::LIST, bytes),
-                Level::Decoded(items) => self.list(items, Self::value),
+                Items::Encoded(bytes) => self.field(tag::LIST, bytes),
+                Items::Decoded(items) => self.list(items, Self::value),
             },
         }
     }

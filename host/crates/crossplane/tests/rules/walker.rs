@@ -140,3 +140,26 @@ fn the_deepest_document_can_be_merged_and_written() {
     let response = call(&request("XR")).unwrap().answer(&output).response;
     assert_eq!(decode(composite(&response).body())[""], json[""]);
 }
+
+#[test]
+fn edits_to_encoded_bytes_give_what_they_give_on_a_decoded_map() {
+    for seed in 0..300 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut json = random_map(rng, 1);
+        let bytes = encode(json.clone());
+        let mut map = Map::parse(&bytes).unwrap();
+        for _ in 0..rng.usize(1..4) {
+            let (key, text) = (rng.choice(["", "a", "b"]).unwrap(), rng.bool().then_some("new"));
+            map.set(key, text.map(Value::String));
+            let fields = json.as_object_mut().unwrap();
+            match text {
+                Some(text) => fields.insert(key.to_owned(), text.into()),
+                None => fields.remove(key),
+            };
+            assert_eq!(map.is_empty(), fields.is_empty(), "seed {seed}");
+            assert_eq!(map.get("a").map(to_json).as_ref(), json.get("a"), "seed {seed}");
+            assert_eq!(as_prost_reads(&map.encode()), json, "seed {seed}");
+            assert_eq!(to_json(Value::Map(map.clone())), json, "seed {seed}");
+        }
+    }
+}
