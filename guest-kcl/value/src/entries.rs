@@ -1,0 +1,243 @@
+//! A dict's contents: entries in order, each with the operator that it was written with.
+
+use std::rc::Rc;
+
+use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+
+use crate::{Instance, Key, Value};
+
+/// Up to this many entries, comparing each one's hash is faster than keeping a table.
+const LONGEST_SCAN: usize = 24;
+
+/// What an entry does to an earlier one of the same key when two dicts merge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Operator {
+    /// `:`
+    #[default]
+    Merge,
+    /// `=`
+    Replace,
+    /// `+=`
+    Append,
+}
+
+/// An entry's operator, and the item that it addresses if the key was written `key[index]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Edit {
+    pub operator: Operator,
+    pub index: Option<i32>,
+}
+
+impl Edit {
+    pub const MERGE: Edit = Edit { operator: Operator::Merge, index: None };
+    pub const REPLACE: Edit = Edit { operator: Operator::Replace, index: None };
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Key,
+    pub value: Value,
+    pub edit: Edit,
+}
+
+impl Entry {
+    /// An entry from outside the program. A null replaces what it is merged into; all else merges.
+    pub(crate) fn decoded(key: Key, value: Value) -> Entry {
+        let edit = if matches!(value, Value::None) { Edit::REPLACE } else { Edit::MERGE };
+        Entry { key, value, edit }
+    }
+}
+
+/// Keys are unique, and a replaced key keeps its position.
+#[derive(Clone, Debug, Default)]
+pub struct Entries {
+    /// Whoever changes one leaves its key as it is.
+    pub(crate) entries: Vec<Entry>,
+    /// Positions in `entries`, once there are more than `LONGEST_SCAN`.
+    table: Option<Box<HashTable<u32>>>,
+    /// Has the `bit` of every key, so that most absent keys need no search.
+    filter: u32,
+    /// Set if the dict is an instance of a schema.
+    pub instance: Option<Rc<Instance>>,
+}
+
+impl Entries {
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Entries {
+        Entries { entries: Vec::with_capacity(capacity), ..Entries::default() }
+    }
+
+    #[inline]
+    pub fn position(&self, key: &Key) -> Option<usize> {
+        self.find(key.short_hash(), key)
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Key) -> Option<&Value> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    #[inline]
+    pub fn entry(&self, key: &Key) -> Option<&Entry> {
+        self.position(key).map(|position| &self.entries[position])
+    }
+
+    pub fn get_str(&self, key: &str) -> Option<&Value> {
+        self.find(Key::hash_of(key), key).map(|position| &self.entries[position].value)
+    }
+
+    /// Sets a key's value. A new key gets the operator `:`, and an old one keeps its own.
+    pub fn set(&mut self, key: Key, value: Value) {
+        match self.position(&key) {
+            Some(position) => self.entries[position].value = value,
+            None => self.push(Entry { key, value, edit: Edit::MERGE }),
+        }
+    }
+
+    /// Sets a key from outside the program.
+    pub fn set_decoded(&mut self, key: Key, value: Value) {
+        self.insert(Entry::decoded(key, value));
+    }
+
+    /// In byte order of their keys. Of two with the same key, the later stays.
+    pub(crate) fn sorted(mut entries: Vec<Entry>) -> Entries {
+        if !entries.is_sorted_by(|left, right| left.key.text() < right.key.text()) {
+            entries.reverse();
+            entries.sort_by(|left, right| left.key.text().cmp(right.key.text()));
+            entries.dedup_by(|left, right| left.key == right.key);
+        }
+        let filter = entries.iter().fold(0, |filter, entry| filter | bit(entry.key.short_hash()));
+        let mut sorted = Entries { entries, filter, ..Entries::default() };
+        if sorted.len() > LONGEST_SCAN {
+            sorted.extend_table();
+        }
+        sorted
+    }
+
+    /// Sets a key's value and its operator.
+    #[inline]
+    pub fn insert(&mut self, entry: Entry) {
+        match self.position(&entry.key) {
+            Some(position) => self.entries[position] = entry,
+            None => self.push(entry),
+        }
+    }
+
+    /// Adds an entry whose key is known to be absent.
+    #[inline]
+    pub fn push(&mut self, entry: Entry) {
+        self.filter |= bit(entry.key.short_hash());
+        self.entries.push(entry);
+        if self.entries.len() > LONGEST_SCAN {
+            self.extend_table();
+        }
+    }
+
+    /// Keeps the other entries in order, so it costs as much as the dict is long.
+    pub fn remove(&mut self, key: &Key) -> Option<Value> {
+        let removed = self.entries.remove(self.position(key)?);
+        self.table = None;
+        if self.entries.len() > LONGEST_SCAN {
+            self.extend_table();
+        }
+        Some(removed.value)
+    }
+
+    pub fn value_mut(&mut self, position: usize) -> &mut Value {
+        &mut self.entries[position].value
+    }
+
+    pub fn edit_mut(&mut self, position: usize) -> &mut Edit {
+        &mut self.entries[position].edit
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.entries.iter_mut().map(|entry| &mut entry.value)
+    }
+
+    #[inline]
+    fn find(&self, hash: u32, text: &str) -> Option<usize> {
+        if self.filter & bit(hash) == 0 { None } else { self.search(hash, text) }
+    }
+
+    #[inline(never)]
+    fn search(&self, hash: u32, text: &str) -> Option<usize> {
+        match &self.table {
+            None => {
+                // Comparing the hashes alone makes a tight loop, and the first that is equal is nearly always it.
+                let first = self.entries.iter().position(|entry| entry.key.short_hash() == hash)?;
+                if self.entries[first].key.matches(hash, text) { Some(first) } else { self.scan(hash, text) }
+            }
+            Some(table) => self.find_in(table, hash, text),
+        }
+    }
+
+    #[cold]
+    fn scan(&self, hash: u32, text: &str) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.key.matches(hash, text))
+    }
+
+    #[inline(never)]
+    fn find_in(&self, table: &HashTable<u32>, hash: u32, text: &str) -> Option<usize> {
+        let is_it = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
+        table.find(spread(hash), is_it).map(|&position| position as usize)
+    }
+
+    #[inline(never)]
+    fn extend_table(&mut self) {
+        let entries = &self.entries;
+        let table = self.table.get_or_insert_with(|| Box::new(HashTable::with_capacity(entries.capacity())));
+        let hash = |&position: &u32| spread(entries[position as usize].key.short_hash());
+        for position in table.len() as u32..entries.len() as u32 {
+            table.insert_unique(hash(&position), position, hash);
+        }
+    }
+}
+
+fn bit(hash: u32) -> u32 {
+    1 << (hash % u32::BITS)
+}
+
+/// The table reads both ends of a machine word, so the hash has to be at both.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl std::ops::Deref for Entries {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.entries
+    }
+}
+
+impl IntoIterator for Entries {
+    type Item = Entry;
+    type IntoIter = std::vec::IntoIter<Entry>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries.into_iter()
+    }
+}
+
+/// Every key gets the operator `:`, and of two equal keys the later value wins.
+impl<K: Into<Key>> FromIterator<(K, Value)> for Entries {
+    fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Entries {
+        let pairs = pairs.into_iter();
+        let mut entries = Entries::with_capacity(pairs.size_hint().0);
+        pairs.for_each(|(key, value)| entries.set(key.into(), value));
+        entries
+    }
+}
+
+#[test]
+fn keys_with_the_same_hash_are_told_apart() {
+    let mut seen = std::collections::HashMap::new();
+    let mut keys =
+        (0u64..).map(|n| Key::from(format!("{:x}", n.wrapping_mul(0x9e37_79b9_7f4a_7c15)).as_str()));
+    let (first, second) =
+        keys.find_map(|key| Some((seen.insert(key.short_hash(), key.clone())?, key))).unwrap();
+    let entries = Entries::from_iter([(first.clone(), Value::Int(1)), (second.clone(), Value::Int(2))]);
+    assert_eq!([entries.position(&first), entries.position(&second)], [Some(0), Some(1)]);
+}
