@@ -98,3 +98,37 @@ fn every_difference_from_function_kcl_names_a_test_that_exists() {
     let missing: Vec<_> = tests.filter(|test| !exists(test)).collect();
     assert_eq!(missing, [""; 0]);
 }
+
+#[test]
+fn the_readmes_example_is_the_one_that_tests_run() {
+    let unindented = |text: &str| text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
+    let readme = page("README.md");
+    let blocks: Vec<_> =
+        readme.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert_eq!(blocks.len(), 2);
+    for (block, file) in blocks.into_iter().zip(["composition.yaml", "expected.yaml"]) {
+        assert_contains(&unindented(&page(&format!("examples/queue/{file}"))), &unindented(block));
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let manual = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let manual = manual.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    for file in manual.chain(["README.md", "examples/README.md"].map(|name| repository().join(name))) {
+        let text = fs::read_to_string(&file).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https://")) {
+            let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if path.is_empty() { file.clone() } else { file.with_file_name(path) };
+            let is_found = target.exists() && (anchor.is_empty() || has_heading(&target, anchor));
+            assert!(is_found, "{} links to {link}", file.display());
+        }
+    }
+}
+
+fn has_heading(file: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(file).unwrap().to_lowercase();
+    let mut headings = text.lines().filter_map(|line| Some(line.strip_prefix('#')?.split_once(' ')?.1));
+    headings.any(|heading| heading.replace(['`', ',', '\''], "").replace(' ', "-") == anchor)
+}
