@@ -17,15 +17,17 @@ const GRAIN: usize = 8;
 const LARGEST_SMALL: usize = 512;
 const SLAB_BYTES: usize = 32 << 10;
 const PAGE_BYTES: usize = 64 << 10;
-/// Each growth is a call to the host, so the heap grows by at least this much.
-const MIN_GROWTH_BYTES: usize = 1 << 20;
+/// Once any call has touched a page of the first chunk, the host zeroes it after every later call.
+const FIRST_CHUNK_BYTES: usize = 384 << 10;
+/// Each growth is a call to the host, so the heap doubles until it is this large, and then adds this much.
+const STEADY_GROWTH_BYTES: usize = 1 << 20;
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator(UnsafeCell::new(Heap {
     free: [null_mut(); LARGEST_SMALL / GRAIN + 1],
     slab: null_mut(),
     slab_left: 0,
-    large: Dlmalloc::new_with_allocator(Pages { first_is_taken: Cell::new(false) }),
+    large: Dlmalloc::new_with_allocator(Pages { taken: Cell::new(0) }),
 }));
 
 struct Allocator(UnsafeCell<Heap>);
@@ -121,21 +123,24 @@ fn or_out_of_memory(block: *mut u8) -> *mut u8 {
 }
 
 /// Most calls need no more than this, and so are spared the two `mprotect` calls of a growth.
-static mut FIRST_CHUNK: [u64; MIN_GROWTH_BYTES / size_of::<u64>()] = [0; _];
+static mut FIRST_CHUNK: [u64; FIRST_CHUNK_BYTES / size_of::<u64>()] = [0; _];
 
 /// Gives dlmalloc the first chunk, and then new pages of linear memory.
 struct Pages {
-    first_is_taken: Cell<bool>,
+    /// How many bytes it has given.
+    taken: Cell<usize>,
 }
 
 // SAFETY: the first chunk is handed out once. It and the pages from `memory.grow` are zeroed,
 // nothing else uses them, and they are never taken back.
 unsafe impl dlmalloc::Allocator for Pages {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
-        if size <= MIN_GROWTH_BYTES && !self.first_is_taken.replace(true) {
-            return ((&raw mut FIRST_CHUNK).cast(), MIN_GROWTH_BYTES, 0);
+        if self.taken.get() == 0 && size <= FIRST_CHUNK_BYTES {
+            self.taken.set(FIRST_CHUNK_BYTES);
+            return ((&raw mut FIRST_CHUNK).cast(), FIRST_CHUNK_BYTES, 0);
         }
-        let pages = size.max(MIN_GROWTH_BYTES).div_ceil(PAGE_BYTES);
+        let pages = size.max(self.taken.get().min(STEADY_GROWTH_BYTES)).div_ceil(PAGE_BYTES);
+        self.taken.update(|taken| taken.saturating_add(pages.saturating_mul(PAGE_BYTES)));
         match wasm32::memory_grow::<0>(pages) {
             usize::MAX => (null_mut(), 0, 0),
             first => (std::ptr::with_exposed_provenance_mut(first * PAGE_BYTES), pages * PAGE_BYTES, 0),
