@@ -15,6 +15,9 @@ lint:
 	scripts/cargo fmt --all --check
 	scripts/cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/cargo clippy --locked -p fkw-engine --features compiler -- -D warnings
+	scripts/cargo clippy --locked -p kcl-component --target wasm32-unknown-unknown -- -D warnings
+	scripts/cargo fmt --manifest-path fuzz/Cargo.toml --check
+	scripts/cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --all-targets -- -D warnings
 
 # Leaves target/release/function-kcl-wasm.
 build:
