@@ -113,11 +113,11 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Asks for all of memory, so that the host ends the call and names the memory limit.
+/// Asks for all of memory, so that the host ends the call and names the memory limit. To the compiler it has to
+/// look as if this returns, because the precompiler drops every call that does not.
 fn or_out_of_memory(block: *mut u8) -> *mut u8 {
     if block.is_null() {
         wasm32::memory_grow::<0>(u16::MAX.into());
-        wasm32::unreachable();
     }
     block
 }

@@ -1,7 +1,7 @@
 //! `precompile TARGET MODULE OUTPUT` wraps a core module as a component and compiles it for a
 //! target triple.
 
-mod bulk_memory;
+mod rewrite;
 
 use std::{env, fs};
 
@@ -17,7 +17,7 @@ fn main() -> Result<()> {
         bail!("usage: precompile TARGET MODULE OUTPUT");
     };
     let mut module = fs::read(module)?;
-    bulk_memory::make_interruptible(&mut module)?;
+    rewrite::rewrite(&mut module)?;
     let component = ComponentEncoder::default()
         .validate(true)
         .module(&module)

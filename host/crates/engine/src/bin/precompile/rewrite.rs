@@ -1,9 +1,11 @@
-//! Makes a module's large copies and fills interruptible.
+//! Replaces two kinds of instruction in the linked evaluator. The compiler emits both everywhere, the
+//! standard library included, so its source cannot avoid them.
 //!
-//! Wasmtime runs one `memory.copy` or `memory.fill` to its end, so a program that joins two strings
-//! of 100 MB would hold a core for some 70 ms. The compiler emits these instructions everywhere, the
-//! standard library included, so they are replaced here, after linking, by calls to two functions
-//! that the module exports and that work in pieces.
+//! - Wasmtime runs one `memory.copy` or `memory.fill` to its end, so a program that joins two strings
+//!   of 100 MB would hold a core for some 70 ms. They become calls to two functions that the module
+//!   exports and that work in pieces.
+//! - A call that never returns is a panic, whose message nobody reads. It becomes the trap that it would
+//!   end in, which Cranelift moves out of the way of the code that runs.
 
 use std::ops::Range;
 
@@ -13,11 +15,17 @@ use wasmtime::{Result, bail};
 const COPY: &str = "interruptible-copy";
 const FILL: &str = "interruptible-fill";
 const CALL_OPCODE: u8 = 0x10;
+const UNREACHABLE_OPCODE: u8 = 0x00;
 /// An instruction with a constant length up to this stays, so that Wasmtime can inline it.
 const SHORT: Range<i32> = 0..4096;
 
+enum Patch {
+    Call(u32),
+    Trap,
+}
+
 /// A module that exports neither function is left as it is.
-pub fn make_interruptible(module: &mut [u8]) -> Result<()> {
+pub fn rewrite(module: &mut [u8]) -> Result<()> {
     let (mut copy, mut fill, mut next_function, mut patches) = (None, None, 0, Vec::new());
     for payload in Parser::new(0).parse_all(module) {
         match payload? {
@@ -46,26 +54,38 @@ pub fn make_interruptible(module: &mut [u8]) -> Result<()> {
             _ => {}
         }
     }
-    patches.into_iter().try_for_each(|(instruction, function)| write_call(&mut module[instruction], function))
+    for (instruction, patch) in patches {
+        match patch {
+            Patch::Call(function) => write_call(&mut module[instruction], function)?,
+            Patch::Trap => module[instruction].fill(UNREACHABLE_OPCODE),
+        }
+    }
+    Ok(())
 }
 
-/// Adds the bytes of each instruction to replace, with the function to call instead.
+/// Adds the bytes of each instruction to replace, with what to put there.
 fn find_patches(
     body: &FunctionBody<'_>,
     copy: u32,
     fill: u32,
-    patches: &mut Vec<(Range<usize>, u32)>,
+    patches: &mut Vec<(Range<usize>, Patch)>,
 ) -> Result<()> {
     let mut reader = body.get_operators_reader()?;
-    let mut follows_short_constant = false;
+    let (mut follows_short_constant, mut last_call) = (false, None);
     while !reader.eof() {
         let (operator, start) = reader.read_with_offset()?;
         let instruction = start..reader.original_position();
         match operator {
-            Operator::MemoryCopy { .. } if !follows_short_constant => patches.push((instruction, copy)),
-            Operator::MemoryFill { .. } if !follows_short_constant => patches.push((instruction, fill)),
+            Operator::MemoryCopy { .. } if !follows_short_constant => {
+                patches.push((instruction.clone(), Patch::Call(copy)))
+            }
+            Operator::MemoryFill { .. } if !follows_short_constant => {
+                patches.push((instruction.clone(), Patch::Call(fill)))
+            }
+            Operator::Unreachable => patches.extend(last_call.map(|call| (call, Patch::Trap))),
             _ => {}
         }
+        last_call = matches!(operator, Operator::Call { .. }).then_some(instruction);
         follows_short_constant = matches!(operator, Operator::I32Const { value } if SHORT.contains(&value));
     }
     Ok(())
