@@ -3,7 +3,7 @@
 use kcl_diagnostic::{Result, Span};
 use kcl_ir::{
     Arguments, Clause, Entry, EntryKey, Expr, ExprKind, Instantiation, Item, KeyValue, Lambda, Loop, Meaning,
-    Name, Outer, Parameter, Quantifier, Rendering, Symbol, Type,
+    MethodCall, Name, Outer, Parameter, Path, Quantifier, Rendering, Selector, Symbol, Type,
 };
 use kcl_library::Member;
 use kcl_syntax::ast::{self, EntryOperator, ExprKind as Syntax, UnaryOperator};
@@ -21,7 +21,7 @@ impl Lowering<'_> {
             Syntax::Int(value) => ExprKind::Int(*value),
             Syntax::Float(value) => ExprKind::Float(*value),
             Syntax::Quantity(count, suffix) => ExprKind::Quantity(*count, (*suffix).into()),
-            Syntax::Str(text) => ExprKind::Str(text.clone().into()),
+            Syntax::Str(text) => ExprKind::Str(text.clone()),
             Syntax::Interpolation(parts) => ExprKind::Interpolation(
                 self.each(parts, |this, part| this.string_part(part, expression.span))?,
             ),
@@ -51,7 +51,9 @@ impl Lowering<'_> {
             Syntax::Quantifier(quantifier) => {
                 ExprKind::Quantifier(self.scoped(|this| this.quantifier(quantifier))?)
             }
-            Syntax::Member { value, name, optional } => self.member(value, name, *optional)?,
+            Syntax::Member { value, name, optional } => {
+                self.member(value, name, *optional, expression.span)?
+            }
             Syntax::Index { value, index, optional } => {
                 ExprKind::Index { value: self.boxed(value)?, index: self.boxed(index)?, optional: *optional }
             }
@@ -61,7 +63,7 @@ impl Lowering<'_> {
                 let bounds = Box::new([start?, end?, step?]);
                 ExprKind::Slice { value: self.boxed(value)?, bounds, optional: *optional }
             }
-            Syntax::Call { callee, arguments } => call(self.boxed(callee)?, self.arguments(arguments)?),
+            Syntax::Call { callee, arguments } => self.call(callee, arguments)?,
             Syntax::Unary(operator, operand) => ExprKind::Unary(*operator, self.boxed(operand)?),
             Syntax::Binary(first, rest) => ExprKind::Binary(self.boxed(first)?, self.operands(rest)?),
             Syntax::Compare(first, rest) => ExprKind::Compare(self.boxed(first)?, self.operands(rest)?),
@@ -92,7 +94,7 @@ impl Lowering<'_> {
     fn string_part(&mut self, part: &ast::StringPart, span: Span) -> Result<(Expr, Rendering)> {
         Ok(match part {
             ast::StringPart::Text(text) => {
-                (Expr { kind: ExprKind::Str(text.clone().into()), span }, Rendering::Plain)
+                (Expr { kind: ExprKind::Str(text.clone()), span }, Rendering::Plain)
             }
             ast::StringPart::Value(value, rendering) => (self.expression(value)?, *rendering),
         })
@@ -125,13 +127,37 @@ impl Lowering<'_> {
         Ok(ExprKind::Name(lowered))
     }
 
-    fn member(&mut self, value: &ast::Expr, name: &ast::Name, optional: bool) -> Result<ExprKind> {
+    fn member(
+        &mut self,
+        value: &ast::Expr,
+        name: &ast::Name,
+        optional: bool,
+        span: Span,
+    ) -> Result<ExprKind> {
         if let Syntax::Name(package) = &value.kind
             && let Some(imported) = self.imported(package, name)?
         {
             return Ok(imported);
         }
-        Ok(ExprKind::Member { value: self.boxed(value)?, name: name.text.clone().into(), optional })
+        Ok(select(self.expression(value)?, Selector { name: name.text.clone().into(), optional, span }))
+    }
+
+    fn call(&mut self, callee: &ast::Expr, arguments: &ast::Arguments) -> Result<ExprKind> {
+        let (mut callee, arguments) = (self.expression(callee)?, self.arguments(arguments)?);
+        let methods = kcl_library::string_methods();
+        if let ExprKind::Path(Path { selectors, .. }) = &mut callee.kind
+            && let Some(last) = selectors.last()
+            && let Some(method) = methods.iter().position(|method| method.name == &*last.name)
+            && let Some(selector) = selectors.pop()
+        {
+            let receiver = match callee.kind {
+                ExprKind::Path(Path { start, selectors }) if selectors.is_empty() => *start,
+                _ => callee,
+            };
+            let call = MethodCall { receiver, selector, method: method as u32, arguments };
+            return Ok(ExprKind::MethodCall(Box::new(call)));
+        }
+        Ok(ExprKind::Call(Box::new(callee), arguments))
     }
 
     fn dotted_name(&mut self, dotted: &[ast::Name]) -> Result<Expr> {
@@ -141,13 +167,12 @@ impl Lowering<'_> {
             None => (self.read(&dotted[0])?, 1),
         };
         let start = Expr { kind, span: dotted[0].span.to(dotted[used - 1].span) };
-        Ok(dotted[used..].iter().fold(start, |value, name| Expr {
-            span: value.span.to(name.span),
-            kind: ExprKind::Member {
-                value: Box::new(value),
-                name: name.text.clone().into(),
-                optional: false,
-            },
+        Ok(dotted[used..].iter().fold(start, |value, name| {
+            let span = value.span.to(name.span);
+            Expr {
+                kind: select(value, Selector { name: name.text.clone().into(), optional: false, span }),
+                span,
+            }
         }))
     }
 
@@ -294,13 +319,15 @@ fn edit(operator: EntryOperator, index: Option<i32>) -> Edit {
         EntryOperator::Replace => Operator::Replace,
         EntryOperator::Append => Operator::Append,
     };
-    Edit { operator, index }
+    Edit::new(operator, index)
 }
 
-fn call(callee: Box<Expr>, arguments: Arguments) -> ExprKind {
-    let ExprKind::Member { name, .. } = &callee.kind else { return ExprKind::Call(callee, arguments) };
-    match kcl_library::string_methods().iter().position(|method| method.name == &**name) {
-        Some(index) => ExprKind::MethodCall(callee, index as u32, arguments),
-        None => ExprKind::Call(callee, arguments),
+fn select(value: Expr, selector: Selector) -> ExprKind {
+    match value.kind {
+        ExprKind::Path(mut path) => {
+            path.selectors.push(selector);
+            ExprKind::Path(path)
+        }
+        _ => ExprKind::Path(Path { start: Box::new(value), selectors: vec![selector] }),
     }
 }

@@ -68,7 +68,7 @@ pub fn lower(
         globals: names.globals,
         statements,
     };
-    Ok(writer.finish(&schemas, &exports, &unit))
+    Ok(writer.finish(&schemas, exports, &unit))
 }
 
 impl<'a> Lowering<'a> {
@@ -94,7 +94,13 @@ impl<'a> Lowering<'a> {
         nodes: impl IntoIterator<Item = &'n Node>,
         mut lower: impl FnMut(&mut Self, &Node) -> Result<T>,
     ) -> Result<Vec<T>> {
-        nodes.into_iter().map(|node| lower(self, node)).collect()
+        let nodes = nodes.into_iter();
+        // `collect` would leave room for at least four.
+        let mut lowered = Vec::with_capacity(nodes.size_hint().0);
+        for node in nodes {
+            lowered.push(lower(self, node)?);
+        }
+        Ok(lowered)
     }
 
     fn exports(&mut self, checked_types: FxHashMap<String, Vec<u8>>) -> Result<Vec<Export>> {

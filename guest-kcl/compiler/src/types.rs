@@ -65,7 +65,7 @@ impl Lowering<'_> {
             TypeKind::IntLiteral(value) => Type::IntLiteral(*value),
             TypeKind::FloatLiteral(value) => Type::FloatLiteral(*value),
             TypeKind::QuantityLiteral(count, suffix) => Type::QuantityLiteral(*count, (*suffix).into()),
-            TypeKind::StrLiteral(text) => Type::StrLiteral(text.clone().into()),
+            TypeKind::StrLiteral(text) => Type::StrLiteral(text.clone()),
             TypeKind::Named(name) => self.expand_name(name, inner)?,
             TypeKind::List(item) => Type::List(Box::new(or_any(item)?)),
             TypeKind::Dict(_, value) => Type::Dict(Box::new(or_any(value)?)),

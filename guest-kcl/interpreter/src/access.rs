@@ -1,17 +1,22 @@
 //! Members, subscripts and slices.
 
 use kcl_diagnostic::{Diagnostic, Result};
+use kcl_ir::Selector;
 use kcl_value::{Key, Value};
 
 use crate::call::Callee;
 
-/// `value?.name` if `optional`, or else `value.name`.
 #[inline(always)]
-pub fn optional_member(value: &Value, name: &Key, optional: bool) -> Result<Value> {
-    if optional && !value.is_truthy() { Ok(Value::None) } else { member(value, name) }
+pub fn select(value: Value, selector: &Selector) -> Result<Value> {
+    let Value::Dict(dict) = value else { return select_absent(value, selector) };
+    dict.get(&selector.name).map_or_else(|| select_absent(Value::Dict(dict), selector), Ok)
 }
 
-#[inline(always)]
+#[inline(never)]
+fn select_absent(value: Value, selector: &Selector) -> Result<Value> {
+    if selector.optional && !value.is_truthy() { Ok(Value::None) } else { member(&value, &selector.name) }
+}
+
 pub fn member(value: &Value, name: &Key) -> Result<Value> {
     if let Value::Dict(dict) = value {
         match dict.get(name) {

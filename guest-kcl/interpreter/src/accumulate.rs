@@ -46,7 +46,8 @@ impl Machine {
             Block::Lambda => {
                 self.locals.set(&frame.unit.slots[target.name.symbol as usize], Value::Undefined, Rank::Plain)
             }
-            Block::Schema(_) | Block::SchemaUnderLambda(_) => {}
+            Block::Schema(object) => object.release(&target.name.key),
+            Block::SchemaUnderLambda(_) => {}
         }
     }
 }
@@ -54,7 +55,7 @@ impl Machine {
 /// Whether the merge certainly rebuilds no instance. It costs no more than the merge will.
 fn is_plain_merge(left: &Dict, right: &Dict, depth: Depth) -> bool {
     let Ok(depth) = depth.deeper() else { return false };
-    let mut merged = right.iter().filter(|entry| entry.edit.operator == Operator::Merge);
+    let mut merged = right.iter().filter(|entry| entry.edit.operator() == Operator::Merge);
     !left.is_instance()
         && !right.is_instance()
         && merged.all(|entry| {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Attribute, Deprecation, Expr, Name, Outer, Schema, Statement, Type};
-use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Operator, Value};
+use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
 
 use crate::class::Class;
 use crate::conform::plainly_fits;
@@ -111,15 +111,25 @@ impl Object {
         }
     }
 
+    /// Lets go of the value that an assignment is about to replace, unless converting the new one to
+    /// the attribute's type could run code first.
+    pub fn release(&self, key: &Key) {
+        if let Some(position) = self.class.position(key)
+            && self.states[position].annotation.get().is_none()
+        {
+            self.values.entry_at(position).value = Value::Undefined;
+        }
+    }
+
     #[inline]
     fn current(&self, position: usize) -> Value {
         self.values.borrow()[position].value.clone()
     }
 
     fn replace(&self, position: usize, value: Value) {
-        let mut values = self.values.borrow_mut();
-        *values.value_mut(position) = value;
-        *values.edit_mut(position) = Edit::REPLACE;
+        let mut entry = self.values.entry_at(position);
+        entry.value.assign(value);
+        entry.edit = Edit::REPLACE;
     }
 
     #[inline]
@@ -139,7 +149,8 @@ impl Machine {
     ) -> Result<Value> {
         let is_target = self.is_target(&name.key);
         let is_early = object.states[position].running_early.get() > 0;
-        if is_target && (!is_early || object.class.members[position].setters.len() <= 1) {
+        if is_target && (!is_early || object.class.members[position].setters.len() <= 1)
+        {
             return Ok(object.current(position));
         }
         Ok(match self.settle_attribute(object, position, frame)? {
@@ -253,7 +264,8 @@ impl Machine {
         match configured {
             Some(entry) if entry.edit == Edit::REPLACE && fits(&entry.value) => {
                 let mut slot = object.values.entry_at(position);
-                (slot.value, slot.edit.operator) = (entry.value, Operator::Replace);
+                slot.value.assign(entry.value);
+                slot.edit = Edit::REPLACE.after(slot.edit);
             }
             Some(entry) => {
                 let site = object.site.of(&entry.key);

@@ -5,9 +5,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result, Span};
-use kcl_ir::{Arguments, Chunk, Expr, ExprKind, Lambda, Parameter};
+use kcl_ir::{Arguments, Chunk, Expr, Lambda, MethodCall, Parameter};
 use kcl_library::{Builtin, Runtime, Session};
-use kcl_value::{CallArguments, Callable, Dict, Function, Str, Value};
+use kcl_value::{CallArguments, Callable, Dict, Function, Key, Str, Value};
 
 use crate::access;
 use crate::attributes::Object;
@@ -92,51 +92,40 @@ impl Machine {
         &self,
         callee: &'static Expr,
         arguments: &'static Arguments,
-        span: Span,
+        span: &Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        self.call_value(&self.evaluate(callee, frame)?, arguments, span, frame)
+        self.call_value(self.evaluate(callee, frame)?, arguments, *span, frame)
     }
 
     /// As `call_expression`, but a string's method is neither looked up nor made into a value.
     #[inline(never)]
-    pub fn method_call(
-        &self,
-        callee: &'static Expr,
-        method: &Builtin,
-        arguments: &'static Arguments,
-        span: Span,
-        frame: &Frame<'_>,
-    ) -> Result<Value> {
-        let ExprKind::Member { value, name, optional } = &callee.kind else {
-            return self.call_expression(callee, arguments, span, frame);
-        };
-        match &self.evaluate(value, frame)? {
-            Value::Str(text) if !optional || !text.is_empty() => {
-                self.call_builtin(method, Some(text), &self.arguments(arguments, frame)?, span, frame)
+    pub fn method_call(&self, call: &'static MethodCall, span: &Span, frame: &Frame<'_>) -> Result<Value> {
+        let MethodCall { receiver, selector, method, arguments } = call;
+        match self.evaluate(receiver, frame)? {
+            Value::Str(text) if !selector.optional || !text.is_empty() => {
+                let method = &kcl_library::string_methods()[*method as usize];
+                self.call_builtin(method, Some(&text), &self.arguments(arguments, frame)?, *span, frame)
             }
             other => {
-                let member = access::optional_member(other, name, *optional);
-                self.call_value(
-                    &member.map_err(|error| error.at(frame.place(callee.span)))?,
-                    arguments,
-                    span,
-                    frame,
-                )
+                let member =
+                    access::select(other, selector).map_err(|error| frame.blame(error, &selector.span));
+                self.call_value(member?, arguments, *span, frame)
             }
         }
     }
 
+    #[inline(always)]
     fn call_value(
         &self,
-        callee: &Value,
+        callee: Value,
         arguments: &'static Arguments,
         span: Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let arguments = self.arguments(arguments, frame)?;
         match callee {
-            Value::Function(function) => self.call(function, arguments, span, frame),
+            Value::Function(function) => self.call(&function, arguments, span, frame),
             // Calling anything else is no error, so that `x?.f()` is harmless.
             _ => Ok(Value::Undefined),
         }
@@ -236,13 +225,10 @@ impl Machine {
         let mut positional = arguments.positional.into_iter();
         for parameter in parameters {
             let by_position = positional.next();
-            let by_keyword = arguments.keywords.iter().rfind(|(name, _)| *name == parameter.key);
-            let mut value =
-                match (by_keyword.map(|(_, value)| value.clone()).or(by_position), &parameter.default) {
-                    (Some(value), _) => value,
-                    (None, Some(default)) => self.evaluate(default, frame)?,
-                    (None, None) => Value::None,
-                };
+            let mut value = match by_position {
+                Some(value) if arguments.keywords.is_empty() => value,
+                _ => self.other_argument(parameter, by_position, &arguments.keywords, frame)?,
+            };
             if let Some(annotation) = &parameter.annotation {
                 value = self.conform(
                     value,
@@ -255,6 +241,22 @@ impl Machine {
             self.locals.set(&frame.unit.slots[parameter.symbol as usize], value, Rank::OverAttributes);
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn other_argument(
+        &self,
+        parameter: &'static Parameter,
+        by_position: Option<Value>,
+        keywords: &[(Key, Value)],
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let by_keyword = keywords.iter().rfind(|(name, _)| *name == parameter.key);
+        match (by_keyword.map(|(_, value)| value.clone()).or(by_position), &parameter.default) {
+            (Some(value), _) => Ok(value),
+            (None, Some(default)) => self.evaluate(default, frame),
+            (None, None) => Ok(Value::None),
+        }
     }
 }
 

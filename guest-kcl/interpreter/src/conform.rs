@@ -109,7 +109,7 @@ impl Machine {
             (Value::Bool(value), Type::BoolLiteral(literal)) => value == literal,
             (Value::Int(value), Type::IntLiteral(literal)) => value == literal,
             (Value::Float(value), Type::FloatLiteral(literal)) => value == literal,
-            (Value::Str(value), Type::StrLiteral(literal)) => value == literal.text(),
+            (Value::Str(value), Type::StrLiteral(literal)) => value == literal,
             (Value::Quantity(value), Type::QuantityLiteral(count, suffix)) => {
                 Some(**value) == Quantity::new(*count, suffix)
             }
@@ -205,6 +205,7 @@ impl Machine {
 pub fn plainly_fits(value: &Value, annotation: &Type) -> bool {
     match (value, annotation) {
         (Value::Str(_), Type::Str) | (Value::Int(_), Type::Int) | (Value::Bool(_), Type::Bool) => true,
+        (Value::Dict(dict), Type::Schema(_)) => dict.is_instance(),
         (Value::Str(text), Type::StrLiteral(_) | Type::Union(_)) => is_listed(text, annotation),
         _ => matches!(annotation, Type::Any),
     }

@@ -2,7 +2,7 @@
 
 use kcl_diagnostic::{Diagnostic, Place, Result, Span};
 use kcl_encoding::Options;
-use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Name, Rendering};
+use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Path, Rendering, Type, UnaryOperator};
 use kcl_value::{Quantity, Value};
 
 use crate::call::Callee;
@@ -11,29 +11,36 @@ use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
 
 impl Machine {
-    /// The commonest leaves are handled here, without the cost of entering `evaluate_compound`.
+    /// The commonest kinds are told apart here, without the cost of entering `evaluate_compound`.
     #[inline]
     pub fn evaluate(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
         match &expression.kind {
-            ExprKind::Str(text) => Ok(Value::Str(text.text().clone())),
-            ExprKind::Int(value) => Ok(Value::Int(*value)),
-            ExprKind::Name(name) => self.evaluate_name(name, &expression.span, frame),
+            ExprKind::Str(text) => Ok(Value::Str(text.clone())),
+            ExprKind::Name(name) => {
+                self.read(name, frame).map_err(|error| frame.blame(error, &expression.span))
+            }
+            ExprKind::Path(path) => self.path(path, frame),
             _ => self.evaluate_compound(expression, frame),
         }
     }
 
     #[inline(never)]
-    fn evaluate_name(&self, name: &'static Name, span: &Span, frame: &Frame<'_>) -> Result<Value> {
-        self.read(name, frame).map_err(|error| error.at(frame.place(*span)))
+    fn path(&self, Path { start, selectors }: &'static Path, frame: &Frame<'_>) -> Result<Value> {
+        let mut value = self.evaluate(start, frame)?;
+        for selector in selectors {
+            value = access::select(value, selector).map_err(|error| frame.blame(error, &selector.span))?;
+        }
+        Ok(value)
     }
 
+    #[inline(never)]
     fn evaluate_compound(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
-        self.dispatch(expression, frame).map_err(|error| error.at(frame.place(expression.span)))
+        self.dispatch(expression, frame).map_err(|error| frame.blame(error, &expression.span))
     }
 
     #[inline(always)]
     fn dispatch(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
-        let span = expression.span;
+        let span = &expression.span;
         match &expression.kind {
             ExprKind::Undefined => Ok(Value::Undefined),
             ExprKind::None => Ok(Value::None),
@@ -41,57 +48,41 @@ impl Machine {
             ExprKind::Int(value) => Ok(Value::Int(*value)),
             ExprKind::Float(value) => Ok(Value::Float(*value)),
             ExprKind::Quantity(count, suffix) => quantity(*count, suffix),
-            ExprKind::Str(text) => Ok(Value::Str(text.text().clone())),
+            ExprKind::Str(text) => Ok(Value::Str(text.clone())),
             ExprKind::Interpolation(parts) => self.interpolate(parts, frame),
-            ExprKind::Name(name) => self.evaluate_name(name, &expression.span, frame),
+            ExprKind::Name(name) => self.read(name, frame),
             ExprKind::ImportedVariable(link) => self.imported_variable(link),
-            ExprKind::ImportedSchema(link) => Ok(Callee::Schema(self.class(link)?).into()),
-            ExprKind::ModuleFunction(module, function) => {
-                let module = &kcl_library::modules()[*module as usize];
-                Ok(Callee::Builtin(&module.functions[*function as usize], None).into())
-            }
+            ExprKind::ImportedSchema(link) => self.imported_schema(link),
+            ExprKind::ModuleFunction(module, function) => Ok(module_function(*module, *function)),
             ExprKind::List(items) => self.list(items, frame),
             ExprKind::Config(entries) => self.config(entries, Rank::Plain, frame).map(Value::Dict),
             ExprKind::ListComprehension(item, clauses) => self.list_comprehension(item, clauses, frame),
             ExprKind::DictComprehension(entry, clauses) => self.dict_comprehension(entry, clauses, frame),
-            ExprKind::Instance(instantiation) => {
-                self.instance_expression(instantiation, frame.place(span), frame)
-            }
+            ExprKind::Instance(instantiation) => self.instance_expression(instantiation, span, frame),
             ExprKind::Lambda(chunk, code) => Ok(self.closure(*chunk, code, frame)),
             ExprKind::Quantifier(quantifier) => self.quantify(quantifier, frame),
-            ExprKind::Member { value, name, optional } => {
-                access::optional_member(&self.evaluate(value, frame)?, name, *optional)
-            }
-            ExprKind::Index { value, index, optional } => match self.evaluate(value, frame)? {
-                value if *optional && !value.is_truthy() => self.evaluate(index, frame).map(|_| Value::None),
-                value => access::index(&value, &self.evaluate(index, frame)?),
-            },
+            ExprKind::Path(path) => self.path(path, frame),
+            ExprKind::Index { value, index, optional } => self.index(value, index, *optional, frame),
             ExprKind::Slice { value, bounds, optional } => self.slice(value, bounds, *optional, frame),
             ExprKind::Call(callee, arguments) => self.call_expression(callee, arguments, span, frame),
-            ExprKind::MethodCall(callee, method, arguments) => self.method_call(
-                callee,
-                &kcl_library::string_methods()[*method as usize],
-                arguments,
-                span,
-                frame,
-            ),
-            ExprKind::Unary(operator, operand) => {
-                arithmetic::unary(*operator, &self.evaluate(operand, frame)?)
-            }
+            ExprKind::MethodCall(call) => self.method_call(call, span, frame),
+            ExprKind::Unary(operator, operand) => self.unary(*operator, operand, frame),
             ExprKind::Binary(first, rest) => self.binary(first, rest, frame),
             ExprKind::Compare(first, rest) => self.compare(first, rest, frame).map(Value::Bool),
-            ExprKind::As(value, annotation) => {
-                self.cast(self.evaluate(value, frame)?, annotation, frame.place(span), frame)
-            }
-            ExprKind::Conditional(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                self.evaluate(if self.test(condition, frame)? { then } else { otherwise }, frame)
-            }
+            ExprKind::As(value, annotation) => self.cast_expression(value, annotation, span, frame),
+            ExprKind::Conditional(parts) => self.conditional(parts, frame),
         }
     }
 
+    #[inline(never)]
     pub fn test(&self, condition: &'static Expr, frame: &Frame<'_>) -> Result<bool> {
-        self.evaluate(condition, frame).map(|value| value.is_truthy())
+        if let ExprKind::Compare(first, rest) = &condition.kind {
+            return self.compare(first, rest, frame).map_err(|error| frame.blame(error, &condition.span));
+        }
+        let value = self.evaluate(condition, frame)?;
+        let holds = value.is_truthy();
+        value.discard();
+        Ok(holds)
     }
 
     /// An absent guard passes.
@@ -110,6 +101,50 @@ impl Machine {
     }
 
     #[inline(never)]
+    fn imported_schema(&self, link: &Link) -> Result<Value> {
+        Ok(Callee::Schema(self.class(link)?).into())
+    }
+
+    #[inline(never)]
+    fn conditional(
+        &self,
+        [condition, then, otherwise]: &'static [Expr; 3],
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        self.evaluate(if self.test(condition, frame)? { then } else { otherwise }, frame)
+    }
+
+    #[inline(never)]
+    fn unary(&self, operator: UnaryOperator, operand: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
+        arithmetic::unary(operator, &self.evaluate(operand, frame)?)
+    }
+
+    #[inline(never)]
+    fn cast_expression(
+        &self,
+        value: &'static Expr,
+        annotation: &Type,
+        span: &Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        self.cast(self.evaluate(value, frame)?, annotation, frame.place(*span), frame)
+    }
+
+    #[inline(never)]
+    fn index(
+        &self,
+        value: &'static Expr,
+        index: &'static Expr,
+        optional: bool,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let value = self.evaluate(value, frame)?;
+        let is_skipped = optional && !value.is_truthy();
+        let index = self.evaluate(index, frame)?;
+        if is_skipped { Ok(Value::None) } else { access::index(&value, &index) }
+    }
+
+    #[inline(never)]
     fn interpolate(&self, parts: &'static [(Expr, Rendering)], frame: &Frame<'_>) -> Result<Value> {
         let mut text = String::with_capacity(64);
         for (part, rendering) in parts {
@@ -119,6 +154,7 @@ impl Machine {
                 Rendering::Json => text += &kcl_encoding::json::encode(&value, &Options::default())?,
                 Rendering::Yaml => text += &kcl_encoding::yaml::encode(&value, &Options::default())?,
             }
+            value.discard();
         }
         Ok(text.into())
     }
@@ -148,14 +184,16 @@ impl Machine {
     ) -> Result<Value> {
         let mut left = self.evaluate(first, frame)?;
         for (operator, operand) in rest {
-            let site = frame.place(first.span.to(operand.span));
-            left = match operator {
-                BinaryOperator::And if !left.is_truthy() => continue,
-                BinaryOperator::Or if left.is_truthy() => continue,
-                BinaryOperator::And | BinaryOperator::Or => self.evaluate(operand, frame),
-                _ => self.combine(left, *operator, &self.evaluate(operand, frame)?, site, frame),
+            if matches!(operator, BinaryOperator::And | BinaryOperator::Or) {
+                if left.is_truthy() == (*operator == BinaryOperator::And) {
+                    left.assign(self.evaluate(operand, frame)?);
+                }
+                continue;
             }
-            .map_err(|error| error.at(site))?;
+            let right = self.evaluate(operand, frame)?;
+            let site = frame.place(first.span.to(operand.span));
+            left = self.combine(left, *operator, &right, site, frame).map_err(|error| error.at(site))?;
+            right.discard();
         }
         Ok(left)
     }
@@ -183,16 +221,23 @@ impl Machine {
         rest: &'static [(Comparison, Expr)],
         frame: &Frame<'_>,
     ) -> Result<bool> {
-        let mut left = self.evaluate(first, frame)?;
+        let (mut left, mut holds) = (self.evaluate(first, frame)?, true);
         for (comparison, operand) in rest {
             let right = self.evaluate(operand, frame)?;
-            if !arithmetic::compare(*comparison, &left, &right)? {
-                return Ok(false);
+            holds = arithmetic::compare(*comparison, &left, &right)?;
+            left.assign(right);
+            if !holds {
+                break;
             }
-            left = right;
         }
-        Ok(true)
+        left.discard();
+        Ok(holds)
     }
+}
+
+#[inline(never)]
+fn module_function(module: u32, function: u32) -> Value {
+    Callee::Builtin(&kcl_library::modules()[module as usize].functions[function as usize], None).into()
 }
 
 #[inline(never)]

@@ -37,7 +37,7 @@ impl Global {
     }
 
     #[inline]
-    pub fn settled(&self) -> Option<Value> {
+    fn settled(&self) -> Option<Value> {
         self.settled.borrow().clone()
     }
 }
@@ -64,9 +64,10 @@ impl Machine {
         }
     }
 
-    pub fn read_global(&self, name: &Name, captured: Option<Value>, frame: &Frame<'_>) -> Result<Value> {
+    #[inline(always)]
+    pub fn read_global(&self, name: &Name, captured: Option<&Value>, frame: &Frame<'_>) -> Result<Value> {
         let global = &frame.unit.globals[name.symbol as usize];
-        let so_far = || captured.unwrap_or_else(|| global.current());
+        let so_far = || captured.map_or_else(|| global.current(), Value::clone);
         if frame.object.is_some() {
             // A schema takes the value so far if there is one, and under a lambda it always does.
             let value = so_far();
@@ -83,12 +84,18 @@ impl Machine {
     }
 
     /// The settled value, running a setter early if there is none. None if no setter is left.
+    #[inline(always)]
     fn settle(&self, name: &Name, frame: &Frame<'_>) -> Result<Option<Value>> {
+        match frame.unit.globals[name.symbol as usize].settled() {
+            None => self.run_setter_early(name, frame),
+            settled => Ok(settled),
+        }
+    }
+
+    #[inline(never)]
+    fn run_setter_early(&self, name: &Name, frame: &Frame<'_>) -> Result<Option<Value>> {
         let (global, slot) =
             (&frame.unit.globals[name.symbol as usize], &frame.unit.slots[name.symbol as usize]);
-        if let settled @ Some(_) = global.settled() {
-            return Ok(settled);
-        }
         let running_early = global.running_early.get();
         let Some(&setter) = global.setters.iter().rev().nth(running_early) else { return Ok(None) };
         let has_had_its_turn = setter.turn <= frame.unit.turn.get();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kcl_diagnostic::{Diagnostic, Place, Result};
+use kcl_diagnostic::{Diagnostic, Place, Result, Span};
 use kcl_ir::Instantiation;
 use kcl_value::{CallArguments, Depth, Dict, Edit, Entries, Entry, Instance, Key, Value};
 
@@ -31,11 +31,11 @@ impl Machine {
     pub fn instance_expression(
         &self,
         expression: &'static Instantiation,
-        site: Place,
+        span: &Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         self.open_configs.update(|open| open + 1);
-        let result = self.evaluate_instantiation(expression, site, frame);
+        let result = self.evaluate_instantiation(expression, frame.place(*span), frame);
         self.open_configs.update(|open| open - 1);
         self.require_complete(result?, frame)
     }

@@ -4,7 +4,7 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_ir::{Entry, EntryKey, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, Value};
 
-use crate::locals::Rank;
+use crate::locals::{LocalSlot, Rank};
 use crate::machine::{Frame, Machine};
 use crate::merge::Merge;
 
@@ -45,27 +45,61 @@ impl Machine {
     }
 
     /// Each entry becomes a local of the given rank.
-    #[inline]
+    #[inline(never)]
     pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
-        self.locals.scoped(|_| self.entries(entries, rank, frame))
+        self.locals.scoped(|_| {
+            // Most entries only add a key. Until one does more, there need be no dict to merge it into.
+            let (mut added, mut rest) = (Entries::with_capacity(entries.len()), entries);
+            while let [Entry::KeyValue(entry), later @ ..] = rest {
+                let value = self.evaluate(&entry.value, frame)?;
+                rest = later;
+                let Some((key, slot)) =
+                    self.plain_key(entry, frame).filter(|(key, _)| added.position(key).is_none())
+                else {
+                    let dict = Dict::new(added);
+                    self.add_entry(&dict, entry, value, rank, frame)?;
+                    return self.add_entries(dict, rest, rank, frame);
+                };
+                // The last entry's local would end before any code could read it.
+                if let Some(slot) = slot.filter(|_| !rest.is_empty() || rank != Rank::Plain) {
+                    self.locals.set(slot, value.clone(), rank);
+                }
+                added.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });
+            }
+            let dict = Dict::new(added);
+            if rest.is_empty() { Ok(dict) } else { self.add_entries(dict, rest, rank, frame) }
+        })
+    }
+
+    /// The key and its local, if the key is just what was written.
+    #[inline(always)]
+    fn plain_key(
+        &self,
+        entry: &'static KeyValue,
+        frame: &Frame<'_>,
+    ) -> Option<(&'static Key, Option<&'static LocalSlot>)> {
+        let slot = |symbol: &Symbol| &frame.unit.slots[*symbol as usize];
+        match &entry.key {
+            _ if entry.edit.index().is_some() => None,
+            EntryKey::Unread(key) => Some((key, None)),
+            EntryKey::Bare(_, symbol) if self.locals.rank(slot(symbol)) == Rank::LoopVariable => None,
+            EntryKey::Bare(key, symbol) | EntryKey::Quoted(key, symbol) => Some((key, Some(slot(symbol)))),
+            EntryKey::Computed(_) => None,
+        }
     }
 
     #[inline(never)]
-    fn entries(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
-        let dict = Dict::new(Entries::with_capacity(entries.len()));
+    fn add_entries(
+        &self,
+        dict: Dict,
+        entries: &'static [Entry],
+        rank: Rank,
+        frame: &Frame<'_>,
+    ) -> Result<Dict> {
         for entry in entries {
             let (operand, span) = match entry {
                 Entry::KeyValue(entry) => {
-                    let value = self.evaluate(&entry.value, frame)?;
-                    match &entry.key {
-                        // The commonest entry needs none of `add_entry`.
-                        EntryKey::Unread(key)
-                            if entry.edit.index.is_none() && dict.position(key).is_none() =>
-                        {
-                            dict.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });
-                        }
-                        _ => self.add_entry(&dict, entry, value, rank, frame)?,
-                    }
+                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, rank, frame)?;
                     continue;
                 }
                 Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),
@@ -75,7 +109,8 @@ impl Machine {
                     if branch.is_empty() {
                         continue;
                     }
-                    (Value::Dict(self.entries(branch, rank, frame)?), condition.span)
+                    let own = Dict::new(Entries::with_capacity(branch.len()));
+                    (Value::Dict(self.add_entries(own, branch, rank, frame)?), condition.span)
                 }
             };
             self.unpack(&dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;

@@ -55,8 +55,9 @@ pub struct Captured {
     value: Value,
 }
 
-pub fn find_captured(captured: &[Captured], slot: &LocalSlot) -> Option<Value> {
-    captured.iter().rev().find(|local| std::ptr::eq(local.slot, slot)).map(|local| local.value.clone())
+#[inline]
+pub fn find_captured<'a>(captured: &'a [Captured], slot: &LocalSlot) -> Option<&'a Value> {
+    captured.iter().rev().find(|local| std::ptr::eq(local.slot, slot)).map(|local| &local.value)
 }
 
 #[derive(Default)]
@@ -80,7 +81,7 @@ impl Locals {
     pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
         let mut stack = self.stack.borrow_mut();
         if self.is_innermost(slot) {
-            stack[slot.nearest() as usize - 1].value = value;
+            stack[slot.nearest() as usize - 1].value.assign(value);
         } else {
             let hidden = slot.nearest.replace(stack.len() as u32 + 1);
             stack.push(Local { slot, value, hidden, released: None });
@@ -121,6 +122,7 @@ impl Locals {
             if let Some(claim) = local.released {
                 local.slot.claim.set(claim);
             }
+            local.value.discard();
         }
     }
 

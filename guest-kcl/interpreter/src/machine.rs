@@ -65,7 +65,14 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     pub fn top_level(unit: &'static Unit) -> Frame<'static> {
-        Frame { unit, object: None, captured: &[], base: 0, in_lambda: false, under_lambda: false }
+        Frame {
+            unit,
+            object: None,
+            captured: &[],
+            base: 0,
+            in_lambda: false,
+            under_lambda: false,
+        }
     }
 
     /// The frame for a part of an instance's body that `unit` defines.
@@ -75,6 +82,13 @@ impl<'a> Frame<'a> {
 
     pub fn place(&self, span: Span) -> Place {
         Place { unit: self.unit.index, span }
+    }
+
+    /// Places an error that has no place yet. It keeps that work out of the code that runs when all is well.
+    #[cold]
+    #[inline(never)]
+    pub fn blame(&self, error: Diagnostic, span: &Span) -> Diagnostic {
+        error.at(self.place(*span))
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::BinaryOperator;
-use kcl_value::{Depth, Dict, Edit, Entry, Instance, Key, List, Operator, Value};
+use kcl_value::{Depth, Dict, Entry, Instance, Key, List, Operator, Value};
 
 use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
@@ -140,7 +140,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         let position = dict.position(&entry.key);
-        if position.is_none() && entry.edit.index.is_none() {
+        if position.is_none() && entry.edit.index().is_none() {
             dict.push(entry);
             return Ok(());
         }
@@ -163,7 +163,7 @@ impl Machine {
     ) -> Result<()> {
         let Entry { key, value, edit } = entry;
         let old = || dict.entry_at(position).value.clone();
-        let merged = match (edit.operator, edit.index) {
+        let merged = match (edit.operator(), edit.index()) {
             (Operator::Replace, None) => value,
             (Operator::Merge, None) => {
                 let old = old();
@@ -178,7 +178,7 @@ impl Machine {
                     return Err(not_a_list(&key, "to take an index", &old()));
                 };
                 let item = access::position(index.into(), list.len(), "list")?;
-                match edit.operator {
+                match edit.operator() {
                     Operator::Merge => self.merge_item(&list, item, &value, merge, depth, frame)?,
                     _ if value.is_undefined() => _ = list.borrow_mut().remove(item),
                     _ => list.borrow_mut()[item] = value,
@@ -188,7 +188,7 @@ impl Machine {
         };
         let mut entry = dict.entry_at(position);
         entry.value = merged;
-        entry.edit = Edit { index: edit.index.or(entry.edit.index), ..edit };
+        entry.edit = edit.after(entry.edit);
         Ok(())
     }
 }

@@ -74,12 +74,21 @@ impl Writer<'_> {
                 for entry in dict.borrow().iter().rev().filter(|entry| self.options.keeps_entry(entry)) {
                     let entry_end = self.written();
                     self.field(SECOND, &entry.value, depth)?;
-                    self.text(FIRST, &entry.key)?;
-                    self.header(FIRST, entry_end)?;
+                    self.key(&entry.key, entry_end)?;
                 }
                 self.header(STRUCT, end)
             }
         }
+    }
+
+    /// Makes an entry of the key and all that was written since `written()` was `end`.
+    #[inline]
+    fn key(&mut self, key: &str, end: usize) -> Result<()> {
+        if let length @ ..0x80 = self.written() - end + 2 + key.len() {
+            return self.prepend_both([FIRST, length as u8, FIRST, key.len() as u8], key.as_bytes());
+        }
+        self.text(FIRST, key)?;
+        self.header(FIRST, end)
     }
 
     /// Infinity and NaN are null, as they are in JSON.
@@ -102,6 +111,7 @@ impl Writer<'_> {
     fn header(&mut self, tag: u8, end: usize) -> Result<()> {
         match self.written() - end {
             length @ ..0x80 => self.prepend(&[tag, length as u8]),
+            length @ ..0x4000 => self.prepend(&[tag, length as u8 | 0x80, (length >> 7) as u8]),
             length => self.long_header(tag, length),
         }
     }

@@ -34,7 +34,7 @@ impl Machine {
     ) -> Result<Value> {
         let Some((last, earlier)) = statements.split_last() else { return Ok(Value::Undefined) };
         for statement in earlier {
-            self.execute(statement, block, frame)?;
+            self.execute(statement, block, frame)?.discard();
         }
         self.execute(last, block, frame)
     }
@@ -81,7 +81,7 @@ impl Machine {
                 Ok(Value::Undefined)
             }
         };
-        result.map_err(|error| error.at(frame.place(statement.span)))
+        result.map_err(|error| frame.blame(error, &statement.span))
     }
 
     #[inline]

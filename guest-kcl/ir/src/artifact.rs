@@ -4,26 +4,25 @@
 //! header | lambdas, schemas and checked types, in any order | schema table | exports | unit
 //! ```
 //!
-//! The header and the table are rows of two little-endian `u32`: an offset and a length. All other
-//! parts are postcard.
+//! The header and the table are rows of two little-endian `u32`: an offset and a length. `codec` has the
+//! format of the other parts.
 
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::{Input, Inputs};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+use crate::codec::{self, Stored};
 use crate::{Export, Lambda, Schema, Unit};
 
 const ROW_BYTES: u32 = 8;
 const HEADER_BYTES: u32 = 3 * ROW_BYTES;
 
 /// A part of an artifact.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Chunk {
-    offset: u32,
-    length: u32,
+    pub(crate) offset: u32,
+    pub(crate) length: u32,
 }
 
 impl Chunk {
@@ -62,15 +61,15 @@ impl Writer {
         chunk
     }
 
-    pub fn finish(mut self, schemas: &[Chunk], exports: &[Export], unit: &Unit) -> Vec<u8> {
+    pub fn finish(mut self, schemas: &[Chunk], exports: Vec<Export>, unit: &Unit) -> Vec<u8> {
         let table: Vec<u8> = schemas.iter().flat_map(|chunk| chunk.to_row()).collect();
-        let header = [self.raw(&table), self.encode(exports), self.encode(unit)].map(Chunk::to_row);
+        let header = [self.raw(&table), self.encode(&exports), self.encode(unit)].map(Chunk::to_row);
         self.bytes[..HEADER_BYTES as usize].copy_from_slice(header.as_flattened());
         self.bytes
     }
 
-    fn encode(&mut self, part: &(impl Serialize + ?Sized)) -> Chunk {
-        self.raw(&postcard::to_allocvec(part).expect("compiled code holds only what postcard can encode"))
+    fn encode(&mut self, part: &impl Stored) -> Chunk {
+        self.raw(&codec::encode(part))
     }
 }
 
@@ -119,8 +118,8 @@ impl Artifact {
         }
     }
 
-    fn decode<T: DeserializeOwned>(&self, chunk: Chunk) -> Result<T> {
-        postcard::from_bytes(&self.raw(chunk)?).map_err(|_| damaged())
+    fn decode<T: Stored>(&self, chunk: Chunk) -> Result<T> {
+        codec::decode(&self.raw(chunk)?).ok_or_else(damaged)
     }
 }
 

@@ -3,8 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use kcl_diagnostic::Span;
-use kcl_value::{Edit, Key};
-use serde::{Deserialize, Serialize};
+use kcl_value::{Edit, Key, Str};
 
 use crate::{
     BinaryOperator, Chunk, Comparison, QuantifierKeyword, Rendering, Statement, Type, UnaryOperator,
@@ -13,7 +12,7 @@ use crate::{
 /// Numbers the names of one unit. Its top-level variables come first, in the order of `Unit::globals`.
 pub type Symbol = u32;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Name {
     pub key: Key,
     pub symbol: Symbol,
@@ -21,7 +20,7 @@ pub struct Name {
 }
 
 /// What a name means where no local or attribute hides it.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outer {
     Nothing,
     Global,
@@ -32,22 +31,20 @@ pub enum Outer {
 }
 
 /// A variable or a schema of some unit, which may be the one that holds the link.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Link {
     pub unit: Key,
     pub index: u32,
     /// The interpreter's note of where it found the target.
-    #[serde(skip)]
     pub found: Cell<Option<u32>>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
 }
 
-#[derive(Serialize, Deserialize)]
+#[repr(u8)]
 pub enum ExprKind {
     Undefined,
     None,
@@ -55,7 +52,7 @@ pub enum ExprKind {
     Int(i64),
     Float(f64),
     Quantity(i64, Key),
-    Str(Key),
+    Str(Str),
     Interpolation(Vec<(Expr, Rendering)>),
     Name(Name),
     ImportedVariable(Link),
@@ -67,13 +64,9 @@ pub enum ExprKind {
     ListComprehension(Box<Expr>, Vec<Clause>),
     DictComprehension(Box<KeyValue>, Vec<Clause>),
     Instance(Box<Instantiation>),
-    Lambda(Chunk, #[serde(skip)] OnceCell<Box<Lambda>>),
+    Lambda(Chunk, OnceCell<Box<Lambda>>),
     Quantifier(Box<Quantifier>),
-    Member {
-        value: Box<Expr>,
-        name: Key,
-        optional: bool,
-    },
+    Path(Path),
     Index {
         value: Box<Expr>,
         index: Box<Expr>,
@@ -85,8 +78,7 @@ pub enum ExprKind {
         optional: bool,
     },
     Call(Box<Expr>, Arguments),
-    /// A call of a `Member` that is named like one of the library's string methods, with that one's index.
-    MethodCall(Box<Expr>, u32, Arguments),
+    MethodCall(Box<MethodCall>),
     Unary(UnaryOperator, Box<Expr>),
     Binary(Box<Expr>, Vec<(BinaryOperator, Expr)>),
     Compare(Box<Expr>, Vec<(Comparison, Expr)>),
@@ -95,28 +87,50 @@ pub enum ExprKind {
     Conditional(Box<[Expr; 3]>),
 }
 
-#[derive(Serialize, Deserialize)]
+/// `start.a?.b.c`
+pub struct Path {
+    pub start: Box<Expr>,
+    pub selectors: Vec<Selector>,
+}
+
+/// `.name`, or `?.name` if `optional`.
+pub struct Selector {
+    pub name: Key,
+    pub optional: bool,
+    /// Of the path up to here.
+    pub span: Span,
+}
+
+/// A call of a member that is named like one of the library's string methods.
+pub struct MethodCall {
+    pub receiver: Expr,
+    pub selector: Selector,
+    /// An index into those methods.
+    pub method: u32,
+    pub arguments: Arguments,
+}
+
+#[repr(u8)]
 pub enum Item {
     Value(Expr),
     Unpack(Expr),
     If { condition: Expr, then: Vec<Item>, otherwise: Vec<Item> },
 }
 
-#[derive(Serialize, Deserialize)]
+#[repr(u8)]
 pub enum Entry {
     KeyValue(KeyValue),
     Unpack(Expr),
     If { condition: Expr, then: Vec<Entry>, otherwise: Vec<Entry> },
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct KeyValue {
     pub key: EntryKey,
     pub edit: Edit,
     pub value: Expr,
 }
 
-#[derive(Serialize, Deserialize)]
+#[repr(u8)]
 pub enum EntryKey {
     /// No code in the unit reads a name like it, so it need not become a local.
     Unread(Key),
@@ -127,20 +141,17 @@ pub enum EntryKey {
     Computed(Box<Expr>),
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Loop {
     pub first: Symbol,
     pub second: Option<Symbol>,
     pub iterable: Expr,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Clause {
     pub over: Loop,
     pub conditions: Vec<Expr>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Quantifier {
     pub keyword: QuantifierKeyword,
     pub over: Loop,
@@ -148,7 +159,6 @@ pub struct Quantifier {
     pub guard: Option<Expr>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Instantiation {
     /// A schema, or a config to merge the entries into.
     pub schema: Expr,
@@ -156,13 +166,11 @@ pub struct Instantiation {
     pub entries: Vec<Entry>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Arguments {
     pub positional: Vec<Expr>,
     pub keywords: Vec<(Key, Expr)>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Parameter {
     pub key: Key,
     pub symbol: Symbol,
@@ -170,7 +178,6 @@ pub struct Parameter {
     pub default: Option<Expr>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Lambda {
     pub parameters: Vec<Parameter>,
     pub result: Option<Type>,

@@ -2,9 +2,13 @@
 //!
 //! The compiler writes these types and the interpreter runs them. An artifact lives only in the
 //! host's memory, beside the component that made it, so the format has no version.
+//!
+//! The enums that the interpreter matches on are `repr(u8)`, because a tag in a niche takes longer to read.
 
 mod artifact;
+mod codec;
 mod expression;
+mod layout;
 mod statement;
 mod types;
 mod unit;

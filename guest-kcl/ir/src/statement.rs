@@ -4,16 +4,13 @@ use std::cell::Cell;
 
 use kcl_diagnostic::Span;
 use kcl_value::Key;
-use serde::{Deserialize, Serialize};
 
 use crate::{BinaryOperator, Expr, Name, Type};
 
-#[derive(Serialize, Deserialize)]
 pub struct Statement {
     pub kind: StatementKind,
     pub span: Span,
     /// The interpreter's note of the value that this statement last updated.
-    #[serde(skip)]
     pub last_updated: Cell<u32>,
 }
 
@@ -27,7 +24,7 @@ impl Statement {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[repr(u8)]
 pub enum StatementKind {
     Assign {
         targets: Vec<Target>,
@@ -57,19 +54,16 @@ pub enum StatementKind {
     Output(Expr),
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Target {
     pub name: Name,
     pub steps: Vec<Step>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub enum Step {
     Member(Key),
     Index(Expr),
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Attribute {
     pub key: Key,
     pub optional: bool,
@@ -79,19 +73,16 @@ pub struct Attribute {
     pub merges: bool,
     pub deprecation: Option<Box<Deprecation>>,
     /// The interpreter's note of where the last instance had it.
-    #[serde(skip)]
     pub found: Cell<u32>,
 }
 
 /// The arguments of `@deprecated`.
-#[derive(Serialize, Deserialize)]
 pub struct Deprecation {
     pub version: Option<Expr>,
     pub reason: Option<Expr>,
     pub strict: Option<Expr>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct Condition {
     pub test: Expr,
     pub guard: Option<Expr>,

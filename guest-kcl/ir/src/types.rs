@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use kcl_value::{Key, float_text};
-use serde::{Deserialize, Serialize};
+use kcl_value::{Key, Str, float_text};
 
 use crate::Link;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
+#[repr(u8)]
 pub enum Type {
     Any,
     Bool,
@@ -22,7 +22,7 @@ pub enum Type {
     IntLiteral(i64),
     FloatLiteral(f64),
     QuantityLiteral(i64, Key),
-    StrLiteral(Key),
+    StrLiteral(Str),
     Schema(Box<SchemaName>),
     List(Box<Type>),
     /// Keys are always strings, so only the values have a type.
@@ -30,7 +30,7 @@ pub enum Type {
     Union(Vec<Type>),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct SchemaName {
     pub name: Key,
     pub link: Link,

@@ -2,12 +2,10 @@
 
 use kcl_diagnostic::Span;
 use kcl_value::Key;
-use serde::{Deserialize, Serialize};
 
 use crate::{Chunk, Condition, Deprecation, Expr, Link, Parameter, Statement, Symbol, Type};
 
 /// What is loaded whenever a unit runs. It says nothing of schemas, so thousands cost nothing.
-#[derive(Serialize, Deserialize)]
 pub struct Unit {
     /// In the order of their first assignment, which is that of the output.
     pub globals: Vec<Key>,
@@ -18,7 +16,6 @@ pub struct Unit {
 }
 
 /// A schema, a mixin, a protocol or a rule.
-#[derive(Serialize, Deserialize)]
 pub struct Schema {
     pub name: Key,
     pub span: Span,
@@ -34,7 +31,6 @@ pub struct Schema {
     pub checks: Vec<Condition>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub struct IndexSignature {
     /// The name by which checks see each key.
     pub key: Option<Symbol>,
@@ -44,7 +40,6 @@ pub struct IndexSignature {
 }
 
 /// A top-level name, for compiling the units that import it.
-#[derive(Serialize, Deserialize)]
 pub struct Export {
     pub name: Key,
     pub meaning: Meaning,
@@ -52,7 +47,7 @@ pub struct Export {
     pub checked_type: Option<Chunk>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum Meaning {
     Variable(Symbol),
     Schema(u32),

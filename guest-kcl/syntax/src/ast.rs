@@ -270,7 +270,7 @@ pub enum StringPart {
 }
 
 /// How `${...}` writes its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rendering {
     Plain,
     Json,
@@ -373,7 +373,7 @@ pub enum TypeKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QuantifierKeyword {
     All,
     Any,

@@ -1,12 +1,13 @@
 //! The dict cell.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::cell::{Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use kcl_diagnostic::Result;
 
 use crate::encoded::Encoded;
 use crate::seal::Seal;
+use crate::undecoded::Undecoded;
 use crate::{Entries, Entry, Instance, Key, Value};
 
 /// A handle: its clones are the same dict.
@@ -18,7 +19,7 @@ pub struct Dict(Rc<DictCell>);
 #[derive(Default)]
 struct DictCell {
     /// Until this is taken, `entries` is empty.
-    encoded: Cell<Option<Rc<Encoded>>>,
+    undecoded: Undecoded,
     entries: RefCell<Entries>,
     seal: Seal,
 }
@@ -30,7 +31,7 @@ impl Dict {
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> Dict {
-        Dict(Rc::new(DictCell { encoded: Cell::new(Some(encoded)), ..DictCell::default() }))
+        Dict(Rc::new(DictCell { undecoded: Undecoded::new(encoded), ..DictCell::default() }))
     }
 
     #[inline]
@@ -72,7 +73,7 @@ impl Dict {
         self.encoded().map_or_else(|| self.0.entries.borrow().is_empty(), |encoded| encoded.is_empty())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn get(&self, key: &Key) -> Option<Value> {
         self.borrow().get(key).cloned()
     }
@@ -105,13 +106,15 @@ impl Dict {
         Rc::ptr_eq(&self.0, &other.0)
     }
 
+    #[inline]
     pub fn is_shared(&self) -> bool {
         Rc::strong_count(&self.0) > 1
     }
 
     /// Whether it is still bytes from the host, and so holds only plain data.
+    #[inline]
     pub fn is_undecoded(&self) -> bool {
-        self.encoded().is_some()
+        self.0.undecoded.is_present()
     }
 
     /// Gives `detach` each value that may share a cell with another.
@@ -119,24 +122,25 @@ impl Dict {
         self.0.seal.extend_over(&mut self.decoded().borrow_mut().entries, |entry| detach(&mut entry.value))
     }
 
+    #[inline]
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
-        let encoded = self.0.encoded.take()?;
-        self.0.encoded.set(Some(encoded.clone()));
-        Some(encoded)
+        self.0.undecoded.get()
     }
 
     #[inline]
     fn decoded(&self) -> &RefCell<Entries> {
-        if let Some(encoded) = self.0.encoded.take() {
-            self.decode(encoded);
+        if self.is_undecoded() {
+            self.decode();
         }
         &self.0.entries
     }
 
     #[cold]
     #[inline(never)]
-    fn decode(&self, encoded: Rc<Encoded>) {
-        self.0.entries.replace(encoded.entries());
+    fn decode(&self) {
+        if let Some(encoded) = self.0.undecoded.take() {
+            self.0.entries.replace(encoded.entries());
+        }
     }
 }
 

@@ -60,11 +60,17 @@ impl Encoded {
         entries
     }
 
+    fn likely_count(&self) -> usize {
+        const TYPICAL_BYTES: usize = 16;
+        const MOST: usize = 6;
+        self.range.len().div_ceil(TYPICAL_BYTES).min(MOST)
+    }
+
     /// Decodes each occurrence of field 1.
     fn repeated<T>(&self, decode: impl Fn(&mut Reader, Range<u32>) -> Option<T>) -> Vec<T> {
         let mut reader = Reader::new(self.window.clone(), self.range.end);
         let mut decode_all = || {
-            let (mut rest, mut decoded) = (self.range.clone(), Vec::new());
+            let (mut rest, mut decoded) = (self.range.clone(), Vec::with_capacity(self.likely_count()));
             while !rest.is_empty() {
                 if let (1, Payload::Bytes(message)) = reader.field(&mut rest)? {
                     decoded.push(decode(&mut reader, message)?);
@@ -83,7 +89,7 @@ fn entry(reader: &mut Reader, mut message: Range<u32>) -> Option<Entry> {
     let (mut key, mut found) = (None, Value::None);
     while !message.is_empty() {
         match reader.field(&mut message)? {
-            (1, Payload::Bytes(text)) => key = Some(Key::interned(reader.bytes(text))?),
+            (1, Payload::Bytes(text)) => key = Some(Key::from_utf8(reader.bytes(text))?),
             (2, Payload::Bytes(body)) => found = value(reader, body)?,
             _ => {}
         }

@@ -1,38 +1,14 @@
 //! A dict's contents: entries in order, each with the operator that it was written with.
 
+use std::num::NonZero;
 use std::rc::Rc;
 
 use hashbrown::HashTable;
-use serde::{Deserialize, Serialize};
 
-use crate::{Instance, Key, Value};
+use crate::{Edit, Instance, Key, Value};
 
 /// Up to this many entries, comparing each one's hash is faster than keeping a table.
 const LONGEST_SCAN: usize = 24;
-
-/// What an entry does to an earlier one of the same key when two dicts merge.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Operator {
-    /// `:`
-    #[default]
-    Merge,
-    /// `=`
-    Replace,
-    /// `+=`
-    Append,
-}
-
-/// An entry's operator, and the item that it addresses if the key was written `key[index]`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Edit {
-    pub operator: Operator,
-    pub index: Option<i32>,
-}
-
-impl Edit {
-    pub const MERGE: Edit = Edit { operator: Operator::Merge, index: None };
-    pub const REPLACE: Edit = Edit { operator: Operator::Replace, index: None };
-}
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -70,7 +46,7 @@ impl Entries {
 
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
-        self.find(key.short_hash(), key)
+        if self.filter & bit(key.short_hash()) == 0 { None } else { Some(self.search(key)?.get() - 1) }
     }
 
     #[inline]
@@ -84,7 +60,7 @@ impl Entries {
     }
 
     pub fn get_str(&self, key: &str) -> Option<&Value> {
-        self.find(Key::hash_of(key), key).map(|position| &self.entries[position].value)
+        self.search_text(Key::hash_of(key), key).map(|found| &self.entries[found.get() - 1].value)
     }
 
     /// Sets a key's value. A new key gets the operator `:`, and an old one keeps its own.
@@ -148,40 +124,32 @@ impl Entries {
         &mut self.entries[position].value
     }
 
-    pub fn edit_mut(&mut self, position: usize) -> &mut Edit {
-        &mut self.entries[position].edit
-    }
-
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.entries.iter_mut().map(|entry| &mut entry.value)
     }
 
-    #[inline]
-    fn find(&self, hash: u32, text: &str) -> Option<usize> {
-        if self.filter & bit(hash) == 0 { None } else { self.search(hash, text) }
-    }
-
+    /// Counts from 1, so that the answer fits in a register. Most keys are found by their address alone.
     #[inline(never)]
-    fn search(&self, hash: u32, text: &str) -> Option<usize> {
-        match &self.table {
-            None => {
-                // Comparing the hashes alone makes a tight loop, and the first that is equal is nearly always it.
-                let first = self.entries.iter().position(|entry| entry.key.short_hash() == hash)?;
-                if self.entries[first].key.matches(hash, text) { Some(first) } else { self.scan(hash, text) }
+    fn search(&self, key: &Key) -> Option<NonZero<usize>> {
+        if self.table.is_none() {
+            let first = self.entries.iter().position(|entry| entry.key.short_hash() == key.short_hash())?;
+            if self.entries[first].key.is_same(key) {
+                return NonZero::new(first + 1);
             }
-            Some(table) => self.find_in(table, hash, text),
         }
-    }
-
-    #[cold]
-    fn scan(&self, hash: u32, text: &str) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.key.matches(hash, text))
+        self.search_text(key.short_hash(), key)
     }
 
     #[inline(never)]
-    fn find_in(&self, table: &HashTable<u32>, hash: u32, text: &str) -> Option<usize> {
-        let is_it = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
-        table.find(spread(hash), is_it).map(|&position| position as usize)
+    fn search_text(&self, hash: u32, text: &str) -> Option<NonZero<usize>> {
+        let position = match &self.table {
+            None => self.entries.iter().position(|entry| entry.key.matches(hash, text))?,
+            Some(table) => {
+                let is_it = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
+                *table.find(spread(hash), is_it)? as usize
+            }
+        };
+        NonZero::new(position + 1)
     }
 
     #[inline(never)]

@@ -1,12 +1,11 @@
 //! A dict's key: a string with its hash, so that a lookup seldom compares text.
 
 use std::cell::Cell;
+use std::convert::Infallible;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use rustc_hash::FxBuildHasher;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Str;
 
@@ -17,28 +16,34 @@ pub struct Key {
     hash: u32,
 }
 
-/// Longer texts are seldom repeated.
-const LONGEST_INTERNED: usize = 32;
-
 thread_local! {
     /// Some of the keys that were decoded lately, by their hash.
     static RECENT: [Cell<Option<Key>>; 256] = const { [const { Cell::new(None) }; _] };
 }
 
 impl Key {
-    /// None if the bytes are not UTF-8. Code and data repeat their keys, and most of those are then
-    /// neither checked nor copied again.
-    pub(crate) fn interned(bytes: &[u8]) -> Option<Key> {
+    /// Code and data repeat their keys, and most of those then share one copy.
+    pub fn interned(text: &str) -> Key {
+        let Ok(key) = Key::recent_or(text.as_bytes(), || Ok::<_, Infallible>(text));
+        key
+    }
+
+    /// As `interned`, and None if the bytes are not UTF-8. A repeated key is not checked again.
+    pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Key> {
+        Key::recent_or(bytes, || str::from_utf8(bytes)).ok()
+    }
+
+    #[inline(always)]
+    fn recent_or<'a, E>(bytes: &[u8], text: impl FnOnce() -> Result<&'a str, E>) -> Result<Key, E> {
         let hash = hash_of(bytes);
-        let new = || Some(Key { text: std::str::from_utf8(bytes).ok()?.into(), hash });
-        if bytes.len() > LONGEST_INTERNED {
-            return new();
-        }
         RECENT.with(|recent| {
             let slot = &recent[hash as usize % recent.len()];
-            let key = slot.take().filter(|key| same_bytes(key.as_bytes(), bytes)).or_else(new)?;
+            let key = match slot.take() {
+                Some(key) if key.hash == hash && same_bytes(key.as_bytes(), bytes) => key,
+                _ => Key { text: text()?.into(), hash },
+            };
             slot.set(Some(key.clone()));
-            Some(key)
+            Ok(key)
         })
     }
 
@@ -57,6 +62,11 @@ impl Key {
 
     pub(crate) fn hash_of(text: &str) -> u32 {
         hash_of(text.as_bytes())
+    }
+
+    #[inline]
+    pub(crate) fn is_same(&self, other: &Key) -> bool {
+        Rc::ptr_eq(&self.text, &other.text)
     }
 
     #[inline]
@@ -139,18 +149,6 @@ impl std::fmt::Debug for Key {
 impl std::fmt::Display for Key {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.text)
-    }
-}
-
-impl Serialize for Key {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.as_bytes())
-    }
-}
-
-impl<'de> Deserialize<'de> for Key {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error> {
-        Key::interned(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("not UTF-8"))
     }
 }
 

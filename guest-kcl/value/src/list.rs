@@ -1,6 +1,6 @@
 //! The list cell.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::cell::{Ref, RefCell, RefMut};
 use std::rc::Rc;
 
 use kcl_diagnostic::Result;
@@ -8,6 +8,7 @@ use kcl_diagnostic::Result;
 use crate::Value;
 use crate::encoded::Encoded;
 use crate::seal::Seal;
+use crate::undecoded::Undecoded;
 
 /// A handle: its clones are the same list.
 ///
@@ -18,7 +19,7 @@ pub struct List(Rc<ListCell>);
 #[derive(Default)]
 struct ListCell {
     /// Until this is taken, `items` is empty.
-    encoded: Cell<Option<Rc<Encoded>>>,
+    undecoded: Undecoded,
     items: RefCell<Vec<Value>>,
     seal: Seal,
 }
@@ -29,7 +30,7 @@ impl List {
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> List {
-        List(Rc::new(ListCell { encoded: Cell::new(Some(encoded)), ..ListCell::default() }))
+        List(Rc::new(ListCell { undecoded: Undecoded::new(encoded), ..ListCell::default() }))
     }
 
     #[inline]
@@ -80,13 +81,15 @@ impl List {
         Rc::ptr_eq(&self.0, &other.0)
     }
 
+    #[inline]
     pub fn is_shared(&self) -> bool {
         Rc::strong_count(&self.0) > 1
     }
 
     /// Whether it is still bytes from the host, and so holds only plain data.
+    #[inline]
     pub fn is_undecoded(&self) -> bool {
-        self.encoded().is_some()
+        self.0.undecoded.is_present()
     }
 
     /// Gives `detach` each item that may share a cell with another value.
@@ -94,24 +97,25 @@ impl List {
         self.0.seal.extend_over(&mut self.decoded().borrow_mut(), detach)
     }
 
+    #[inline]
     pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
-        let encoded = self.0.encoded.take()?;
-        self.0.encoded.set(Some(encoded.clone()));
-        Some(encoded)
+        self.0.undecoded.get()
     }
 
     #[inline]
     fn decoded(&self) -> &RefCell<Vec<Value>> {
-        if let Some(encoded) = self.0.encoded.take() {
-            self.decode(encoded);
+        if self.is_undecoded() {
+            self.decode();
         }
         &self.0.items
     }
 
     #[cold]
     #[inline(never)]
-    fn decode(&self, encoded: Rc<Encoded>) {
-        self.0.items.replace(encoded.items());
+    fn decode(&self) {
+        if let Some(encoded) = self.0.undecoded.take() {
+            self.0.items.replace(encoded.items());
+        }
     }
 }
 

@@ -8,7 +8,10 @@ use crate::{Dict, Function, List, Quantity};
 pub type Str = Rc<str>;
 
 /// Cloning shares a list or a dict. `Value::detached` is what copies one.
+///
+/// With a whole word for the tag, a value moves as two words.
 #[derive(Clone, Debug, Default)]
+#[repr(u64)]
 pub enum Value {
     #[default]
     Undefined,
@@ -45,6 +48,11 @@ impl Value {
 
     #[inline]
     pub fn is_truthy(&self) -> bool {
+        if let Value::Bool(value) = self { *value } else { self.to_bool() }
+    }
+
+    #[inline(never)]
+    fn to_bool(&self) -> bool {
         match self {
             Value::Undefined | Value::None => false,
             Value::Bool(value) => *value,
@@ -56,6 +64,24 @@ impl Value {
             Value::Dict(dict) => !dict.is_empty(),
             Value::Function(_) => true,
         }
+    }
+
+    /// `drop`, but with no call for a scalar or a string. A call in the sandbox costs more than that does.
+    #[inline(always)]
+    pub fn discard(self) {
+        match self {
+            Value::Str(text) => drop(text),
+            Value::Undefined | Value::None | Value::Bool(_) | Value::Int(_) | Value::Float(_) => {
+                std::mem::forget(self)
+            }
+            other => drop(other),
+        }
+    }
+
+    /// `*self = value`, by way of `discard`.
+    #[inline(always)]
+    pub fn assign(&mut self, value: Value) {
+        std::mem::replace(self, value).discard();
     }
 
     pub fn as_str(&self) -> Option<&str> {

@@ -24,6 +24,12 @@ impl Window {
         Rc::new(Window { inputs, input, start: 0, bytes: Vec::new() })
     }
 
+    /// All that it holds from this offset on.
+    #[inline]
+    fn from(&self, offset: u32) -> &[u8] {
+        self.bytes.get(offset.wrapping_sub(self.start) as usize..).unwrap_or_default()
+    }
+
     #[inline]
     fn get(&self, range: Range<u32>) -> Option<&[u8]> {
         let start = range.start.checked_sub(self.start)?;
@@ -53,13 +59,15 @@ impl Reader {
     /// Takes the first field off `message`, which must not be empty.
     #[inline]
     pub fn field(&mut self, message: &mut Range<u32>) -> Option<(u64, Payload)> {
-        // Most fields are short messages or texts, with a byte each for the tag and the length.
-        if message.len() >= 2
-            && let Some(&[tag @ ..0x80, length @ ..0x80]) = self.window.get(message.start..message.start + 2)
-            && tag & 7 == 2
-        {
-            message.start += 2;
-            return Some((u64::from(tag >> 3), Payload::Bytes(take(message, length.into())?)));
+        // Most fields are messages or texts, with a byte for the tag and one or two for the length.
+        let (tag, length, head) = match *self.window.from(message.start) {
+            [tag @ ..0x80, length @ ..0x80, ..] => (tag, u32::from(length), 2),
+            [tag @ ..0x80, low, high @ ..0x80, ..] => (tag, u32::from(high) << 7 | u32::from(low & 0x7f), 3),
+            _ => (0, 0, 0),
+        };
+        if tag & 7 == 2 {
+            take(message, head)?;
+            return Some((u64::from(tag >> 3), Payload::Bytes(take(message, length)?)));
         }
         self.any_field(message)
     }

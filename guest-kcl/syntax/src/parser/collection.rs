@@ -108,6 +108,8 @@ impl Parser<'_> {
             }
             Ok(())
         })?;
+        // Most literals are short, and a tree's spare room would be most of its memory.
+        members.shrink_to_fit();
         Ok((members, std::mem::take(clauses)))
     }
 

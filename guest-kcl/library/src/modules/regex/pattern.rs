@@ -10,6 +10,7 @@ use std::rc::Rc;
 
 use fancy_regex::Expr;
 use kcl_diagnostic::{Diagnostic, Result};
+use memchr::memmem::Finder;
 
 /// Past this many the cache starts again, so computed patterns cannot fill the memory.
 const MOST_PATTERNS: usize = 256;
@@ -41,6 +42,8 @@ pub(super) struct Engine {
 }
 
 enum Regex {
+    /// The pattern matches one text, which is not empty.
+    Literal(Box<Finder<'static>>),
     Ascii(regex_lite::Regex),
     Full(Box<fancy_regex::Regex>),
 }
@@ -54,6 +57,10 @@ impl Engine {
         if refers_to_open_group(&tree.expr, &mut vec![0], &mut 0) {
             let problem = "a group refers to itself";
             return Err(Diagnostic::evaluation(format!("invalid regular expression '{pattern}': {problem}")));
+        }
+        if let Some(text) = literal(&tree.expr).filter(|text| !text.is_empty()) {
+            let regex = Regex::Literal(Box::new(Finder::new(&text).into_owned()));
+            return Ok(Engine { regex, names: tree.named_groups });
         }
         let (mut respelt, is_regular) = (String::new(), prepare(&mut tree.expr));
         if is_regular {
@@ -75,6 +82,7 @@ impl Engine {
     /// False also where the search backtracks too much, as in the official evaluator.
     pub fn is_match(&self, subject: &str) -> bool {
         match &self.regex {
+            Regex::Literal(finder) => finder.find(subject.as_bytes()).is_some(),
             Regex::Ascii(regex) => regex.is_match(subject),
             Regex::Full(regex) => regex.is_match(subject).unwrap_or(false),
         }
@@ -84,6 +92,11 @@ impl Engine {
     pub fn matches<'a>(&'a self, subject: &'a str) -> Box<dyn Iterator<Item = Result<Match<'a>>> + 'a> {
         let found = move |groups| Match { subject, groups, names: &self.names };
         match &self.regex {
+            Regex::Literal(finder) => Box::new(
+                finder
+                    .find_iter(subject.as_bytes())
+                    .map(move |start| Ok(found(vec![Some(start..start + finder.needle().len())]))),
+            ),
             Regex::Ascii(regex) => Box::new(
                 regex
                     .captures_iter(subject)
@@ -96,6 +109,14 @@ impl Engine {
                 ))),
             })),
         }
+    }
+}
+
+fn literal(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Literal { val, casei: false } => Some(val.clone()),
+        Expr::Concat(parts) => parts.iter().map(literal).collect(),
+        _ => None,
     }
 }
 

@@ -1,0 +1,67 @@
+//! What an entry does to an earlier one of the same key when two dicts merge.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    /// `:`
+    Merge,
+    /// `=`
+    Replace,
+    /// `+=`
+    Append,
+}
+
+/// An entry's operator, and the item that it addresses if the key was written `key[index]`.
+///
+/// Every entry of every dict has one, so it is packed: from the top, the index, a flag, and the operator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edit(i32);
+
+const OPERATOR: i32 = 0b011;
+const HAS_INDEX: i32 = 0b100;
+const INDEX_SHIFT: u32 = 3;
+/// No list that fits in the sandbox's memory has an item this far from either end.
+const FARTHEST_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
+
+impl Edit {
+    pub const MERGE: Edit = Edit(Operator::Merge as i32);
+    pub const REPLACE: Edit = Edit(Operator::Replace as i32);
+
+    #[inline]
+    pub fn new(operator: Operator, index: Option<i32>) -> Edit {
+        let packed = |index: i32| index.clamp(-FARTHEST_INDEX, FARTHEST_INDEX) << INDEX_SHIFT | HAS_INDEX;
+        Edit(index.map_or(0, packed) | operator as i32)
+    }
+
+    #[inline]
+    pub fn operator(self) -> Operator {
+        match self.0 & OPERATOR {
+            0 => Operator::Merge,
+            1 => Operator::Replace,
+            _ => Operator::Append,
+        }
+    }
+
+    #[inline]
+    pub fn index(self) -> Option<i32> {
+        (self.0 & HAS_INDEX != 0).then_some(self.0 >> INDEX_SHIFT)
+    }
+
+    /// This one in the place of an earlier one, whose index stays unless this has its own.
+    #[inline]
+    pub fn after(self, earlier: Edit) -> Edit {
+        if self.index().is_some() { self } else { Edit(earlier.0 & !OPERATOR | self.0) }
+    }
+}
+
+#[test]
+fn an_edit_gives_back_what_it_was_made_of() {
+    for operator in [Operator::Merge, Operator::Replace, Operator::Append] {
+        for index in [None, Some(0), Some(-1), Some(FARTHEST_INDEX), Some(-FARTHEST_INDEX)] {
+            let edit = Edit::new(operator, index);
+            assert_eq!((edit.operator(), edit.index()), (operator, index));
+            let earlier = Edit::new(Operator::Append, Some(-7));
+            assert_eq!(edit.after(earlier), Edit::new(operator, index.or(Some(-7))));
+        }
+    }
+    assert_eq!(Edit::new(Operator::Merge, Some(i32::MAX)).index(), Some(FARTHEST_INDEX));
+}
