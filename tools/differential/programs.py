@@ -109,6 +109,8 @@ class Programs(Expressions):
             inner = inner.having(key, kind) if has_default or not optional else inner
             if self.sometimes(0.15):
                 inner = self.define_variable("_", body, inner)
+            if self.sometimes(0.15):
+                inner = self.define_function(f"_{name.lower()}_{key}", body, inner)
         targets = [key for key in inner.variables if key in attributes or key not in scope.variables]
         body += [self.statement(targets, inner) for _ in range(self.chance.choice([0, 0, 1, 2]))]
         if self.sometimes(0.15):

@@ -149,7 +149,8 @@ impl Machine {
     ) -> Result<Value> {
         let is_target = self.is_target(&name.key);
         let is_early = object.states[position].running_early.get() > 0;
-        if is_target && (!is_early || object.class.members[position].setters.len() <= 1)
+        if frame.is_object_captured
+            || is_target && (!is_early || object.class.members[position].setters.len() <= 1)
         {
             return Ok(object.current(position));
         }

@@ -197,6 +197,7 @@ impl Machine {
                 let frame = Frame {
                     unit: closure.unit,
                     object,
+                    is_object_captured: closure.object.is_some() || caller.is_object_captured,
                     captured: &closure.captured,
                     base,
                     in_lambda: true,

@@ -53,6 +53,8 @@ pub struct Frame<'a> {
     pub unit: &'static Unit,
     /// The instance whose body is running, or called what is running.
     pub object: Option<&'a Rc<Object>>,
+    /// Whether a lambda took that instance along. It then sees the values so far, and runs nothing early.
+    pub is_object_captured: bool,
     /// The locals that the innermost lambda took along when it was made.
     pub captured: &'a [Captured],
     /// How many locals there were when the innermost lambda was called.
@@ -68,6 +70,7 @@ impl<'a> Frame<'a> {
         Frame {
             unit,
             object: None,
+            is_object_captured: false,
             captured: &[],
             base: 0,
             in_lambda: false,
@@ -77,7 +80,7 @@ impl<'a> Frame<'a> {
 
     /// The frame for a part of an instance's body that `unit` defines.
     pub fn in_schema(&self, unit: &'static Unit, object: &'a Rc<Object>) -> Frame<'a> {
-        Frame { unit, object: Some(object), in_lambda: false, ..*self }
+        Frame { unit, object: Some(object), is_object_captured: false, in_lambda: false, ..*self }
     }
 
     pub fn place(&self, span: Span) -> Place {
