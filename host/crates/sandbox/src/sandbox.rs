@@ -95,7 +95,7 @@ impl Prepared {
 
 impl Ticket {
     /// Compiles what is not cached, and runs the program, on the sandbox's own threads. Only when
-    /// all is idle does a compiled program start on the caller's, which it then holds for one slice.
+    /// all is idle does a compiled program start on the caller's, which it holds a slice at a time.
     ///
     /// Dropping the future cancels the call. With a deadline, it needs Tokio's timer.
     pub async fn evaluate(&mut self, program: Arc<Program>, call: Call) -> Report {

@@ -31,15 +31,18 @@ use crate::{Failure, Limit, Limits};
 /// So that one slow call does not hold up its own tenant's quick ones.
 const MIN_SEATS_PER_TENANT: usize = 4;
 
+/// Moving a call to a worker costs two wake-ups and its warm caches, which only a long call is worth.
+const MAX_SLICES_ON_CALLER: usize = 4;
+
 /// Dropping it ends its threads.
 pub(crate) struct Scheduler(Arc<Shared>);
 
-/// Where a task's first slice may run.
+/// Where a task's first slices may run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
     OnWorker,
-    /// On the caller's own thread, if neither that nor the scheduler has anything else to do. Most calls
-    /// end within that slice, and waking a worker and then the caller would cost more than they do.
+    /// On the caller's own thread, while neither that nor the scheduler has anything else to do. Most calls
+    /// end there, and waking a worker and then the caller would cost more than they do.
     Anywhere,
 }
 
@@ -104,9 +107,7 @@ impl Scheduler {
         let is_left_to_caller = self.0.submit(id, tenant, job, start);
         let cancel = CancelOnDrop { shared: &self.0, id };
         if is_left_to_caller {
-            // Calls that have already arrived get in line first.
-            tokio::task::yield_now().await;
-            self.0.help(id);
+            self.0.help(id).await;
         }
         // A task that is already over sets no timer.
         let result = match deadline {
@@ -146,16 +147,26 @@ impl Shared {
         is_left_to_caller
     }
 
-    /// Runs one short slice of the task if it is still alone, and leaves all else to the workers.
-    fn help(&self, id: TaskId) {
-        let mut state = lock(&self.state);
-        if state.tasks.is_alone(id)
-            && let Some((id, turn)) = state.tasks.next_turn()
-        {
-            drop(state);
-            state = self.take_turn(id, turn, Length::Short, &mut CpuClock::start());
+    /// Runs a few short slices of the task while it is alone, and leaves all else to the workers.
+    async fn help(&self, id: TaskId) {
+        for _ in 0..MAX_SLICES_ON_CALLER {
+            // Calls that have arrived by now get in line first.
+            tokio::task::yield_now().await;
+            if !self.take_lone_turn(id) {
+                break;
+            }
         }
-        self.hand_on(state);
+        self.hand_on(lock(&self.state));
+    }
+
+    /// Gives true if the task has had a turn, and wants another.
+    fn take_lone_turn(&self, id: TaskId) -> bool {
+        let mut state = lock(&self.state);
+        let Some((id, turn)) = state.tasks.is_alone(id).then(|| state.tasks.next_turn()).flatten() else {
+            return false;
+        };
+        drop(state);
+        self.take_turn(id, turn, Length::Short, &mut CpuClock::start()).tasks.has_turn()
     }
 
     fn change(&self, change: impl FnOnce(&mut Tasks<Job>)) {

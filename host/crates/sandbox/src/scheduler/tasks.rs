@@ -60,9 +60,9 @@ impl<J> Tasks<J> {
         }
     }
 
-    /// Whether there is no other task, and this one has yet to start.
+    /// Whether there is this task, and no other.
     pub fn is_alone(&self, id: TaskId) -> bool {
-        self.seated == 0 && self.tasks.len() == 1 && self.tasks.contains_key(&id)
+        self.tasks.len() == 1 && self.tasks.contains_key(&id)
     }
 
     pub fn has_turn(&self) -> bool {
