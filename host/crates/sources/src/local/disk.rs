@@ -60,7 +60,7 @@ impl Disk {
     fn read(&self, path: &Path) -> io::Result<Entry> {
         let (real, metadata) = self.roots.follow(path)?;
         if metadata.is_dir() {
-            Ok(Entry::Directory(self.roots.list(&real)?.into()))
+            Ok(Entry::Directory(self.roots.list(&real)?.into_iter().map(|(name, _)| name).collect()))
         } else if !metadata.is_file() {
             Err(io::Error::other(NOT_A_FILE))
         } else if metadata.len() > self.limits.bytes as u64 {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::{Dir, DirEntry, Metadata};
 
 use crate::error::{Error, Result};
 use crate::package::{MANIFEST, Manifest, Place, decode_text, parse_dependencies};
@@ -130,22 +130,29 @@ impl OpenRoots {
     }
 
     /// Does not follow a link in the last place.
-    pub fn inspect(&self, real: &Path) -> io::Result<Metadata> {
+    fn inspect(&self, real: &Path) -> io::Result<Metadata> {
         let (directory, relative) = self.locate(real)?;
         directory.symlink_metadata(relative)
     }
 
-    /// The names that a program can spell, sorted.
-    pub fn list(&self, real: &Path) -> io::Result<Vec<String>> {
+    /// What a program can name in a directory, sorted.
+    pub fn list(&self, real: &Path) -> io::Result<Vec<(String, DirEntry)>> {
         let (directory, relative) = self.locate(real)?;
-        let mut names = Vec::new();
+        let mut entries = Vec::new();
         for entry in directory.read_dir(relative)? {
-            names.extend(entry?.file_name().into_string().ok());
+            let entry = entry?;
+            entries.extend(entry.file_name().into_string().ok().map(|name| (name, entry)));
         }
         // The kubelet keeps a volume's versions in `..data` and `..DATE`, and links each name to them.
-        names.retain(|name| !name.starts_with("..") && name != ".git");
-        names.sort_unstable();
-        Ok(names)
+        entries.retain(|(name, _)| !name.starts_with("..") && name != ".git");
+        entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(entries)
+    }
+
+    /// As `inspect`, for what `list` found at `real`. It spares the kernel a walk along the whole path.
+    pub fn inspect_listed(&self, real: &Path, entry: &DirEntry) -> io::Result<Metadata> {
+        self.check_allowed(real)?;
+        entry.metadata()
     }
 
     /// Reads a file, unless it has outgrown what `inspect` said.
@@ -159,17 +166,25 @@ impl OpenRoots {
         Ok(contents)
     }
 
-    fn locate(&self, real: &Path) -> io::Result<(&Dir, PathBuf)> {
-        let denied = |reason| io::Error::new(io::ErrorKind::PermissionDenied, reason);
+    fn check_allowed(&self, real: &Path) -> io::Result<()> {
         if self.forbidden.iter().any(|forbidden| real.starts_with(forbidden)) {
             return Err(denied("it lies in the TLS directory"));
         }
+        Ok(())
+    }
+
+    fn locate(&self, real: &Path) -> io::Result<(&Dir, PathBuf)> {
+        self.check_allowed(real)?;
         let found = self.roots.iter().filter(|root| real.starts_with(&root.real)).find_map(|root| {
             let relative = real.strip_prefix(&root.base).ok()?;
             Some((&root.directory, iter::once(Path::new(".").as_os_str()).chain(relative).collect()))
         });
         found.ok_or_else(|| denied("it is a link that leads out of the source roots"))
     }
+}
+
+fn denied(reason: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::PermissionDenied, reason)
 }
 
 pub(super) const NOT_A_FILE: &str = "it is neither a file nor a directory";

@@ -135,16 +135,19 @@ impl Walk<'_> {
     }
 
     fn visit_directory(&mut self, real: PathBuf) -> Result<Plan> {
-        let names = match self.roots.list(&real) {
-            Ok(names) => names,
+        // Inspecting them all first closes the directory before the walk goes deeper.
+        let inspect =
+            |(name, entry): (String, _)| (self.roots.inspect_listed(&real.join(&name), &entry), name);
+        let (inspected, names): (Vec<_>, Vec<_>) = match self.roots.list(&real) {
+            Ok(listed) => listed.into_iter().map(inspect).unzip(),
             Err(error) => return Ok(self.unreadable(error)),
         };
         self.stamp.list(&names);
         self.above.push(real.clone());
         let mut entries = Vec::new();
-        for name in names {
+        for (name, inspected) in names.into_iter().zip(inspected) {
             let child = real.join(&name);
-            let found = match self.roots.inspect(&child) {
+            let found = match inspected {
                 Ok(metadata) if metadata.is_symlink() => self.roots.follow(&child),
                 found => found.map(|metadata| (child, metadata)),
             };
