@@ -8,7 +8,7 @@ use std::time::Duration;
 use hyper::server::conn::http2;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -26,6 +26,8 @@ const GRACE: Duration = Duration::from_secs(150);
 const MAX_STREAMS: u32 = 1 << 16;
 const STREAM_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 8 << 20;
+/// TLS and HTTP/2 each ask for a few kilobytes at a time, which would take hundreds of reads for a large request.
+const READ_BYTES: usize = 64 << 10;
 
 pub struct Connections {
     routes: Arc<Routes>,
@@ -84,6 +86,7 @@ impl Connection {
             if stream.peek(&mut first_byte).await? == 0 {
                 return Ok(None);
             }
+            let stream = BufReader::with_capacity(READ_BYTES, stream);
             Ok::<_, std::io::Error>(Some(match tls {
                 Some(tls) => Box::new(tls.accept(stream).await?) as Box<dyn Stream>,
                 None => Box::new(stream),

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use bytes::Bytes;
-
 use crate::proto::{Ready, Resource, State};
-use crate::value::Map;
+use crate::value::{Map, Writer};
 use crate::{Notice, annotations};
 
 pub(super) struct Composed<'a>(BTreeMap<&'a str, Slot<'a>>);
@@ -94,10 +92,21 @@ impl<'a> Composed<'a> {
 
     /// As in function-kcl, connection details that an earlier step gave a composed resource are dropped.
     pub fn finish(self) -> BTreeMap<String, Resource> {
-        let resources = self.0.into_iter().map(|(name, Slot { body, ready, .. })| {
-            let body: Bytes = match body {
+        // They share one buffer, which saves two allocations for each.
+        let mut lengths = Vec::with_capacity(self.0.len());
+        let mut encoded = Writer::collect(|writer| {
+            for slot in self.0.values() {
+                let start = writer.len();
+                if let Body::Read(map) = &slot.body {
+                    writer.entries_of(map);
+                }
+                lengths.push(writer.len() - start);
+            }
+        });
+        let resources = self.0.into_iter().zip(lengths).map(|((name, Slot { body, ready, .. }), length)| {
+            let body = match body {
                 Body::Unread(resource) => resource.resource.clone().unwrap_or_default(),
-                Body::Read(map) => map.encode(),
+                Body::Read(_) => encoded.split_to(length),
             };
             (name.to_owned(), Resource { resource: Some(body), ready: ready.into(), ..Default::default() })
         });

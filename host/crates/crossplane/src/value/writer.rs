@@ -22,6 +22,10 @@ impl Writer {
         writer.0.into()
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn entry(&mut self, key: &str, value: impl FnOnce(&mut Self)) {
         self.0.push(tag::ELEMENT);
         self.delimited(|writer| {
