@@ -63,7 +63,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> ExitCode {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = crate::runtime::single();
     runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(compare(args))).unwrap_or_else(|error| {
         terminal::error(format_args!("{error:#}"));
         INCOMPLETE.into()

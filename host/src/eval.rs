@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<()> {
         OutputFormat::Json => Format::Json,
     };
     let function = Setup::for_command(&args.function)?.start(|| ())?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single()?;
     let Report { result, printed, .. } = runtime.block_on(async {
         let mut program = Arc::new(function.resolver().resolve_command(&command).await?);
         evaluate(&function, &mut program, format).await

@@ -9,6 +9,7 @@ mod limits;
 mod manifest;
 mod pipeline;
 mod render;
+mod runtime;
 mod serve;
 mod terminal;
 mod test;

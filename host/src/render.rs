@@ -83,7 +83,7 @@ pub struct Include {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single()?;
     if !args.watch {
         return runtime.block_on(print(&args, &mut None));
     }

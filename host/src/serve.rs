@@ -14,7 +14,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::function::{self, Setup};
@@ -100,10 +99,7 @@ pub fn run(args: Args) -> Result<()> {
     let function = setup.start(|| files = (!args.unconfined).then(|| confine::files(&readable)))?;
     let log = logging::start(args.debug)?;
     let threads = function.sandbox().limits().workers.get().div_ceil(WORKERS_FOR_EACH_NETWORK_THREAD);
-    let runtime = match threads {
-        1 => Builder::new_current_thread().enable_all().build()?,
-        _ => Builder::new_multi_thread().worker_threads(threads).enable_all().build()?,
-    };
+    let runtime = crate::runtime::with_threads(threads)?;
     if let Some(files) = files {
         confine::system_calls(files);
     }

@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
+use fkw_sources::is_unsafe;
 
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -44,8 +45,7 @@ pub fn plain(text: &str) -> String {
     for character in text.chars() {
         match character {
             '\n' | '\t' => plain.push(character),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => plain.extend(character.escape_default()),
-            _ if character.is_control() => plain.extend(character.escape_default()),
+            _ if is_unsafe(character) => plain.extend(character.escape_default()),
             _ => plain.push(character),
         }
     }

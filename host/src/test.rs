@@ -84,7 +84,7 @@ pub fn run(args: Args) -> ExitCode {
 
 fn run_all(args: &Args) -> Result<Report> {
     let mut session = Session { args, report: Report::default(), function: None };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single()?;
     for directory in directories(&args.paths)? {
         if let Some(package) = Package::find(&directory)? {
             runtime.block_on(package.run(&mut session))?;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::is_unsafe;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The request names no source, and there is no default.
@@ -92,7 +94,7 @@ fn one_line(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
     let mut line = String::with_capacity(kept.len());
     for character in kept.chars() {
-        if character.is_control() {
+        if is_unsafe(character) {
             line.extend(character.escape_default());
         } else {
             line.push(character);
@@ -102,4 +104,9 @@ fn one_line(text: &str) -> String {
         line.push_str("...");
     }
     line
+}
+
+#[test]
+fn a_message_can_neither_break_nor_reorder_its_line() {
+    assert_eq!(Error::invalid("a\n\u{2028}\u{202e}é").to_string(), r"a\n\u{2028}\u{202e}é");
 }

@@ -11,6 +11,7 @@ mod allowance;
 mod archive;
 mod assembly;
 mod blocking;
+mod character;
 mod digest;
 mod error;
 mod files;
@@ -30,6 +31,7 @@ mod tree;
 mod tree_builder;
 mod version;
 
+pub use character::is_unsafe;
 pub use digest::{Digest, Hasher};
 pub use error::{Error, ErrorKind};
 pub use files::{Entry, Files};

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::text::is_unsafe;
 use crate::limits::KIB;
 use crate::work::Pace;
+use fkw_sources::is_unsafe;
 
 /// How many bytes of a long line are shown before and after the start of a place.
 const BEFORE: usize = 60;

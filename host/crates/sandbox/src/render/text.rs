@@ -1,11 +1,6 @@
 //! Untrusted text, made fit for a terminal and bounded.
 
-use fkw_sources::Size;
-
-/// Control characters, and those that break or reorder a line on screen.
-pub(super) fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+use fkw_sources::{Size, is_unsafe};
 
 /// Escapes what could pass for something else. Every line but the first is indented, so none can
 /// pose as a diagnostic or a note. The result has at most `room` bytes, and says so if it was cut.
