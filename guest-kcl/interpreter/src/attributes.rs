@@ -115,7 +115,7 @@ impl Object {
     /// the attribute's type could run code first.
     pub fn release(&self, key: &Key) {
         if let Some(position) = self.class.position(key)
-            && self.states[position].annotation.get().is_none()
+            && !self.states[position].annotation.get().is_some_and(Type::names_a_schema)
         {
             self.values.entry_at(position).value = Value::Undefined;
         }

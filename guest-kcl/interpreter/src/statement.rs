@@ -24,6 +24,14 @@ pub enum Block<'a> {
     Lambda,
 }
 
+impl Block<'_> {
+    /// Only a lambda has a use for what it last assigned, and a value that is held twice gets copied.
+    #[inline]
+    fn result_of(self, assigned: &Value) -> Value {
+        if matches!(self, Block::Lambda) { assigned.clone() } else { Value::Undefined }
+    }
+}
+
 impl Machine {
     /// Gives the last statement's value.
     pub fn execute_all(
@@ -137,7 +145,8 @@ impl Machine {
             } else {
                 value.detached()?
             };
-            self.store(last, value.clone(), statement, block, frame).map(|()| value)
+            let result = block.result_of(&value);
+            self.store(last, value, statement, block, frame).map(|()| result)
         })
     }
 
@@ -162,7 +171,8 @@ impl Machine {
         let old = self.follow(&target.name, &target.steps, frame)?;
         self.release_if_growing(target, (&old, operator, &operand), statement, block, frame);
         let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
-        self.store(target, value.clone(), statement, block, frame).map(|()| value)
+        let result = block.result_of(&value);
+        self.store(target, value, statement, block, frame).map(|()| result)
     }
 
     #[inline(never)]

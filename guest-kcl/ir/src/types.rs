@@ -36,6 +36,17 @@ pub struct SchemaName {
     pub link: Link,
 }
 
+impl Type {
+    pub fn names_a_schema(&self) -> bool {
+        match self {
+            Type::Schema(_) => true,
+            Type::List(part) | Type::Dict(part) => part.names_a_schema(),
+            Type::Union(members) => members.iter().any(Type::names_a_schema),
+            _ => false,
+        }
+    }
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
