@@ -40,3 +40,11 @@ async fn function_kcls_flags_and_variables_are_accepted() {
         assert_eq!(server.client().value(&Call::new("")).await, 7);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_server_declines_huge_pages() {
+    let server = Server::start(&[]).await;
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    assert_contains(&status, "THP_enabled:\t0");
+}

@@ -80,6 +80,12 @@ impl Limits {
     pub(crate) fn instances(&self) -> usize {
         (self.memory_budget / (32 * MIB)).clamp(4, 64)
     }
+
+    /// How much of an instance's used memory is zeroed in place for the next. The rest goes back to
+    /// the kernel, and costs a page fault when it is next touched.
+    pub(crate) fn warm_memory(&self) -> usize {
+        (self.memory_budget / (512 * MIB)).clamp(2, 8) * MIB
+    }
 }
 
 impl Default for Limits {

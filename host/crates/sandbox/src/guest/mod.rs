@@ -51,9 +51,9 @@ pub(crate) struct Provisions {
 
 impl Guest {
     pub fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Result<Self> {
-        let set_aside = limits.source_cache_size() + limits.instances() * runtime::RESIDENT_MEMORY;
+        let set_aside = limits.source_cache_size() + limits.instances() * limits.warm_memory();
         Ok(Self {
-            evaluator: runtime::load(precompiled, limits.instances())?,
+            evaluator: runtime::load(precompiled, limits)?,
             budget: Budget::new(limits, set_aside),
             max_memory: limits.max_memory.min(4096 * MIB),
         })

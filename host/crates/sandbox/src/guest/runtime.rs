@@ -6,6 +6,7 @@ use wasmtime::{Config, Enabled, InstanceAllocationStrategy, PoolingAllocationCon
 use super::imports;
 use super::precompiled::Precompiled;
 use super::state::State;
+use crate::Limits;
 use crate::limits::{KIB, MIB};
 
 /// Room for the deepest recursion that the evaluator allows.
@@ -14,9 +15,6 @@ pub(super) const WASM_STACK: usize = 8 * MIB;
 /// The imports run on the same stack, above the guest's frames.
 const IMPORT_STACK: usize = 512 * KIB;
 
-/// How much of a slot's used memory is zeroed in place for the next call. The rest goes back to
-/// the kernel, and costs a page fault when it is next touched.
-pub(super) const RESIDENT_MEMORY: usize = 2 * MIB;
 const RESIDENT_STACK: usize = 32 * KIB;
 
 pub(super) const MAX_TABLE_ELEMENTS: usize = 20_000;
@@ -26,9 +24,12 @@ const MODULES_PER_COMPONENT: u32 = 3;
 const TABLES_PER_COMPONENT: u32 = 2;
 
 /// Opens all that Wasmtime needs of the system, so the process can be confined afterwards.
-pub(super) fn load(precompiled: Precompiled, slots: usize) -> wasmtime::Result<InstancePre<State>> {
+pub(super) fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Result<InstancePre<State>> {
+    // Where the kernel hands out huge pages unasked, a call that touches one byte has 2 MiB zeroed.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
     // The pool reserves address space that a small machine, or a `ulimit -v`, may not give.
-    let pooled = config(pool(u32::try_from(slots)?).into());
+    let pooled = config(pool(u32::try_from(limits.instances())?, limits.warm_memory()).into());
     let component = precompiled
         .load(&pooled)
         .or_else(|_| precompiled.load(&config(InstanceAllocationStrategy::OnDemand)))?;
@@ -45,7 +46,7 @@ fn config(allocation: InstanceAllocationStrategy) -> Config {
     config
 }
 
-fn pool(slots: u32) -> PoolingAllocationConfig {
+fn pool(slots: u32, warm_memory: usize) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots).total_memories(slots).total_stacks(slots);
     pool.total_core_instances(slots * MODULES_PER_COMPONENT).total_tables(slots * TABLES_PER_COMPONENT);
@@ -53,7 +54,7 @@ fn pool(slots: u32) -> PoolingAllocationConfig {
     pool.async_stack_keep_resident(RESIDENT_STACK);
     // Without the scan for used pages, all the resident ones are zeroed, which is four times slower.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(RESIDENT_MEMORY);
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(warm_memory);
     }
     pool
 }
