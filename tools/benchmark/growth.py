@@ -1,5 +1,6 @@
 """How time and memory grow when one thing about the work is ten times as large."""
 
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -7,8 +8,10 @@ from . import table
 from .function import serve
 from .workloads import Workload, bulk, inventory, program
 
-ROUNDS = 5
+ROUNDS = 15
+LATER_CALLS = 3
 CONFIG_MAP = '{{apiVersion = "v1", kind = "ConfigMap", metadata.name = "{}", data = {}}}'
+SCHEMA = "schema All:\n    held: [any] = []\n"
 
 
 def _one_call(source: str) -> list[bytes]:
@@ -34,33 +37,37 @@ DIMENSIONS: list[tuple[str, int, Callable[[int], list[bytes]]]] = [
     ("Resources", 500, lambda count: [bulk(count).request(0)]),
     ("Observed resources", 100, lambda count: [inventory(count).request(0)]),
     ("Distinct programs", 100, _programs),
-    ("Schemas in the source", 500, _statements("", 'schema S@:\n    a: str = "@"\n_s@ = S@ {}\n', "_s0")),
+    ("Schemas in the source", 500, _statements("", 'schema S@:\n    a: str = "@"\n_s@ = S@ {}\n', result="_s0")),
     ("`_all += [x]`", 1000, _statements("_all = []\n", '_all += [{a = "@"}]\n')),
     ("`_all = _all + [x]`", 1000, _statements("_all = []\n", '_all = _all + [{a = "@"}]\n')),
     ("`_all \\|= {k = x}`", 1000, _statements("_all = {}\n", '_all |= {k@ = {a = "@"}}\n')),
     ("`_all = _all \\| {k = x}`", 1000, _statements("_all = {}\n", '_all = _all | {k@ = {a = "@"}}\n')),
     ("`a \\| b \\| ...`", 1000, _statements("_all = {}", ' | {k@ = {a = "@"}}')),
+    ("`_all += [x]` in a schema", 1000, _statements(SCHEMA, '    held += [{a = "@"}]\n', result="All {}.held")),
 ]
 
 
 def _cost(binary: Path, requests: list[bytes]) -> tuple[float, float, float]:
-    """On a new server: the CPU seconds of the requests cold and then warm, and the peak memory."""
+    """On a new server: the CPU seconds of the requests cold and then warm, and the memory that they add at its peak."""
     with serve(binary) as function:
         function.run(Workload("", program("queue")).request(0))
-        seconds = []
-        for _ in range(2):
+        at_rest, seconds = function.mebibytes("VmRSS"), []
+        for _ in range(1 + LATER_CALLS):
             before = function.cpu_seconds()
             answers = [function.run(request) for request in requests]
             seconds.append(function.cpu_seconds() - before)
         function.resources(answers[-1])
-        return seconds[0], seconds[1], function.mebibytes("VmHWM")
+        return seconds[0], statistics.median(seconds[1:]), function.mebibytes("VmHWM") - at_rest
+
+
+def _factors(binary: Path, small: list[bytes], large: list[bytes]) -> list[float]:
+    """The two run back to back, so that the machine is as fast for one as for the other."""
+    return [after / before for before, after in zip(_cost(binary, small), _cost(binary, large), strict=True)]
 
 
 def measure(binary: Path) -> None:
-    table.heading("Ten times as much", "Of", "From", "First call", "Later calls", "Peak memory")
+    table.heading("Ten times as much", "Of", "From", "First call", "Later calls", "Added memory")
     for title, size, requests in DIMENSIONS:
-        sizes = requests(size), requests(10 * size)
-        rounds = [[_cost(binary, each) for each in sizes] for _ in range(ROUNDS)]
-        # Noise only ever adds, so the least of each figure is the truest.
-        small, large = ([min(figures) for figures in zip(*costs, strict=True)] for costs in zip(*rounds, strict=True))
-        table.row(title, f"{size:,}", *(f"{after / before:.1f}×" for before, after in zip(small, large, strict=True)))
+        small, large = requests(size), requests(10 * size)
+        rounds = [_factors(binary, small, large) for _ in range(ROUNDS)]
+        table.row(title, f"{size:,}", *(f"{statistics.median(factors):.1f}×" for factors in zip(*rounds, strict=True)))
