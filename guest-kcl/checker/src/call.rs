@@ -1,9 +1,8 @@
 //! Calls and instances, and their arguments.
 
-use std::collections::HashSet;
-
 use kcl_diagnostic::{Diagnostic, Result, Span};
 use kcl_syntax::ast::{Arguments, BinaryOperator, Entry, Expr, ExprKind, Name};
+use rustc_hash::FxHashSet;
 
 use crate::Checker;
 use crate::types::{Parameter, SchemaName, Type};
@@ -90,7 +89,7 @@ impl Checker<'_> {
         parameters: &[Parameter],
         variadic: bool,
     ) -> Result<()> {
-        let mut keywords = HashSet::new();
+        let mut keywords = FxHashSet::default();
         for (Name { text, span }, value) in &arguments.keywords {
             if !keywords.insert(text) {
                 return Err(Diagnostic::compile(

@@ -1,9 +1,10 @@
 //! The definitions of schemas: this unit's, and other units' as they are needed.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::Imports;
@@ -56,13 +57,13 @@ pub struct IndexSignature {
 pub struct Catalog<'a> {
     pub imports: &'a dyn Imports,
     unit: Rc<str>,
-    own: HashMap<Rc<str>, Rc<Definition>>,
-    loaded: RefCell<HashMap<SchemaName, Option<Rc<Symbol>>>>,
+    own: FxHashMap<Rc<str>, Rc<Definition>>,
+    loaded: RefCell<FxHashMap<SchemaName, Option<Rc<Symbol>>>>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(unit: &str, imports: &'a dyn Imports) -> Catalog<'a> {
-        Catalog { imports, unit: unit.into(), own: HashMap::new(), loaded: RefCell::default() }
+        Catalog { imports, unit: unit.into(), own: FxHashMap::default(), loaded: RefCell::default() }
     }
 
     pub fn own_name(&self, name: &Rc<str>) -> SchemaName {
@@ -95,7 +96,7 @@ impl<'a> Catalog<'a> {
     fn search<T>(&self, name: &SchemaName, mut ask: impl FnMut(&Definition) -> Option<T>) -> Option<T> {
         let mut definition = self.definition(name);
         let mut waiting = Vec::new();
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         loop {
             if let Some(answer) = ask(&definition) {
                 return Some(answer);
@@ -138,7 +139,7 @@ impl<'a> Catalog<'a> {
 
     /// Whether `schema` is `ancestor`, or inherits from it.
     pub fn descends(&self, schema: &SchemaName, ancestor: &SchemaName) -> bool {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let mut current = schema.clone();
         while !is_same_schema(&current, ancestor) {
             match self.definition(&current).parents.first() {

@@ -1,22 +1,22 @@
 //! Declares a unit's top-level names, so that any statement may use any of them.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result, Span};
 use kcl_syntax::ast::{Expr, ExprKind, Import, Module, Name, Statement, StatementKind};
+use rustc_hash::FxHashMap;
 
 use crate::Checker;
 use crate::annotation::BASIC_TYPES;
 use crate::types::{Package, Type};
 
 /// Where each name was first declared.
-type Declared = HashMap<Rc<str>, Span>;
+type Declared = FxHashMap<Rc<str>, Span>;
 
 impl Checker<'_> {
     pub fn declare(&mut self, modules: &[Module]) -> Result<()> {
         let statements = || modules.iter().flat_map(|module| &module.statements);
-        let mut declared = Declared::new();
+        let mut declared = Declared::default();
         for statement in statements() {
             if let StatementKind::Import(import) = &statement.kind {
                 self.declare_import(import, statement.span)?;

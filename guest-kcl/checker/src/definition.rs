@@ -1,10 +1,10 @@
 //! Reads the headings and attributes of schemas and rules into the catalog, and checks them.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_syntax::ast::{self, Expr, ExprKind, Name, Rule, Schema, SchemaKeyword, Statement, StatementKind};
+use rustc_hash::FxHashMap;
 
 use crate::Checker;
 use crate::catalog::{Attribute, Definition, IndexSignature, Role};
@@ -139,7 +139,7 @@ impl Checker<'_> {
             let parent = self.catalog.own_definition(name)?.parents.first()?.clone();
             (parent == self.catalog.own_name(&parent.name) && parent.name != *name).then_some(parent.name)
         };
-        let mut visited = HashMap::new();
+        let mut visited = FxHashMap::default();
         for (walk, start) in names.iter().enumerate() {
             let mut next = Some(start.text.clone());
             while let Some(current) = next.take_if(|name| !visited.contains_key(name)) {

@@ -22,8 +22,11 @@ mod scope;
 mod statement;
 mod types;
 
+use std::rc::Rc;
+
 use kcl_diagnostic::{Diagnostic, Kind, Result, Span};
 use kcl_syntax::ast::Module;
+use rustc_hash::FxHashMap;
 
 use catalog::{Catalog, Symbol};
 use scope::Scopes;
@@ -34,23 +37,27 @@ pub trait Imports {
     /// resolved to. `None` for a standard module or an unreferenced import.
     fn unit_of(&self, import: Span) -> Option<&str>;
 
-    /// The bytes that `check` gave for that name of that unit, which may be an indirect dependency.
+    /// What [`Checked::symbols`] gave for that name of that unit, which may be an indirect dependency.
     fn symbol(&self, unit: &str, name: &str) -> Option<Vec<u8>>;
 
     /// For "did you mean".
     fn names(&self, unit: &str) -> Vec<String>;
 }
 
-/// Checks a unit and gives the type of each top-level name, sorted by name, or else the first error.
-///
-/// A type refers to a schema by unit and name, so an importer loads only the schemas that it uses.
-pub fn check(unit_name: &str, modules: &[Module], imports: &dyn Imports) -> Result<Vec<(String, Vec<u8>)>> {
+/// A unit that has passed.
+pub struct Checked<'a>(Checker<'a>);
+
+/// The type of each top-level name, in the checker's own encoding.
+pub type Symbols = FxHashMap<Rc<str>, Vec<u8>>;
+
+/// Stops at the first error.
+pub fn check<'a>(unit_name: &str, modules: &[Module], imports: &'a dyn Imports) -> Result<Checked<'a>> {
     let mut checker = Checker { catalog: Catalog::new(unit_name, imports), scopes: Scopes::default() };
     checker.declare(modules)?;
     for module in modules {
         checker.statements(&module.statements)?;
     }
-    checker.exports()
+    Ok(Checked(checker))
 }
 
 struct Checker<'a> {
@@ -58,17 +65,17 @@ struct Checker<'a> {
     scopes: Scopes,
 }
 
-impl Checker<'_> {
-    fn exports(&self) -> Result<Vec<(String, Vec<u8>)>> {
-        let export = |(name, ty): (&std::rc::Rc<str>, &types::Type)| {
-            let symbol = Symbol { ty: ty.clone(), definition: self.catalog.own_definition(name) };
+impl Checked<'_> {
+    /// A type refers to a schema by unit and name, so an importer loads only the schemas that it uses.
+    pub fn symbols(&self) -> Result<Symbols> {
+        let Checker { catalog, scopes } = &self.0;
+        let encode = |(name, ty): (&Rc<str>, &types::Type)| {
+            let symbol = Symbol { ty: ty.clone(), definition: catalog.own_definition(name) };
             let bytes = postcard::to_allocvec(&symbol).map_err(|error| {
                 Diagnostic::new(Kind::Compile, format!("cannot store the type of '{name}': {error}"))
             })?;
-            Ok((name.to_string(), bytes))
+            Ok((name.clone(), bytes))
         };
-        let mut exports = self.scopes.globals().map(export).collect::<Result<Vec<_>>>()?;
-        exports.sort_unstable();
-        Ok(exports)
+        scopes.globals().map(encode).collect()
     }
 }

@@ -1,10 +1,10 @@
 //! The names that are visible at a point in the program.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_syntax::ast::Name;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Checker;
 use crate::catalog::Role;
@@ -19,13 +19,13 @@ pub enum Scope {
     Config,
 }
 
-type Names = HashMap<Rc<str>, Type>;
+type Names = FxHashMap<Rc<str>, Type>;
 
 #[derive(Default)]
 pub struct Scopes {
     globals: Names,
     /// By name, then for each file that has such an import, its number and the package.
-    imports: HashMap<Rc<str>, Vec<(u32, Type)>>,
+    imports: FxHashMap<Rc<str>, Vec<(u32, Type)>>,
     /// Innermost last.
     locals: Vec<(Scope, Names)>,
     /// The schema or rule whose body is being checked.
@@ -33,9 +33,9 @@ pub struct Scopes {
     /// The loop variables declared since a scope last ended. The official checker forgets the rest.
     pub fresh_loop_variables: Vec<Rc<str>>,
     /// The globals whose assignment has been checked.
-    pub assigned: HashSet<Rc<str>>,
+    pub assigned: FxHashSet<Rc<str>>,
     /// The string methods called so far. By accident, each is then a known name to the official checker.
-    pub methods: HashSet<Rc<str>>,
+    pub methods: FxHashSet<Rc<str>>,
 }
 
 impl Scopes {
@@ -93,7 +93,7 @@ impl Scopes {
 
 impl Checker<'_> {
     pub fn within<T>(&mut self, scope: Scope, check: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.scopes.locals.push((scope, Names::new()));
+        self.scopes.locals.push((scope, Names::default()));
         if !matches!(scope, Scope::Config | Scope::Loop) {
             self.scopes.fresh_loop_variables.clear();
         }

@@ -3,15 +3,14 @@
 //! What is accepted, and each message, is in the evaluator's golden files.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 
-use kcl_checker::{Imports, check};
+use kcl_checker::{Imports, Symbols, check};
 use kcl_diagnostic::{Result, Span};
 
 /// Every import is of the one unit `lib`.
 #[derive(Default)]
 struct Library {
-    symbols: BTreeMap<String, Vec<u8>>,
+    symbols: Symbols,
     asked: RefCell<Vec<String>>,
 }
 
@@ -26,13 +25,13 @@ impl Imports for Library {
     }
 
     fn names(&self, _: &str) -> Vec<String> {
-        self.symbols.keys().cloned().collect()
+        self.symbols.keys().map(|name| name.to_string()).collect()
     }
 }
 
 fn check_text(unit: &str, text: &str, imports: &Library) -> Result<Library> {
-    let symbols = check(unit, &[kcl_syntax::parse_module(0, text.as_bytes())?], imports)?;
-    Ok(Library { symbols: symbols.into_iter().collect(), ..Library::default() })
+    let symbols = check(unit, &[kcl_syntax::parse_module(0, text.as_bytes())?], imports)?.symbols()?;
+    Ok(Library { symbols, ..Library::default() })
 }
 
 fn library(text: &str) -> Library {

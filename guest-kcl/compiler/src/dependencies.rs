@@ -63,3 +63,19 @@ impl Dependency {
         Ok(self.exports()?.get(&Key::from(name)))
     }
 }
+
+impl kcl_checker::Imports for Dependencies {
+    fn unit_of(&self, import: Span) -> Option<&str> {
+        self.imported_by(import).map(|unit| &*unit.name)
+    }
+
+    fn symbol(&self, unit: &str, name: &str) -> Option<Vec<u8>> {
+        let unit = self.named(unit)?;
+        unit.artifact.raw(unit.export(name).ok()??.checked_type?).ok()
+    }
+
+    fn names(&self, unit: &str) -> Vec<String> {
+        let exports = self.named(unit).and_then(|unit| unit.exports().ok());
+        exports.into_iter().flat_map(|exports| exports.keys()).map(|name| name.to_string()).collect()
+    }
+}

@@ -1,6 +1,5 @@
 //! Turns one unit of KCL into an artifact: parse, check, then lower to `kcl_ir`.
 
-mod check;
 mod dependencies;
 mod expression;
 mod lambdas;
@@ -13,6 +12,7 @@ mod types;
 
 use std::rc::Rc;
 
+use kcl_checker::Symbols;
 use kcl_diagnostic::Result;
 use kcl_value::{Input, Inputs};
 
@@ -45,7 +45,11 @@ pub fn compile(inputs: &Rc<dyn Inputs>, compilation: &Compilation) -> Result<Vec
     };
     drop(files);
     let dependencies = Dependencies::open(inputs, compilation, &scan::requests(&modules))?;
-    let checked_types = check::check(&compilation.name, &modules, &dependencies)?;
+    let checked_types = match kcl_checker::check(&compilation.name, &modules, &dependencies)? {
+        // Nothing can import it.
+        _ if compilation.name == ENTRY_UNIT => Symbols::default(),
+        checked => checked.symbols()?,
+    };
     lower::lower(&compilation.name, &modules, &dependencies, checked_types)
 }
 

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use kcl_checker::Symbols;
 use kcl_diagnostic::Result;
 use kcl_ir::{Export, Link, Meaning, Unit, Writer};
 use kcl_syntax::ast::{Module, StatementKind};
 use kcl_value::Key;
-use rustc_hash::FxHashMap;
 
 use crate::dependencies::{Dependencies, Dependency};
 use crate::names::Names;
@@ -35,7 +35,7 @@ pub fn lower(
     name: &str,
     modules: &[Module],
     dependencies: &Dependencies,
-    checked_types: Vec<(String, Vec<u8>)>,
+    checked_types: Symbols,
 ) -> Result<Vec<u8>> {
     let mut lowering = Lowering {
         unit_name: name.into(),
@@ -60,7 +60,7 @@ pub fn lower(
             schemas.push(lowering.writer.schema(&schema));
         }
     }
-    let exports = lowering.exports(checked_types.into_iter().collect())?;
+    let exports = lowering.exports(checked_types)?;
     let Lowering { names, writer, .. } = lowering;
     let unit = Unit {
         symbol_count: names.symbol_count(),
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
         Ok(lowered)
     }
 
-    fn exports(&mut self, checked_types: FxHashMap<String, Vec<u8>>) -> Result<Vec<Export>> {
+    fn exports(&mut self, checked_types: Symbols) -> Result<Vec<Export>> {
         let mut meanings: Vec<(Key, Meaning)> = Vec::new();
         meanings.extend(
             (0..).zip(&self.names.globals).map(|(symbol, key)| (key.clone(), Meaning::Variable(symbol))),

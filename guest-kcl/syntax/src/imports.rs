@@ -1,8 +1,7 @@
 //! Lists a unit's imports, and whether each is used.
 
-use std::collections::HashSet;
-
 use kcl_diagnostic::Span;
+use rustc_hash::FxHashSet;
 
 use crate::ast::{Expr, ExprKind, Import, Module, StatementKind};
 use crate::walk::{self, Node};
@@ -21,7 +20,7 @@ pub struct ImportUse<'a> {
 /// An import is referenced if any file of the unit has `name.member` for its name, since a file may
 /// lean on a sibling's import. A local that shadows the name is not told apart.
 pub fn imports(modules: &[Module]) -> Vec<ImportUse<'_>> {
-    let mut qualifiers: HashSet<&str> = HashSet::new();
+    let mut qualifiers: FxHashSet<&str> = FxHashSet::default();
     let mut found = Vec::new();
     for module in modules {
         walk::statements(&module.statements, |node| match node {

@@ -1,13 +1,14 @@
 //! Joins the several `x: S {...}` statements of one name into the last of them.
 
-use std::collections::HashMap;
 use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
 
 use crate::ast::{Entry, Expr, ExprKind, Module, Statement, StatementKind};
 
 /// An earlier `x = S {...}` is taken in too, but nothing is joined if such a statement comes last.
 pub fn join_declarations(modules: &mut [Module]) {
-    let mut declarations: HashMap<Rc<str>, Vec<(usize, usize)>> = HashMap::new();
+    let mut declarations: FxHashMap<Rc<str>, Vec<(usize, usize)>> = FxHashMap::default();
     for (file, module) in modules.iter().enumerate() {
         for (index, statement) in module.statements.iter().enumerate() {
             for name in declared_names(statement) {
