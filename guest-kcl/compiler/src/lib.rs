@@ -12,7 +12,6 @@ mod types;
 
 use std::rc::Rc;
 
-use kcl_checker::Symbols;
 use kcl_diagnostic::Result;
 use kcl_value::{Input, Inputs};
 
@@ -47,8 +46,8 @@ pub fn compile(inputs: &Rc<dyn Inputs>, compilation: &Compilation) -> Result<Vec
     let dependencies = Dependencies::open(inputs, compilation, &scan::requests(&modules))?;
     let checked_types = match kcl_checker::check(&compilation.name, &modules, &dependencies)? {
         // Nothing can import it.
-        _ if compilation.name == ENTRY_UNIT => Symbols::default(),
-        checked => checked.symbols()?,
+        _ if compilation.name == ENTRY_UNIT => None,
+        checked => Some(checked.symbols()?),
     };
     lower::lower(&compilation.name, &modules, &dependencies, checked_types)
 }

@@ -31,11 +31,12 @@ pub enum Package<'a> {
     Standard(usize),
 }
 
+/// Without `checked_types`, the unit exports nothing.
 pub fn lower(
     name: &str,
     modules: &[Module],
     dependencies: &Dependencies,
-    checked_types: Symbols,
+    checked_types: Option<Symbols>,
 ) -> Result<Vec<u8>> {
     let mut lowering = Lowering {
         unit_name: name.into(),
@@ -60,7 +61,7 @@ pub fn lower(
             schemas.push(lowering.writer.schema(&schema));
         }
     }
-    let exports = lowering.exports(checked_types)?;
+    let exports = checked_types.map(|types| lowering.exports(types)).transpose()?.unwrap_or_default();
     let Lowering { names, writer, .. } = lowering;
     let unit = Unit {
         symbol_count: names.symbol_count(),

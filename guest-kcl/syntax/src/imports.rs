@@ -1,5 +1,7 @@
 //! Lists a unit's imports, and whether each is used.
 
+use std::cell::LazyCell;
+
 use kcl_diagnostic::Span;
 use rustc_hash::FxHashSet;
 
@@ -20,28 +22,37 @@ pub struct ImportUse<'a> {
 /// An import is referenced if any file of the unit has `name.member` for its name, since a file may
 /// lean on a sibling's import. A local that shadows the name is not told apart.
 pub fn imports(modules: &[Module]) -> Vec<ImportUse<'_>> {
-    let mut qualifiers: FxHashSet<&str> = FxHashSet::default();
-    let mut found = Vec::new();
+    let statements = modules.iter().flat_map(|module| &module.statements);
+    let qualifiers = LazyCell::new(|| qualifiers(modules));
+    let found = statements.filter_map(|statement| {
+        let StatementKind::Import(import) = &statement.kind else { return None };
+        Some(ImportUse {
+            import,
+            span: statement.span,
+            referenced: qualifiers.contains(&*import.name().text),
+        })
+    });
+    found.collect()
+}
+
+/// Each `name` of a `name.member`.
+fn qualifiers(modules: &[Module]) -> FxHashSet<&str> {
+    let mut qualifiers = FxHashSet::default();
     for module in modules {
         walk::statements(&module.statements, |node| match node {
             Node::Expr(Expr { kind: ExprKind::Member { value, .. }, .. }) => {
                 if let ExprKind::Name(name) = &value.kind {
-                    qualifiers.insert(&name.text);
+                    qualifiers.insert(&*name.text);
                 }
             }
             Node::TypeName(names)
             | Node::Expr(Expr { kind: ExprKind::Instance { schema: names, .. }, .. }) => {
                 if let [qualifier, _, ..] = &names[..] {
-                    qualifiers.insert(&qualifier.text);
+                    qualifiers.insert(&*qualifier.text);
                 }
             }
             _ => {}
         });
-        found.extend(module.statements.iter().filter_map(|statement| match &statement.kind {
-            StatementKind::Import(import) => Some((import, statement.span)),
-            _ => None,
-        }));
     }
-    let is_used = |import: &Import| qualifiers.contains(&*import.name().text);
-    found.into_iter().map(|(import, span)| ImportUse { import, span, referenced: is_used(import) }).collect()
+    qualifiers
 }

@@ -8,6 +8,10 @@ use crate::ast::{Entry, Expr, ExprKind, Module, Statement, StatementKind};
 
 /// An earlier `x = S {...}` is taken in too, but nothing is joined if such a statement comes last.
 pub fn join_declarations(modules: &mut [Module]) {
+    let mut statements = modules.iter().flat_map(|module| &module.statements);
+    if !statements.any(|statement| matches!(statement.kind, StatementKind::Unify { .. })) {
+        return;
+    }
     let mut declarations: FxHashMap<Rc<str>, Vec<(usize, usize)>> = FxHashMap::default();
     for (file, module) in modules.iter().enumerate() {
         for (index, statement) in module.statements.iter().enumerate() {
