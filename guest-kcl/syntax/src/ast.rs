@@ -123,7 +123,7 @@ pub struct Schema {
     /// The protocol after `for`.
     pub protocol: Option<DottedName>,
     pub mixins: Vec<DottedName>,
-    pub index_signature: Option<IndexSignature>,
+    pub index_signature: Option<Box<IndexSignature>>,
     /// `a: S {...}` here is a `Unify`, and `a = 1` an `Assign`.
     pub body: Vec<Statement>,
     pub checks: Vec<Condition>,
@@ -223,7 +223,7 @@ pub enum ExprKind {
     /// `S(arguments) {entries}`. The name may also be a variable that holds a schema or a config.
     Instance {
         schema: DottedName,
-        arguments: Arguments,
+        arguments: Box<Arguments>,
         entries: Vec<Entry>,
     },
     Lambda(Box<Lambda>),

@@ -89,7 +89,7 @@ impl Parser<'_> {
                         _ => (&value, None),
                     };
                     let Some(schema) = dotted_name(callee) else { return Ok(value) };
-                    let arguments = arguments.map(std::mem::take).unwrap_or_default();
+                    let arguments = Box::new(arguments.map(std::mem::take).unwrap_or_default());
                     ExprKind::Instance { schema, arguments, entries: self.instance_entries()? }
                 }
                 _ => return Ok(value),

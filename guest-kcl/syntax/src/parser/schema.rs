@@ -124,7 +124,7 @@ impl Parser<'_> {
                 return Err(Diagnostic::syntax(first, "expected 'mixin [...]' to come first in the schema"));
             }
             (Kind::OpenBracket, ..) if self.after_brackets(Kind::CloseBracket) == Kind::Colon => {
-                if schema.index_signature.replace(self.index_signature()?).is_some() {
+                if schema.index_signature.replace(Box::new(self.index_signature()?)).is_some() {
                     return Err(Diagnostic::syntax(first, "expected one index signature, found a second"));
                 }
                 return Ok(());

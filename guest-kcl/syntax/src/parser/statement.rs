@@ -113,7 +113,7 @@ impl Parser<'_> {
                 let annotation = self.type_expression()?;
                 match annotation.kind {
                     TypeKind::Named(schema) if matches!(self.peek(), Kind::OpenBrace | Kind::OpenParen) => {
-                        let arguments = self.optional_arguments()?;
+                        let arguments = Box::new(self.optional_arguments()?);
                         let kind =
                             ExprKind::Instance { schema, arguments, entries: self.instance_entries()? };
                         let value = Expr { kind, span: self.span_from(annotation.span) };
