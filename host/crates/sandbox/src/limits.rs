@@ -84,7 +84,7 @@ impl Limits {
     /// How much of an instance's used memory is zeroed in place for the next. The rest goes back to
     /// the kernel, and costs a page fault when it is next touched.
     pub(crate) fn warm_memory(&self) -> usize {
-        (self.memory_budget / (512 * MIB)).clamp(2, 8) * MIB
+        (self.memory_budget / (1024 * MIB) * 3).clamp(2, 8) * MIB
     }
 }
 

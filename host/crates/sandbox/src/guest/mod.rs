@@ -39,6 +39,7 @@ pub(crate) struct Guest {
     evaluator: InstancePre<State>,
     pub budget: Arc<Budget>,
     max_memory: usize,
+    warm_memory: usize,
 }
 
 /// What an instance is given besides its export's argument.
@@ -56,6 +57,7 @@ impl Guest {
             evaluator: runtime::load(precompiled, limits)?,
             budget: Budget::new(limits, set_aside),
             max_memory: limits.max_memory.min(4096 * MIB),
+            warm_memory: limits.warm_memory(),
         })
     }
 
@@ -101,7 +103,8 @@ impl Guest {
         max_answer: usize,
     ) -> Answer<T> {
         let lease = self.budget.lease(pinned);
-        let state = State { inputs, surroundings, meter, max_memory: self.max_memory, lease };
+        let Self { max_memory, warm_memory, .. } = *self;
+        let state = State { inputs, surroundings, meter, max_memory, warm_memory, initial_memory: 0, lease };
         let mut store = Store::new(self.evaluator.engine(), state);
         store.limiter_async(|state| state);
         store.set_hostcall_fuel(max_answer);

@@ -16,6 +16,9 @@ pub(super) struct State {
     pub surroundings: Option<Surroundings>,
     pub meter: Arc<Meter>,
     pub max_memory: usize,
+    pub warm_memory: usize,
+    /// 0 until the instance has its memory.
+    pub initial_memory: usize,
     pub lease: Lease,
 }
 
@@ -27,7 +30,12 @@ impl ResourceLimiterAsync for State {
         if desired > self.max_memory {
             return Err(Failure::Limit(Limit::Memory(self.max_memory)).into());
         }
-        self.lease.grow(desired + WASM_STACK).await?;
+        if self.initial_memory == 0 {
+            self.initial_memory = desired;
+        }
+        // The first growth is into the slot's warm pages, which the budget has set aside already.
+        let unpaid = desired.saturating_sub(self.warm_memory).max(self.initial_memory);
+        self.lease.grow(unpaid + WASM_STACK).await?;
         self.meter.record(|usage| usage.peak_memory = usage.peak_memory.max(desired));
         Ok(true)
     }

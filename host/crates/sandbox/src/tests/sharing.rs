@@ -61,6 +61,17 @@ async fn the_largest_instance_gives_way() {
 }
 
 #[tokio::test]
+async fn warm_memory_is_not_counted_twice() {
+    const STACK: usize = 8 * MIB;
+    let sandbox = start(limits());
+    let memory = call(&sandbox, "tenant", inline("hold 20"), Call::default()).await.usage.peak_memory;
+    let holder = spawn(&sandbox, "tenant", inline("hold 20\nspin"));
+    until(&sandbox, |now| now.instance_memory == memory + STACK - limits().warm_memory()).await;
+    holder.abort();
+    assert_unharmed(&sandbox).await;
+}
+
+#[tokio::test]
 async fn endless_allocation_stays_within_the_budget_and_spares_the_quiet() {
     let memory_budget = 192 * MIB;
     let sandbox = start(Limits { memory_budget, ..limits() });
