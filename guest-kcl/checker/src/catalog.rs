@@ -35,7 +35,8 @@ pub struct Definition {
     pub parents: Vec<SchemaName>,
     pub mixins: Vec<SchemaName>,
     pub protocol: Option<SchemaName>,
-    pub attributes: BTreeMap<Rc<str>, Attribute>,
+    /// Boxed, because even the smallest map has room for eleven.
+    pub attributes: BTreeMap<Rc<str>, Box<Attribute>>,
     /// Not inherited.
     pub index_signature: Option<IndexSignature>,
 }
@@ -108,7 +109,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn attribute(&self, schema: &SchemaName, name: &str) -> Option<Attribute> {
-        self.search(schema, |definition| definition.attributes.get(name).cloned())
+        self.search(schema, |definition| definition.attributes.get(name).map(Box::as_ref).cloned())
     }
 
     /// As `attribute`, but optional if any ancestor makes it so.

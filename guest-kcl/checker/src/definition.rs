@@ -101,7 +101,7 @@ impl Checker<'_> {
             let Some((name, attribute)) = self.declared_attribute(statement)? else { continue };
             match definition.attributes.get(&name.text) {
                 Some(earlier) => self.require_refinement(name, earlier, &attribute)?,
-                None => drop(definition.attributes.insert(name.text.clone(), attribute)),
+                None => drop(definition.attributes.insert(name.text.clone(), Box::new(attribute))),
             }
         }
         Ok(definition)

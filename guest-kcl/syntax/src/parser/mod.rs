@@ -269,6 +269,7 @@ impl<'a> Parser<'a> {
                 }
                 Ok(())
             })?;
+            members.shrink_to_fit();
             Ok(members)
         })
     }

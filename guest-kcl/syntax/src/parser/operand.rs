@@ -162,6 +162,7 @@ impl Parser<'_> {
         while !self.eat_closing(opening, Kind::CloseBrace)? {
             body.push(self.statement()?);
         }
+        body.shrink_to_fit();
         Ok(ExprKind::Lambda(Box::new(Lambda { parameters, result, body })))
     }
 

@@ -95,6 +95,8 @@ impl Parser<'_> {
                 false => parser.schema_line(&mut schema),
             })?;
         }
+        schema.body.shrink_to_fit();
+        schema.checks.shrink_to_fit();
         Ok(StatementKind::Schema(schema))
     }
 

@@ -27,6 +27,7 @@ impl Parser<'_> {
         loop {
             self.eat(Kind::Newline);
             if self.peek() == Kind::End {
+                statements.shrink_to_fit();
                 return Ok(Module { statements });
             }
             statements.push(self.statement()?);
