@@ -190,3 +190,17 @@ async fn a_stalled_source_is_named_in_a_fatal_result_before_the_deadline() {
     let response = client.run(&Call::new(&format!("{}/main.k", web.url))).await;
     assert_contains(fatal(&response), "/main.k: it had not arrived by the caller's deadline");
 }
+
+#[tokio::test]
+async fn the_operators_local_dependencies_are_read_before_any_call() {
+    let package = directory(&[("main.k", "prefix = \"app-\"")]);
+    let list = directory(&[("list", &format!("naming = {{ path = {:?} }}", package.path()))]);
+    let server = Server::spawn(server_command(&[]).arg("--dependencies").arg(list.path().join("list"))).await;
+    let held = async || {
+        let page = server.metrics().await;
+        let bytes = page.lines().find_map(|line| line.strip_prefix("function_kcl_source_memory_bytes "));
+        (bytes.unwrap() != "0").then_some(())
+    };
+    eventually("the package to be held", held).await;
+    assert_eq!(server.client().value(&Call::new(&program("import naming", "naming.prefix"))).await, "app-");
+}
