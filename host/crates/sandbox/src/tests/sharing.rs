@@ -54,7 +54,7 @@ async fn the_largest_instance_gives_way() {
     let memory_budget = 256 * MIB;
     let sandbox = start(Limits { memory_budget, ..limits() });
     let large = spawn(&sandbox, "large", inline("hold 100\nspin"));
-    until(&sandbox, |now| now.instance_memory > 116 * MIB).await;
+    until(&sandbox, |now| now.instance_memory > 116 * MIB - sandbox.limits().warm_memory()).await;
     assert_eq!(run(&sandbox, inline("hold 60\nsay fits")).await.unwrap(), "fits;");
     assert_eq!(large.await.unwrap().result, Err(Failure::Limit(Limit::MemoryBudget(memory_budget))));
     assert_unharmed(&sandbox).await;
