@@ -13,7 +13,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use fkw_crossplane::{Answer, Call, FOCUS, Request, run_failure};
 use fkw_sandbox::{Failure, Format, Limit, OptionProvider, Sandbox, Ticket, Usage};
-use fkw_sources::{Program, Resolver};
+use fkw_sources::{ErrorKind, Program, Resolver};
 
 use response::Bounds;
 pub use response::Response;
@@ -24,6 +24,8 @@ use warnings::Repeats;
 const MAX_QUICK_OUTPUT: usize = 64 << 10;
 /// Of those about the program, and again of those about its output. No call may fill the log.
 const MAX_WARNINGS: usize = 16;
+/// How often a call may start, when its local files change under it.
+const MAX_ATTEMPTS: usize = 3;
 
 pub struct Function {
     sandbox: Sandbox,
@@ -61,6 +63,8 @@ pub struct Record {
 /// What ends a call early.
 enum Stop {
     Fatal(String),
+    /// A local file changed before it was read. It is fatal only if that keeps happening.
+    Changed(String),
     Refused(Refusal),
 }
 
@@ -82,7 +86,9 @@ impl Function {
     ) -> Result<Response, Refusal> {
         let response = match self.respond(request, deadline, record).await {
             Ok(response) => response,
-            Err(Stop::Fatal(message)) => self.bounds.encode(request, request.fail(message)),
+            Err(Stop::Fatal(message) | Stop::Changed(message)) => {
+                self.bounds.encode(request, request.fail(message))
+            }
             Err(Stop::Refused(refusal)) => return Err(refusal),
         };
         if response.was_too_large {
@@ -104,8 +110,13 @@ impl Function {
         let mut ticket =
             self.sandbox.enter(request.tenant(), request.size()).map_err(|it| self.stop(it, record))?;
         let call = Arc::new(Call::new(request.clone(), self.settings.clone()).map_err(Stop::Fatal)?);
-        let program = self.resolve(&call, deadline).await?;
-        let output = self.evaluate(&mut ticket, &call, program.clone(), deadline, record).await?;
+        let mut attempts = 1..MAX_ATTEMPTS;
+        let (program, output) = loop {
+            match self.evaluate(&mut ticket, &call, deadline, record).await {
+                Err(Stop::Changed(_)) if attempts.next().is_some() => {}
+                outcome => break outcome?,
+            }
+        };
 
         let (is_quick, bounds) = (output.len() <= MAX_QUICK_OUTPUT, self.bounds);
         let is_for_log = matches!(self.audience, Audience::Log(_));
@@ -137,17 +148,20 @@ impl Function {
             insecure: input.insecure,
             deadline,
         };
-        self.resolver.resolve(request).await.map_err(|error| Stop::Fatal(run_failure(error)))
+        self.resolver.resolve(request).await.map_err(|error| match error.kind() {
+            ErrorKind::Changed => Stop::Changed(run_failure(error)),
+            _ => Stop::Fatal(run_failure(error)),
+        })
     }
 
     async fn evaluate(
         &self,
         ticket: &mut Ticket,
         call: &Arc<Call>,
-        program: Arc<Program>,
         deadline: Option<Instant>,
         record: &mut Record,
-    ) -> Result<Bytes, Stop> {
+    ) -> Result<(Arc<Program>, Bytes), Stop> {
+        let program = self.resolve(call, deadline).await?;
         let evaluation = fkw_sandbox::Call {
             deadline,
             format: Format::Protobuf,
@@ -155,11 +169,11 @@ impl Function {
             variables: self.variables.clone(),
             options: Some(Arc::new(BuiltInOptions { call: call.clone(), inline: program.is_inline() })),
         };
-        let report = ticket.evaluate(program, evaluation).await;
+        let report = ticket.evaluate(program.clone(), evaluation).await;
         record.printed = report.printed;
         record.warnings.extend(report.warnings.into_iter().take(MAX_WARNINGS).map(|warning| warning.text));
         record.usage = report.usage;
-        report.result.map_err(|failure| self.stop(failure, record))
+        Ok((program, report.result.map_err(|failure| self.stop(failure, record))?))
     }
 
     fn stop(&self, failure: Failure, record: &mut Record) -> Stop {
@@ -170,6 +184,7 @@ impl Function {
             Failure::QueueFull => Stop::Refused(Refusal::QueueFull),
             Failure::Deadline => Stop::Refused(Refusal::Deadline),
             Failure::Limit(Limit::OutputSize(_)) => Stop::Fatal(run_failure(self.bounds.output_excess())),
+            Failure::Changed(_) => Stop::Changed(run_failure(failure)),
             failure => Stop::Fatal(run_failure(failure)),
         }
     }

@@ -155,6 +155,34 @@ async fn a_config_map_swap_takes_effect_without_a_restart() {
 }
 
 #[tokio::test]
+async fn a_call_starts_again_if_a_file_has_changed_by_the_time_that_it_is_read() {
+    let readers =
+        [("import lib.second", "second.n"), ("import file", "int(file.read(option(\"params\").path))")];
+    for (import, second) in readers {
+        let package = directory(&[]);
+        let publish = |number: &str| {
+            let code = format!("n = {number}");
+            origins::write_files(
+                package.path(),
+                &[("first.k", &code), ("second.k", &code), ("n.txt", number)],
+            );
+        };
+        let server = Server::start(&["--source-root", package.path().to_str().unwrap()]).await;
+        let call = |imports: &str, expression: &str| {
+            Call::new(&program(imports, expression))
+                .spec("dependencies", format!("lib = {{ path = {:?} }}", package.path()))
+                .spec("params", json!({"path": package.path().join("n.txt")}))
+        };
+        publish("1");
+        assert_eq!(server.client().value(&call("import lib.first", "first.n")).await, 1.0);
+
+        publish("20");
+        let both = call(&format!("import lib.first\n{import}"), &format!("first.n + {second}"));
+        assert_eq!(server.client().value(&both).await, 40.0);
+    }
+}
+
+#[tokio::test]
 async fn eval_fetches_dependencies_only_when_it_needs_them_and_then_works_offline() {
     let mut registry = Registry::start(Access::Public);
     registry.push("kcl-lang/naming", "1.0", &[("kcl.mod", ""), ("main.k", "prefix = \"app-\"")]).await;
@@ -192,7 +220,7 @@ async fn a_stalled_source_is_named_in_a_fatal_result_before_the_deadline() {
 }
 
 #[tokio::test]
-async fn the_operators_local_dependencies_are_read_before_any_call() {
+async fn the_operators_local_dependencies_are_surveyed_before_any_call() {
     let package = directory(&[("main.k", "prefix = \"app-\"")]);
     let list = directory(&[("list", &format!("naming = {{ path = {:?} }}", package.path()))]);
     let server = Server::spawn(server_command(&[]).arg("--dependencies").arg(list.path().join("list"))).await;

@@ -14,6 +14,7 @@ mod limits;
 mod link;
 mod lock;
 mod meter;
+mod read;
 mod render;
 mod report;
 mod sandbox;

@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Limit,
     /// The origin gave no usable answer. It may later.
     Unavailable,
+    /// A local file is no longer as it was found. Resolving the request again gives the new files.
+    Changed,
     /// The caller's deadline came first.
     Deadline,
 }

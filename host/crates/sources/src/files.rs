@@ -45,7 +45,7 @@ impl Files {
 
     /// Looks up an absolute path that is free of `.` and `..`.
     ///
-    /// In the server this only reads memory. In a command, the first lookup of a path reads the disk.
+    /// In the server this looks only at memory. In a command, the first lookup of a path reads the disk.
     pub fn find(&self, absolute: &str) -> Entry {
         // A program chooses the path, so the cost must not grow with its number of segments.
         let mut mounts = self.mounts.iter().rev();

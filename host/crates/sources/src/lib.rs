@@ -1,4 +1,4 @@
-//! Turns a source and its dependencies into immutable in-memory files.
+//! Turns a source and its dependencies into immutable files.
 //!
 //! A [`Resolver`] takes a [`Request`] and gives a [`Program`]: [`Tree`]s mounted at absolute paths,
 //! and what to run in them. Nothing here reads KCL.
@@ -12,8 +12,10 @@ mod archive;
 mod assembly;
 mod blocking;
 mod character;
+mod contents;
 mod digest;
 mod error;
+mod file;
 mod files;
 mod flags;
 mod local;
@@ -32,8 +34,10 @@ mod tree_builder;
 mod version;
 
 pub use character::is_unsafe;
+pub use contents::Contents;
 pub use digest::{Digest, Hasher};
 pub use error::{Error, ErrorKind};
+pub use file::File;
 pub use files::{Entry, Files};
 pub use flags::Flags;
 pub use local::is_path;
@@ -42,4 +46,4 @@ pub use request::{CommandLine, Config, Credentials, Request};
 pub use resolver::Resolver;
 pub use settings::{Limits, Mode, Settings};
 pub use size::Size;
-pub use tree::{File, Node, Tree};
+pub use tree::{Node, Tree};

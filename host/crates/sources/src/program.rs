@@ -132,7 +132,7 @@ impl Program {
         let pairs = layout.packages.iter().chain(&options.arguments).flat_map(|(name, text)| [name, text]);
         let texts = pairs.chain(&layout.entries).chain(&options.overrides).chain(&options.selectors);
         let code = match layout.files.find(&format!("{INLINE_ROOT}/{INLINE_FILE}")) {
-            crate::Entry::File(file) => file.bytes().len(),
+            crate::Entry::File(file) => file.size(),
             _ => 0,
         };
         code + texts.map(|text| 2 * size_of::<String>() + text.len()).sum::<usize>()

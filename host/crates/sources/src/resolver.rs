@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::assembly::{self, Context};
 use crate::error::{Error, Result};
-use crate::package::{Place, parse_dependencies};
+use crate::package::parse_dependencies;
 use crate::remote::{Fetcher, Policy};
-use crate::store::{Origin, Store};
+use crate::store::Store;
 use crate::{CommandLine, Program, Request, Settings, local, path};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
@@ -47,16 +47,10 @@ impl Resolver {
         self.0.trail.paths()
     }
 
-    /// Reads the local packages of `--dependencies`, for which the first request would otherwise wait,
+    /// Surveys the local packages of `--dependencies`, for which the first request would otherwise wait,
     /// whether or not it imports them. A fault is left for that request to report.
     pub async fn preload(self) {
-        let Context { settings, dependencies, roots, store, .. } = &*self.0;
-        for declaration in dependencies {
-            if let Place::Path(relative) = &declaration.place {
-                let path = path::join(&settings.working_directory, relative);
-                _ = store.tree(Origin::Local { roots: roots.clone(), path }).await;
-            }
-        }
+        _ = assembly::for_local_dependencies(&self.0).await;
     }
 
     /// Dropping the future abandons the wait, but not a download that others share.

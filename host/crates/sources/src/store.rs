@@ -4,6 +4,7 @@
 //! what the origin has given to the same credentials, and two hosts' packages never mix.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -47,6 +48,8 @@ pub(crate) struct Loaded {
     pub version: String,
     /// Pinned and public: nothing that the origin could say would change it.
     pub settled: bool,
+    /// One of its files has been seen to change, so the origin has to be asked before it is served again.
+    pub doubted: Arc<AtomicBool>,
 }
 
 /// A tree that a program was made of.
@@ -168,7 +171,7 @@ impl Store {
             let origin = slot.origin.clone();
             self.flight(state, key, origin);
         }
-        (age < max_age).then_some(loaded)
+        (age < max_age && !loaded.doubted.load(Relaxed)).then_some(loaded)
     }
 
     /// Starts a load, or joins the one under way. It is a task of its own, so it outlives any waiter.
@@ -219,6 +222,7 @@ impl Store {
         let outcome = match (answer, state.trees.peek(&key)) {
             (Ok(loaded), Some(slot)) if Arc::ptr_eq(&loaded, &slot.loaded) => {
                 slot.confirmed = now;
+                loaded.doubted.store(false, Relaxed);
                 loaded
             }
             (Ok(loaded), old) => {

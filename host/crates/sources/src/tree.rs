@@ -1,35 +1,11 @@
-//! Files as values: an immutable directory in memory, named by its content.
+//! Files as values: an immutable directory, named by what it holds.
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-
-use crate::{Digest, Hasher, path};
+use crate::{Digest, File, Hasher, path};
 
 /// What an entry costs in memory besides its name and contents.
 const ENTRY_OVERHEAD: usize = 128;
-
-/// A file's contents. Cloning it copies no bytes.
-#[derive(Clone, Debug)]
-pub struct File {
-    bytes: Bytes,
-    digest: Digest,
-}
-
-impl File {
-    pub fn new(bytes: impl Into<Bytes>) -> Self {
-        let bytes = bytes.into();
-        Self { digest: Digest::of(&bytes), bytes }
-    }
-
-    pub fn bytes(&self) -> &Bytes {
-        &self.bytes
-    }
-
-    pub fn digest(&self) -> Digest {
-        self.digest
-    }
-}
 
 /// There are no links, modes or times.
 #[derive(Clone, Debug)]
@@ -39,6 +15,17 @@ pub enum Node {
     /// Something that cannot be a file here, such as a link that leads out, and why. It keeps its
     /// place so that a program which needs it fails, where leaving it out could change the result.
     Unreadable(Arc<str>),
+}
+
+impl Node {
+    /// Nodes of one kind that have the same one hold the same.
+    pub(crate) fn identity(&self) -> Digest {
+        match self {
+            Self::File(file) => file.identity(),
+            Self::Directory(tree) => tree.digest(),
+            Self::Unreadable(reason) => Digest::of(reason.as_bytes()),
+        }
+    }
 }
 
 /// A directory and all that lies beneath it. Cloning it copies a pointer.
@@ -62,12 +49,12 @@ impl Tree {
         let mut hasher = Hasher::new("tree");
         let (mut size, mut node_count) = (0, entries.len());
         for (name, node) in &entries {
-            let (kind, digest, bytes) = match node {
-                Node::File(file) => (0, file.digest, file.bytes.len()),
-                Node::Directory(tree) => (1, tree.digest(), tree.size()),
-                Node::Unreadable(reason) => (2, Digest::of(reason.as_bytes()), reason.len()),
+            let (kind, bytes) = match node {
+                Node::File(file) => (0, file.size()),
+                Node::Directory(tree) => (1, tree.size()),
+                Node::Unreadable(reason) => (2, reason.len()),
             };
-            hasher.field(name).number(kind).digest(digest);
+            hasher.field(name).number(kind).digest(node.identity());
             size += ENTRY_OVERHEAD + name.len() + bytes;
             if let Node::Directory(tree) = node {
                 node_count += tree.node_count();
@@ -82,7 +69,7 @@ impl Tree {
         self.0.digest
     }
 
-    /// The bytes of memory that it holds.
+    /// The bytes of memory that it holds once every file has been read.
     pub fn size(&self) -> usize {
         self.0.size
     }

@@ -37,7 +37,7 @@ impl TreeBuilder {
         let clash =
             || Error::invalid(format!("{relative:?} needs one name to be both a file and a directory"));
         let depth = segments.len();
-        self.tally.count(depth, file.as_ref().map_or(0, |file| file.bytes().len()))?;
+        self.tally.count(depth, file.as_ref().map_or(0, File::size))?;
 
         let file = file.map(|file| segments.pop().zip(Some(file)).ok_or_else(clash)).transpose()?;
         let mut directory = &mut self.root;

@@ -1,4 +1,4 @@
-//! Every function that a guest can call. None writes, waits or moves more than 1 MiB.
+//! Every function that a guest can call. None writes, holds up a thread or moves more than 1 MiB.
 
 use bytes::Bytes;
 use wasmtime::component::{HasSelf, Linker};
@@ -28,9 +28,11 @@ pub(super) fn add_to_linker(linker: &mut Linker<State>) -> Result<()> {
         let (surroundings, inputs) = store.data_mut().evaluation()?;
         Ok((surroundings.find_option(name, inputs),))
     })?;
-    call.func_wrap("find-file", |mut store: Store<'_>, (path,): (String,)| {
-        let (surroundings, inputs) = store.data_mut().evaluation()?;
-        Ok((surroundings.find_file(&path, inputs)?,))
+    call.func_wrap_async("find-file", |mut store: Store<'_>, (path,): (String,)| {
+        Box::new(async move {
+            let (surroundings, inputs) = store.data_mut().evaluation()?;
+            Ok((surroundings.find_file(&path, inputs).await?,))
+        })
     })?;
     call.func_wrap("list-directory", |mut store: Store<'_>, (path, skip): (String, u32)| {
         Ok((store.data_mut().evaluation()?.0.list_directory(&path, skip)?,))

@@ -10,6 +10,7 @@ use wasmtime_wasi::random::WasiRandomCtx;
 
 use super::MAX_TRANSFER;
 use super::bindings::{call, types};
+use crate::read::read;
 use crate::unit::Unit;
 use crate::{Failure, Inputs, OptionProvider};
 
@@ -47,9 +48,10 @@ impl Surroundings {
         Some(value)
     }
 
-    pub(super) fn find_file(&mut self, path: &str, inputs: &mut Inputs) -> Result<call::Entry> {
+    pub(super) async fn find_file(&mut self, path: &str, inputs: &mut Inputs) -> Result<call::Entry> {
         Ok(match self.find(path)? {
             Entry::File(file) => {
+                let file = read(&self.program, path, &file).await?;
                 let input = self.files.entry(file.digest());
                 call::Entry::File(*input.or_insert_with(|| inputs.add(file.bytes().clone()).into()))
             }

@@ -9,6 +9,7 @@ use super::resolve::{self, Package, Target, Unresolved};
 use super::scan::{Import, Scan, Source};
 use super::session::Session;
 use crate::cache::Cached;
+use crate::read::read;
 use crate::render::Draft;
 use crate::unit::{MAIN, SourceFile};
 use crate::{Failure, Inputs};
@@ -153,7 +154,7 @@ impl Graph {
         let mut files = Vec::new();
         for entry in program.layout().entries.iter().filter(|entry| seen.insert(*entry)) {
             let root = program.layout().root_of(entry);
-            let file = read(session, entry.clone(), Arc::from(root)).await?;
+            let file = find(session, entry.clone(), Arc::from(root)).await?;
             files.push(
                 file.ok_or_else(|| Failure::unreadable(program.display_path(entry), "it is not a file"))?,
             );
@@ -168,10 +169,10 @@ impl Graph {
         let mut files = Vec::new();
         if let Entry::Directory(names) = session.program.layout().files.find(&path) {
             for name in names.iter().filter(|name| resolve::is_package_file(name)) {
-                files.extend(read(session, path::join(&path, name), package.root.clone()).await?);
+                files.extend(find(session, path::join(&path, name), package.root.clone()).await?);
             }
         } else {
-            files.extend(read(session, path, package.root).await?);
+            files.extend(find(session, path, package.root).await?);
         }
         self.add(session, &name, package.name, files, Vec::new()).await
     }
@@ -184,7 +185,12 @@ impl Graph {
         files: Vec<(SourceFile, File)>,
         overrides: Vec<String>,
     ) -> Result<usize, Failure> {
-        let (files, contents): (Vec<_>, _) = files.into_iter().unzip();
+        let (files, found): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+        File::read_ahead(&found).await;
+        let mut contents = Vec::with_capacity(files.len());
+        for (SourceFile { path, .. }, file) in files.iter().zip(&found) {
+            contents.push(read(session.program, path, file).await?);
+        }
         let source = Source::new(contents, overrides);
         let scan = scan(session, &source).await?;
         let edges = match &scan.0 {
@@ -213,7 +219,7 @@ impl Graph {
     }
 }
 
-async fn read(
+async fn find(
     session: &mut Session<'_>,
     path: String,
     root: Arc<str>,

@@ -8,6 +8,7 @@ use super::Linker;
 use super::scan::Source;
 use super::session::Session;
 use crate::meter::Meter;
+use crate::read::read;
 use crate::unit::SourceFile;
 use crate::{Failure, Inputs};
 
@@ -22,7 +23,7 @@ impl Linker {
             return Err(Failure::unreadable(program.display_path(path), "it is not a file"));
         };
         let (session, mut inputs) = (Session::new(self, program, meter), Inputs::default());
-        let source = Source::new(vec![file], Vec::new()).offer(&mut inputs);
+        let source = Source::new(vec![read(program, path, &file).await?], Vec::new()).offer(&mut inputs);
         match self.guest.lambdas(&source, session.provisions(inputs)).await? {
             Ok(names) => Ok(names),
             Err(diagnostic) => {

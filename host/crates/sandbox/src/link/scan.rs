@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
-use fkw_sources::{Digest, File, Hasher};
+use fkw_sources::{Contents, Digest, Hasher};
 
 use crate::cache::Cached;
 use crate::guest::wit;
@@ -19,7 +19,7 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub fn new(files: Vec<File>, overrides: Vec<String>) -> Self {
+    pub fn new(files: Vec<Contents>, overrides: Vec<String>) -> Self {
         let mut hasher = Hasher::new("source");
         files.iter().fold(hasher.list(&overrides), |hasher, file| hasher.digest(file.digest()));
         Self {

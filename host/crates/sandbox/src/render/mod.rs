@@ -70,7 +70,7 @@ impl Renderer<'_> {
     /// A place that does not lie in any text is left out.
     async fn find(&self, place: Option<wit::Place>, pace: &mut Pace) -> Option<Spot> {
         let place = place?;
-        let (name, text) = self.source(place)?;
+        let (name, text) = self.source(place).await?;
         let start = Some(place.start as usize).filter(|&start| start <= text.len())?;
         let (line, column) = excerpt::line_and_column(&text, start, pace).await;
         let name = text::quote(&name.replace('\n', "\\n"), MAX_NAME, self.max_size);
@@ -82,15 +82,15 @@ impl Renderer<'_> {
         })
     }
 
-    fn source(&self, place: wit::Place) -> Option<(String, Bytes)> {
+    async fn source(&self, place: wit::Place) -> Option<(String, Bytes)> {
         let files = self.units.get(place.unit as usize)?;
         let Some(file) = files.get(place.file as usize) else {
             let index = place.file as usize - files.len();
             let text = self.program.options().overrides.get(index)?;
             return Some((format!("<override {}>", index + 1), text.clone().into()));
         };
-        let Entry::File(contents) = self.program.layout().files.find(&file.path) else { return None };
-        Some((self.program.display_path(&file.path).to_owned(), contents.bytes().clone()))
+        let Entry::File(found) = self.program.layout().files.find(&file.path) else { return None };
+        Some((self.program.display_path(&file.path).to_owned(), found.read().await.ok()?.bytes().clone()))
     }
 }
 

@@ -12,7 +12,7 @@ use futures_util::future::try_join_all;
 use super::{Assembly, cannot_find};
 use crate::archive::Format;
 use crate::blocking::blocking;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::package::{
     Address, Declaration, LOCK, MANIFEST, Manifest, Place, Selector, decode_text, parse_lock,
 };
@@ -209,9 +209,14 @@ pub(super) async fn select(files: &Files, directory: String, selector: Option<Se
             let may_be_directory = |name: &&String| !name.ends_with(".k");
             waiting
                 .extend(names.iter().rev().filter(may_be_directory).map(|name| path::join(&directory, name)));
+            let Entry::File(file) = files.find(&path::join(&directory, MANIFEST)) else { continue };
+            let contents = match file.read_blocking() {
+                Err(error) if error.kind() == ErrorKind::Changed => return Err(error),
+                contents => contents,
+            };
             // Another package's faulty manifest is no concern of this one.
-            if let Entry::File(file) = files.find(&path::join(&directory, MANIFEST))
-                && let Ok(text) = decode_text(file.bytes())
+            if let Ok(contents) = contents
+                && let Ok(text) = decode_text(contents.bytes())
                 && text.contains(&name)
                 && let Ok(manifest) = Manifest::parse(text)
                 && manifest.name == name

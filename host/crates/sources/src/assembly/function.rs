@@ -8,11 +8,13 @@ use super::{Assembly, Context, cannot_find};
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, SettingsFile, parse_dependencies};
+use crate::package::{
+    DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, Place, SettingsFile, parse_dependencies,
+};
 use crate::program::split_pair;
 use crate::remote::{Reference, Remote};
 use crate::store::Input;
-use crate::{Config, Entry, Layout, Options, Program, Request, Switches, local, path};
+use crate::{Config, Credentials, Entry, Layout, Options, Program, Request, Switches, local, path};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
@@ -58,6 +60,14 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     let working_directory = context.settings.working_directory.clone();
     let layout = Layout { files: assembly.files, root, entries, packages, working_directory };
     Ok((Program::new(layout, options), assembly.inputs))
+}
+
+/// Loads the trees that the path dependencies of `--dependencies` add to every request.
+pub(crate) async fn for_local_dependencies(context: &Context) -> Result<()> {
+    let is_local = |declaration: &&Declaration| matches!(declaration.place, Place::Path(_));
+    let declarations = context.dependencies.iter().filter(is_local).cloned().collect();
+    let (credentials, base) = (Credentials::default(), &context.settings.working_directory);
+    Assembly::new(context, &credentials).dependencies(declarations, base, None).await.map(drop)
 }
 
 struct Run<'a> {

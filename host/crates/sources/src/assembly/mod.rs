@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use command::{for_command, with_dependencies};
-pub(crate) use function::for_request;
+pub(crate) use function::{for_local_dependencies, for_request};
 
 use crate::archive::Format;
 use crate::blocking::blocking;
@@ -137,7 +137,9 @@ impl<'a> Assembly<'a> {
         parse: impl FnOnce(&str) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let parsed = match self.files.find(absolute) {
-            Entry::File(file) => blocking(move || parse_text(file.bytes(), parse)).await.map(Some),
+            Entry::File(file) => {
+                blocking(move || parse_text(file.read_blocking()?.bytes(), parse)).await.map(Some)
+            }
             Entry::Missing | Entry::Outside => Ok(None),
             Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
             Entry::Unreadable(reason) => Err(Error::refused(&*reason)),

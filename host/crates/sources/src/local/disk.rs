@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing};
+use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing, read_at_most};
 use crate::{Digest, Entry, File, Hasher, Limits};
 
 #[derive(Debug)]
@@ -66,7 +66,7 @@ impl Disk {
         } else if metadata.len() > self.limits.bytes as u64 {
             Err(io::Error::other(self.limits.too_large()))
         } else {
-            Ok(Entry::File(File::new(self.roots.read(&real, metadata.len())?)))
+            Ok(Entry::File(File::new(read_at_most(&self.roots.open_file(&real)?, metadata.len())?)))
         }
     }
 }

@@ -1,10 +1,13 @@
 //! Files on this machine.
 
+mod deferred;
 mod disk;
 mod freshness;
 mod roots;
 mod snapshot;
+mod survey;
 
+pub(crate) use deferred::Deferred;
 pub(crate) use disk::{Disk, Trail};
 pub(crate) use freshness::max_age;
 pub(crate) use roots::Roots;

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, iter};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, DirEntry, Metadata};
+use cap_std::fs::{Dir, DirEntry, File, Metadata, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
 
 use crate::error::{Error, Result};
 use crate::package::{MANIFEST, Manifest, Place, decode_text, parse_dependencies};
@@ -130,7 +131,7 @@ impl OpenRoots {
     }
 
     /// Does not follow a link in the last place.
-    fn inspect(&self, real: &Path) -> io::Result<Metadata> {
+    pub fn inspect(&self, real: &Path) -> io::Result<Metadata> {
         let (directory, relative) = self.locate(real)?;
         directory.symlink_metadata(relative)
     }
@@ -155,15 +156,11 @@ impl OpenRoots {
         entry.metadata()
     }
 
-    /// Reads a file, unless it has outgrown what `inspect` said.
-    pub fn read(&self, real: &Path, length: u64) -> io::Result<Vec<u8>> {
+    /// Does not wait for a writer, should a pipe have taken the file's place.
+    pub fn open_file(&self, real: &Path) -> io::Result<File> {
         let (directory, relative) = self.locate(real)?;
-        let mut contents = Vec::with_capacity(length as usize);
-        directory.open(relative)?.take(length + 1).read_to_end(&mut contents)?;
-        if contents.len() as u64 > length {
-            return Err(io::Error::other("it changed while it was read"));
-        }
-        Ok(contents)
+        directory
+            .open_with(relative, OpenOptions::new().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32))
     }
 
     fn check_allowed(&self, real: &Path) -> io::Result<()> {
@@ -181,6 +178,16 @@ impl OpenRoots {
         });
         found.ok_or_else(|| denied("it is a link that leads out of the source roots"))
     }
+}
+
+/// Reads a file, unless it has outgrown what `inspect` said.
+pub(super) fn read_at_most(file: &File, length: u64) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::with_capacity(length as usize);
+    file.take(length + 1).read_to_end(&mut contents)?;
+    if contents.len() as u64 > length {
+        return Err(io::Error::other("it changed while it was read"));
+    }
+    Ok(contents)
 }
 
 fn denied(reason: &str) -> io::Error {

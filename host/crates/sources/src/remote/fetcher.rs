@@ -71,7 +71,13 @@ impl Fetcher {
             let tree = payload.unpack(remote.subdirectory(), &allowance)?;
             cache.filter(|_| is_new).and_then(|cache| cache.write(&payload));
             let settled = remote.is_pinned() && !payload.private;
-            Ok(Some(Loaded { mount: remote.mount(), tree, version: payload.version, settled }))
+            Ok(Some(Loaded {
+                mount: remote.mount(),
+                tree,
+                version: payload.version,
+                settled,
+                doubted: Arc::default(),
+            }))
         })
         .await
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fkw_sources::{ErrorKind, Settings};
+use fkw_sources::{Entry, ErrorKind, Settings};
+use rustix::fs::{CWD, Mode, mkfifoat};
 use tokio::task::JoinSet;
 
 use crate::origins::{ALICE, Access, BOB, Registry, Reply, Repository, WebServer};
-use crate::support::{Folder, allowing, ask, code, eventually, resolver};
+use crate::support::{Folder, allowing, ask, code, eventually, resolver, text};
 
 fn eager(hosts: &[&str]) -> Settings {
     Settings { refresh_interval: Duration::from_millis(50), ..allowing(hosts) }
@@ -161,6 +162,43 @@ async fn an_edited_added_or_removed_local_file_is_noticed() {
         source.result(&resolver).await.is_err_and(|error| error.kind() == ErrorKind::NotFound)
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_file_that_changes_before_it_is_read_is_never_served_beside_the_old_ones() {
+    let changes: [fn(&str); 4] = [
+        |path| fs::write(path, "longer").unwrap(),
+        |path| {
+            fs::write(format!("{path}~"), "old").and_then(|()| fs::rename(format!("{path}~"), path)).unwrap()
+        },
+        |path| fs::remove_file(path).unwrap(),
+        |path| {
+            fs::remove_file(path).unwrap();
+            mkfifoat(CWD, path, Mode::RWXU).unwrap();
+        },
+    ];
+    for change in changes {
+        let folder = Folder::with(&[("a.k", "old"), ("lib/b.k", "old")]);
+        let (resolver, path) = (resolver(folder.settings()), folder.at("lib/b.k"));
+        let before = ask(".").program(&resolver).await;
+        assert_eq!(code(&before), "old");
+        folder.write(&[("a.k", "new")]);
+        change(&path);
+
+        let Entry::File(file) = before.layout().files.find(&path) else { panic!("{path} was there") };
+        assert_eq!(file.read().await.unwrap_err().kind(), ErrorKind::Changed);
+        assert_eq!((code(&before).as_str(), ask(".").code(&resolver).await.as_str()), ("old", "new"));
+    }
+}
+
+#[tokio::test]
+async fn a_file_behind_a_link_outlives_the_removal_of_its_version() {
+    let folder = Folder::with(&[("..1/main.k", "main"), ("..1/lib/b.k", "old")]);
+    folder.link("main.k", "..1/main.k");
+    folder.link("lib", "..1/lib");
+    let program = ask(".").program(&resolver(folder.settings())).await;
+    fs::remove_dir_all(folder.at("..1")).unwrap();
+    assert_eq!([code(&program), text(&program, &folder.at("lib/b.k"))], ["main", "old"]);
 }
 
 #[tokio::test]

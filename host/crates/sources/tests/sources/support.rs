@@ -133,7 +133,7 @@ pub fn code(program: &Program) -> String {
 
 pub fn text(program: &Program, absolute: &str) -> String {
     match program.layout().files.find(absolute) {
-        Entry::File(file) => String::from_utf8(file.bytes().to_vec()).unwrap(),
+        Entry::File(file) => String::from_utf8(file.read_blocking().unwrap().bytes().to_vec()).unwrap(),
         other => panic!("{absolute} is {other:?}"),
     }
 }
