@@ -58,6 +58,12 @@ impl Checker<'_> {
             None => self.lookup(first).ok_or_else(|| self.unknown_type(first, members))?,
         };
         for member in members {
+            if matches!(&ty, Type::Schema(schema) if self.catalog.is_pending(schema))
+                && &*member.text != "instances"
+            {
+                let message = format!("'{}.{}' is not a type", first.text, member.text);
+                return Err(Diagnostic::compile(first.span.to(member.span), message));
+            }
             ty = self.member_of(&ty, member)?;
         }
         Ok(match ty {

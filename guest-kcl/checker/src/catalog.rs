@@ -79,6 +79,11 @@ impl<'a> Catalog<'a> {
         self.own.get(name).cloned()
     }
 
+    /// Whether it is this unit's, and its attributes are not known yet.
+    pub fn is_pending(&self, name: &SchemaName) -> bool {
+        name.unit == self.unit && !self.own.contains_key(&name.name)
+    }
+
     pub fn symbol(&self, name: &SchemaName) -> Option<Rc<Symbol>> {
         let load = || postcard::from_bytes(&self.imports.symbol(&name.unit, &name.name)?).ok().map(Rc::new);
         self.loaded.borrow_mut().entry(name.clone()).or_insert_with(load).clone()
