@@ -11,7 +11,7 @@ from .workloads import Workload, bulk, inventory, program
 ROUNDS = 15
 LATER_CALLS = 3
 CONFIG_MAP = '{{apiVersion = "v1", kind = "ConfigMap", metadata.name = "{}", data = {}}}'
-SCHEMA = "schema All:\n    held: [any] = []\n"
+SCHEMA = "schema Part:\n    a: str\nschema All:\n    parts: [Part] = []\n"
 
 
 def _one_call(source: str) -> list[bytes]:
@@ -43,7 +43,8 @@ DIMENSIONS: list[tuple[str, int, Callable[[int], list[bytes]]]] = [
     ("`_all \\|= {k = x}`", 1000, _statements("_all = {}\n", '_all |= {k@ = {a = "@"}}\n')),
     ("`_all = _all \\| {k = x}`", 1000, _statements("_all = {}\n", '_all = _all | {k@ = {a = "@"}}\n')),
     ("`a \\| b \\| ...`", 1000, _statements("_all = {}", ' | {k@ = {a = "@"}}')),
-    ("`_all += [x]` in a schema", 1000, _statements(SCHEMA, '    held += [{a = "@"}]\n', result="All {}.held")),
+    ("`_all.parts += [x]`", 1000, _statements("_all = {parts = []}\n", '_all.parts += [{a = "@"}]\n')),
+    ("`parts += [x]` on a `[Part]`", 1000, _statements(SCHEMA, '    parts += [{a = "@"}]\n', result="All {}.parts")),
 ]
 
 

@@ -39,6 +39,10 @@ struct State {
     running_early: Cell<u32>,
     /// Changes whenever the attribute is given a value that does not build on its old one.
     lineage: Cell<u32>,
+    /// How often the value has been read since it was last held to `annotation`. None if it never was.
+    reads: Cell<Option<u8>>,
+    /// How many leading parts of the value about to be assigned are known to fit already.
+    fitting: Cell<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -111,18 +115,25 @@ impl Object {
         }
     }
 
-    /// Lets go of the value that an assignment is about to replace, unless converting the new one to
-    /// the attribute's type could run code first.
-    pub fn release(&self, key: &Key) {
-        if let Some(position) = self.class.position(key)
-            && !self.states[position].annotation.get().is_some_and(Type::names_a_schema)
-        {
-            self.values.entry_at(position).value = Value::Undefined;
+    /// Lets go of the value that an assignment is about to replace, unless converting the new one could
+    /// call a lambda that reads it. The new one starts with `kept` parts of `old`.
+    pub fn release(self: &Rc<Self>, key: &Key, old: &Value, kept: usize) {
+        let Some(position) = self.class.position(key) else { return };
+        let state = &self.states[position];
+        let is_captured = Rc::strong_count(self) > 1;
+        if is_captured && state.annotation.get().is_some_and(Type::names_a_schema) {
+            return;
+        }
+        let was_current = std::mem::take(&mut self.values.entry_at(position).value).is_same(old);
+        // Any reader but this assignment may have changed a part.
+        if was_current && !old.is_shared() && state.reads.get() == Some(1) {
+            state.fitting.set(kept);
         }
     }
 
     #[inline]
     fn current(&self, position: usize) -> Value {
+        self.states[position].reads.update(|reads| reads.map(|reads| reads.saturating_add(1)));
         self.values.borrow()[position].value.clone()
     }
 
@@ -215,6 +226,7 @@ impl Machine {
                 .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
         object.states[position].annotation.set(Some(&attribute.annotation));
+        object.states[position].reads.set(None);
         if let Some(default) = &attribute.default
             && configured.as_ref().is_none_or(|entry| entry.edit != Edit::REPLACE)
         {
@@ -267,6 +279,7 @@ impl Machine {
                 let mut slot = object.values.entry_at(position);
                 slot.value.assign(entry.value);
                 slot.edit = Edit::REPLACE.after(slot.edit);
+                state.reads.set(None);
             }
             Some(entry) => {
                 let site = object.site.of(&entry.key);
@@ -313,9 +326,17 @@ impl Machine {
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let Some(annotation) = object.states[position].annotation.get() else { return Ok(value) };
+        let state = &object.states[position];
+        let fitting = state.fitting.take();
+        let Some(annotation) = state.annotation.get() else { return Ok(value) };
         let (schema, key) = (&object.class.code.name, &object.class.blank[position].key);
-        self.conform(value, annotation, site, &format_args!("the attribute '{key}' of {schema}"), frame)
+        let subject = format_args!("the attribute '{key}' of {schema}");
+        let value = match fitting {
+            0 => self.conform(value, annotation, site, &subject, frame)?,
+            _ => self.conform_rest(value, fitting, annotation, site, &subject, frame)?,
+        };
+        state.reads.set(Some(0));
+        Ok(value)
     }
 
     /// Fails unless the decorator says `strict=False`.

@@ -1,5 +1,6 @@
 //! Where a value meets an annotation: dicts become instances, and the result has to fit.
 
+use std::cell::RefMut;
 use std::fmt::Display;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
@@ -34,6 +35,38 @@ impl Machine {
             return Ok(value);
         }
         self.convert_and_test(value, annotation, Instances::Any, site, subject, frame)
+    }
+
+    /// As `conform`, for a list or a dict that nothing else holds, and whose first parts already fit.
+    #[inline(never)]
+    pub fn conform_rest(
+        &self,
+        value: Value,
+        fitting: usize,
+        annotation: &Type,
+        site: Place,
+        subject: &dyn Display,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        let (length, item, part_at): (_, _, &dyn Fn(usize) -> _) = match (&value, annotation) {
+            (Value::List(list), Type::List(item)) => (list.len(), item, &|at| list.item_at(at)),
+            (Value::Dict(dict), Type::Dict(item)) => {
+                (dict.len(), item, &|at| RefMut::map(dict.entry_at(at), |entry| &mut entry.value))
+            }
+            _ => return self.conform(value, annotation, site, subject, frame),
+        };
+        let mut all_fit = true;
+        for position in fitting..length {
+            let part = std::mem::take(&mut *part_at(position));
+            let part = self.convert(part, item, site, frame)?;
+            all_fit &= self.fits(&part, item, Instances::Any)?;
+            *part_at(position) = part;
+        }
+        if all_fit {
+            Ok(value)
+        } else {
+            Err(self.mismatch(&value, annotation, Instances::Any, subject)?.at(site))
+        }
     }
 
     /// `value as T`

@@ -122,7 +122,7 @@ impl Machine {
                 Some((old, operator, operand)) => {
                     let site = frame.place(old.span.to(operand.span));
                     let (old, operand) = (self.evaluate(old, frame)?, self.evaluate(operand, frame)?);
-                    self.release_if_growing(last, (&old, operator, &operand), statement, block, frame);
+                    self.release_if_growing(last, (&old, operator, &operand), statement, block, frame)?;
                     self.combine(old, operator, &operand, site, frame).map_err(|error| error.at(site))?
                 }
                 None => self.evaluate(value, frame)?,
@@ -169,7 +169,7 @@ impl Machine {
     ) -> Result<Value> {
         let operand = self.evaluate(operand, frame)?;
         let old = self.follow(&target.name, &target.steps, frame)?;
-        self.release_if_growing(target, (&old, operator, &operand), statement, block, frame);
+        self.release_if_growing(target, (&old, operator, &operand), statement, block, frame)?;
         let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.store(target, value, statement, block, frame).map(|()| result)
@@ -186,11 +186,11 @@ impl Machine {
     ) -> Result<Value> {
         let value = self.evaluate(value, frame)?;
         let value = self.union(self.read(name, frame)?, &value, frame.place(statement.span), frame)?;
-
-        self.write(name, value.clone(), statement, block, frame).map(|()| value)
+        let result = block.result_of(&value);
+        self.write(name, value, statement, block, frame).map(|()| result)
     }
 
-    fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
+    pub fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
         steps.iter().try_fold(self.read(name, frame)?, |value, step| match step {
             Step::Member(key) => access::member(&value, key),
             Step::Index(index) => access::index(&value, &self.evaluate(index, frame)?),

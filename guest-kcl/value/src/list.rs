@@ -54,6 +54,11 @@ impl List {
         self.decoded().borrow_mut().extend_from_slice(&other.borrow());
     }
 
+    pub fn item_at(&self, position: usize) -> RefMut<'_, Value> {
+        self.0.seal.break_at(position);
+        RefMut::map(self.decoded().borrow_mut(), |items| &mut items[position])
+    }
+
     pub fn is_empty(&self) -> bool {
         self.encoded().map_or_else(|| self.0.items.borrow().is_empty(), |encoded| encoded.is_empty())
     }

@@ -37,6 +37,24 @@ impl Value {
         matches!(self, Value::List(_) | Value::Dict(_))
     }
 
+    /// Whether both are one list, or one dict.
+    pub fn is_same(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::List(one), Value::List(other)) => one.is_same(other),
+            (Value::Dict(one), Value::Dict(other)) => one.is_same(other),
+            _ => false,
+        }
+    }
+
+    /// Whether it is a list or a dict that something else holds too.
+    pub fn is_shared(&self) -> bool {
+        match self {
+            Value::List(list) => list.is_shared(),
+            Value::Dict(dict) => dict.is_shared(),
+            _ => false,
+        }
+    }
+
     pub fn is_undefined(&self) -> bool {
         matches!(self, Value::Undefined)
     }
