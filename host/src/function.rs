@@ -24,8 +24,8 @@ use warnings::Repeats;
 const MAX_QUICK_OUTPUT: usize = 64 << 10;
 /// Of those about the program, and again of those about its output. No call may fill the log.
 const MAX_WARNINGS: usize = 16;
-/// How often a call may start, when its local files change under it.
-const MAX_ATTEMPTS: usize = 3;
+/// How often a call may start, when the survey of its local files turns out not to serve.
+const MAX_ATTEMPTS: usize = 4;
 
 pub struct Function {
     sandbox: Sandbox,
@@ -63,8 +63,8 @@ pub struct Record {
 /// What ends a call early.
 enum Stop {
     Fatal(String),
-    /// A local file changed before it was read. It is fatal only if that keeps happening.
-    Changed(String),
+    /// Its local files have to be surveyed again. That is fatal only if they keep changing.
+    Outdated(String),
     Refused(Refusal),
 }
 
@@ -86,7 +86,7 @@ impl Function {
     ) -> Result<Response, Refusal> {
         let response = match self.respond(request, deadline, record).await {
             Ok(response) => response,
-            Err(Stop::Fatal(message) | Stop::Changed(message)) => {
+            Err(Stop::Fatal(message) | Stop::Outdated(message)) => {
                 self.bounds.encode(request, request.fail(message))
             }
             Err(Stop::Refused(refusal)) => return Err(refusal),
@@ -110,10 +110,10 @@ impl Function {
         let mut ticket =
             self.sandbox.enter(request.tenant(), request.size()).map_err(|it| self.stop(it, record))?;
         let call = Arc::new(Call::new(request.clone(), self.settings.clone()).map_err(Stop::Fatal)?);
-        let mut attempts = 1..MAX_ATTEMPTS;
+        let mut attempt = 1;
         let (program, output) = loop {
-            match self.evaluate(&mut ticket, &call, deadline, record).await {
-                Err(Stop::Changed(_)) if attempts.next().is_some() => {}
+            match self.evaluate(&mut ticket, &call, attempt > 1, deadline, record).await {
+                Err(Stop::Outdated(_)) if attempt < MAX_ATTEMPTS => attempt += 1,
                 outcome => break outcome?,
             }
         };
@@ -137,7 +137,12 @@ impl Function {
         Ok(response)
     }
 
-    async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, Stop> {
+    async fn resolve(
+        &self,
+        call: &Call,
+        again: bool,
+        deadline: Option<Instant>,
+    ) -> Result<Arc<Program>, Stop> {
         let input = call.input();
         let fkw_crossplane::Login { url, username, password } = input.login.clone();
         let request = fkw_sources::Request {
@@ -147,9 +152,10 @@ impl Function {
             credentials: &fkw_sources::Credentials { url, username, password },
             insecure: input.insecure,
             deadline,
+            again,
         };
         self.resolver.resolve(request).await.map_err(|error| match error.kind() {
-            ErrorKind::Changed => Stop::Changed(run_failure(error)),
+            ErrorKind::Outdated => Stop::Outdated(run_failure(error)),
             _ => Stop::Fatal(run_failure(error)),
         })
     }
@@ -158,10 +164,11 @@ impl Function {
         &self,
         ticket: &mut Ticket,
         call: &Arc<Call>,
+        again: bool,
         deadline: Option<Instant>,
         record: &mut Record,
     ) -> Result<(Arc<Program>, Bytes), Stop> {
-        let program = self.resolve(call, deadline).await?;
+        let program = self.resolve(call, again, deadline).await?;
         let evaluation = fkw_sandbox::Call {
             deadline,
             format: Format::Protobuf,
@@ -173,7 +180,13 @@ impl Function {
         record.printed = report.printed;
         record.warnings.extend(report.warnings.into_iter().take(MAX_WARNINGS).map(|warning| warning.text));
         record.usage = report.usage;
-        Ok((program, report.result.map_err(|failure| self.stop(failure, record))?))
+        match report.result {
+            Ok(output) => Ok((program, output)),
+            Err(failure @ Failure::Diagnostic(_)) if program.layout().files.is_outdated() => {
+                Err(Stop::Outdated(run_failure(failure)))
+            }
+            Err(failure) => Err(self.stop(failure, record)),
+        }
     }
 
     fn stop(&self, failure: Failure, record: &mut Record) -> Stop {
@@ -184,7 +197,6 @@ impl Function {
             Failure::QueueFull => Stop::Refused(Refusal::QueueFull),
             Failure::Deadline => Stop::Refused(Refusal::Deadline),
             Failure::Limit(Limit::OutputSize(_)) => Stop::Fatal(run_failure(self.bounds.output_excess())),
-            Failure::Changed(_) => Stop::Changed(run_failure(failure)),
             failure => Stop::Fatal(run_failure(failure)),
         }
     }

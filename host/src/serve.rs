@@ -106,7 +106,6 @@ pub fn run(args: Args) -> Result<()> {
 
     let served = runtime.block_on(async {
         let stop = stop_signal()?;
-        tokio::spawn(function.resolver().clone().preload());
         let function = Arc::new(function);
         let metrics = Arc::new(Metrics::new(function.clone()));
         let calls = Calls::new(function, metrics.clone(), usize::from(args.max_recv_message_size) << 20);

@@ -220,15 +220,21 @@ async fn a_stalled_source_is_named_in_a_fatal_result_before_the_deadline() {
 }
 
 #[tokio::test]
-async fn the_operators_local_dependencies_are_surveyed_before_any_call() {
-    let package = directory(&[("main.k", "prefix = \"app-\"")]);
-    let list = directory(&[("list", &format!("naming = {{ path = {:?} }}", package.path()))]);
-    let server = Server::spawn(server_command(&[]).arg("--dependencies").arg(list.path().join("list"))).await;
-    let held = async || {
-        let page = server.metrics().await;
-        let bytes = page.lines().find_map(|line| line.strip_prefix("function_kcl_source_memory_bytes "));
-        (bytes.unwrap() != "0").then_some(())
-    };
-    eventually("the package to be held", held).await;
-    assert_eq!(server.client().value(&Call::new(&program("import naming", "naming.prefix"))).await, "app-");
+async fn all_of_a_large_dependency_serves_the_first_call_that_needs_it() {
+    let package = directory(&[("z/main.k", "n = 1"), ("z/n.txt", "1")]);
+    for number in 0..40 {
+        origins::write_files(package.path(), &[(&format!("a/{number}.k"), "")]);
+    }
+    let list = directory(&[("list", &format!("lib = {{ path = {:?} }}", package.path()))]);
+    let text = package.path().join("z/n.txt");
+    for (import, one) in [
+        ("import lib.z", "z.n".to_owned()),
+        ("import file", format!("int(file.read({text:?}))")),
+        ("import file", format!("int(file.exists({text:?}))")),
+        ("import file", format!("len(file.glob({:?}))", package.path().join("**/*.txt"))),
+    ] {
+        let server =
+            Server::spawn(server_command(&[]).arg("--dependencies").arg(list.path().join("list"))).await;
+        assert_eq!(server.client().value(&Call::new(&program(import, &one))).await, 1.0, "{one}");
+    }
 }

@@ -36,8 +36,6 @@ pub enum Failure {
     /// The tenant, or the whole server, has too many calls waiting. It may be tried again.
     QueueFull,
     Deadline,
-    /// A local file changed before it was read. The request may be resolved and run again.
-    Changed(Diagnostic),
     /// The evaluator crashed or broke the rules of its interface.
     Trap(String),
 }
@@ -145,7 +143,7 @@ impl fmt::Display for Diagnostic {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Diagnostic(diagnostic) | Self::Changed(diagnostic) => diagnostic.fmt(formatter),
+            Self::Diagnostic(diagnostic) => diagnostic.fmt(formatter),
             Self::Limit(limit) => limit.fmt(formatter),
             Self::QueueFull => formatter
                 .write_str("too many calls are waiting (--max-queued-calls, --memory-budget); try again"),

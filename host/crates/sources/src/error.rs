@@ -19,8 +19,9 @@ pub enum ErrorKind {
     Limit,
     /// The origin gave no usable answer. It may later.
     Unavailable,
-    /// A local file is no longer as it was found. Resolving the request again gives the new files.
-    Changed,
+    /// The survey of some local files no longer holds, or left out one that is needed. Ask
+    /// [`again`](crate::Request::again).
+    Outdated,
     /// The caller's deadline came first.
     Deadline,
 }

@@ -27,9 +27,7 @@ impl File {
         Self(Storage::Disk(file))
     }
 
-    /// Any thread may wait for this: the disk is read on another. A file that is no longer as it
-    /// was found fails with [`ErrorKind::Changed`](crate::ErrorKind::Changed).
-    pub async fn read(&self) -> Result<Contents> {
+    pub(crate) async fn read(&self) -> Result<Contents> {
         match &self.0 {
             Storage::Memory(contents) => Ok(contents.clone()),
             Storage::Disk(file) => file.read().await,
@@ -41,7 +39,7 @@ impl File {
         Deferred::read_ahead(files.into_iter().filter_map(Self::on_disk).cloned().collect()).await;
     }
 
-    /// As `read`, on this thread.
+    /// As [`Files::read`](crate::Files::read), on this thread.
     pub fn read_blocking(&self) -> Result<Contents> {
         match &self.0 {
             Storage::Memory(contents) => Ok(contents.clone()),

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::error::{ErrorKind, Result};
 use crate::local::Disk;
 use crate::package::MANIFEST;
-use crate::{Digest, File, Hasher, Node, Tree, path};
+use crate::{Contents, Digest, File, Hasher, Node, Tree, path};
 
 /// What lies at a path.
 #[derive(Clone, Debug)]
@@ -31,6 +33,7 @@ enum Mount {
 #[derive(Clone, Debug, Default)]
 pub struct Files {
     mounts: BTreeMap<String, Mount>,
+    is_outdated: Arc<AtomicBool>,
 }
 
 impl Files {
@@ -56,9 +59,27 @@ impl Files {
                 Some(Node::File(file)) => Entry::File(file),
                 Some(Node::Directory(tree)) => Entry::Directory(tree.names().clone()),
                 Some(Node::Unreadable(reason)) => Entry::Unreadable(reason),
+                Some(Node::Unsurveyed) => {
+                    self.is_outdated.store(true, Relaxed);
+                    Entry::Unreadable("it has not been surveyed".into())
+                }
                 None => Entry::Missing,
             },
         }
+    }
+
+    /// Any thread may wait for this: the disk is read on another.
+    pub async fn read(&self, file: &File) -> Result<Contents> {
+        let contents = file.read().await;
+        if contents.as_ref().is_err_and(|error| error.kind() == ErrorKind::Outdated) {
+            self.is_outdated.store(true, Relaxed);
+        }
+        contents
+    }
+
+    /// Whether something has been unreadable for the reason of [`ErrorKind::Outdated`].
+    pub fn is_outdated(&self) -> bool {
+        self.is_outdated.load(Relaxed)
     }
 
     /// The nearest directory at or above `directory` that has a `kcl.mod`.

@@ -18,10 +18,12 @@ pub struct Request<'a> {
     /// The `allow-insecure-source` annotation: plain HTTP and unverified TLS, for this request alone.
     pub insecure: bool,
     pub deadline: Option<Instant>,
+    /// The last program for this request turned out to lack files. This one is made anew, and lacks none.
+    pub again: bool,
 }
 
 impl Request<'_> {
-    /// Covers all but the deadline, so that a request is only given what its own credentials got.
+    /// Covers what is asked and by whom, so that a request is only given what its own credentials got.
     pub(crate) fn digest(&self) -> Digest {
         let Config { arguments, settings, overrides, path_selectors, vendor, switches } = self.config;
         let Switches { sort_keys, show_hidden, disable_none, strict_range_check, include_schema_type_path } =

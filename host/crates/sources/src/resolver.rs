@@ -47,16 +47,10 @@ impl Resolver {
         self.0.trail.paths()
     }
 
-    /// Surveys the local packages of `--dependencies`, for which the first request would otherwise wait,
-    /// whether or not it imports them. A fault is left for that request to report.
-    pub async fn preload(self) {
-        _ = assembly::for_local_dependencies(&self.0).await;
-    }
-
     /// Dropping the future abandons the wait, but not a download that others share.
     pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>> {
         let key = request.digest();
-        match self.0.store.program(&key) {
+        match self.0.store.program(&key).filter(|_| !request.again) {
             Some(program) => Ok(program),
             // Boxed, so that a warm request does not carry the state of a cold one.
             None => {

@@ -13,7 +13,7 @@ use tokio::sync::watch;
 use crate::allowance::Pool;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Roots};
+use crate::local::{self, Extent, Roots};
 use crate::lru::Lru;
 use crate::remote::{Fetcher, Visit};
 use crate::{Digest, Hasher, Program, Settings, Tree};
@@ -26,14 +26,16 @@ const MAX_LOAD_TIME: Duration = Duration::from_secs(5 * 60);
 const MAX_PAUSE: Duration = Duration::from_secs(5 * 60);
 
 pub(crate) enum Origin {
-    Local { roots: Arc<Roots>, path: String },
+    Local { roots: Arc<Roots>, path: String, extent: Extent },
     Remote(Box<Visit>),
 }
 
 impl Origin {
     fn key(&self) -> Digest {
         match self {
-            Self::Local { path, .. } => Hasher::new("local").field(path).finish(),
+            Self::Local { path, extent, .. } => {
+                Hasher::new("local").field(path).number(*extent as usize).finish()
+            }
             Self::Remote(visit) => visit.key(),
         }
     }
@@ -143,6 +145,11 @@ impl Store {
         }
     }
 
+    /// Whether it has a tree from there, current or not.
+    pub fn holds(&self, origin: &Origin) -> bool {
+        self.lock().trees.peek(&origin.key()).is_some()
+    }
+
     pub async fn tree(self: &Arc<Self>, origin: Origin) -> Result<(Arc<Loaded>, Input)> {
         let key = origin.key();
         let found = {
@@ -202,9 +209,9 @@ impl Store {
         let allowance = self.pool.allowance();
         let version = known.as_ref().map(|known| known.version.clone());
         let newer = match origin {
-            Origin::Local { roots, path } => {
-                let (roots, path) = (roots.clone(), path.clone());
-                blocking(move || local::load(&roots, &path, version.as_deref(), &allowance)).await?
+            Origin::Local { roots, path, extent } => {
+                let (roots, path, extent) = (roots.clone(), path.clone(), *extent);
+                blocking(move || local::load(&roots, &path, extent, version.as_deref(), &allowance)).await?
             }
             Origin::Remote(visit) => tokio::select! {
                 newer = self.fetcher.load(visit, version.as_deref(), allowance.clone()) => newer?,

@@ -15,6 +15,8 @@ pub enum Node {
     /// Something that cannot be a file here, such as a link that leads out, and why. It keeps its
     /// place so that a program which needs it fails, where leaving it out could change the result.
     Unreadable(Arc<str>),
+    /// A local directory that has not been listed. A program that needs it has to be resolved again.
+    Unsurveyed,
 }
 
 impl Node {
@@ -24,6 +26,7 @@ impl Node {
             Self::File(file) => file.identity(),
             Self::Directory(tree) => tree.digest(),
             Self::Unreadable(reason) => Digest::of(reason.as_bytes()),
+            Self::Unsurveyed => Digest::of(&[]),
         }
     }
 }
@@ -53,6 +56,7 @@ impl Tree {
                 Node::File(file) => (0, file.size()),
                 Node::Directory(tree) => (1, tree.size()),
                 Node::Unreadable(reason) => (2, reason.len()),
+                Node::Unsurveyed => (3, 0),
             };
             hasher.field(name).number(kind).digest(node.identity());
             size += ENTRY_OVERHEAD + name.len() + bytes;
@@ -96,7 +100,7 @@ impl Tree {
             let index = tree.0.names.binary_search_by(|name| name.as_str().cmp(segment)).ok()?;
             match &tree.0.nodes[index] {
                 Node::Directory(directory) => tree = directory,
-                unreadable @ Node::Unreadable(_) => return Some(unreadable.clone()),
+                opaque @ (Node::Unreadable(_) | Node::Unsurveyed) => return Some(opaque.clone()),
                 file => return segments.next().is_none().then(|| file.clone()),
             }
         }

@@ -18,6 +18,7 @@ use fkw_sources::{Entry, Program};
 
 pub(crate) use self::draft::Draft;
 use crate::guest::wit;
+use crate::read::read;
 use crate::unit::SourceFile;
 use crate::work::Pace;
 use crate::{Diagnostic, DiagnosticKind, Failure, Limits};
@@ -90,7 +91,8 @@ impl Renderer<'_> {
             return Some((format!("<override {}>", index + 1), text.clone().into()));
         };
         let Entry::File(found) = self.program.layout().files.find(&file.path) else { return None };
-        Some((self.program.display_path(&file.path).to_owned(), found.read().await.ok()?.bytes().clone()))
+        let contents = read(self.program, &file.path, &found).await.ok()?;
+        Some((self.program.display_path(&file.path).to_owned(), contents.bytes().clone()))
     }
 }
 

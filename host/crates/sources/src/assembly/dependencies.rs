@@ -63,14 +63,15 @@ impl Assembly<'_> {
 
     /// Makes a local directory or archive visible as a package, and gives its root.
     pub(super) async fn mount_package(&mut self, absolute: &str) -> Result<String> {
-        match self.files.find(absolute) {
-            Entry::File(_) if Format::of_file(absolute).is_some() => self.mount_local(absolute).await?,
+        let needs_mount = match self.files.find(absolute) {
+            Entry::File(_) => Format::of_file(absolute).is_some(),
             // What one root lacks, or links out to, may be a root of its own.
-            Entry::Missing | Entry::Unreadable(_) if self.roots.cover(absolute) => {
-                self.mount_local(absolute).await?
-            }
-            Entry::Outside => self.mount_local(absolute).await?,
-            _ => {}
+            Entry::Missing | Entry::Unreadable(_) => self.roots.cover(absolute),
+            Entry::Outside => true,
+            Entry::Directory(_) => false,
+        };
+        if needs_mount {
+            self.mount_local(absolute, self.dependency_extent).await?;
         }
         match self.files.find(absolute) {
             Entry::Directory(_) => Ok(absolute.to_owned()),
@@ -211,7 +212,7 @@ pub(super) async fn select(files: &Files, directory: String, selector: Option<Se
                 .extend(names.iter().rev().filter(may_be_directory).map(|name| path::join(&directory, name)));
             let Entry::File(file) = files.find(&path::join(&directory, MANIFEST)) else { continue };
             let contents = match file.read_blocking() {
-                Err(error) if error.kind() == ErrorKind::Changed => return Err(error),
+                Err(error) if error.kind() == ErrorKind::Outdated => return Err(error),
                 contents => contents,
             };
             // Another package's faulty manifest is no concern of this one.

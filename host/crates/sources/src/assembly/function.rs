@@ -8,13 +8,12 @@ use super::{Assembly, Context, cannot_find};
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::package::{
-    DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, Place, SettingsFile, parse_dependencies,
-};
+use crate::local::Extent;
+use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, SettingsFile, parse_dependencies};
 use crate::program::split_pair;
 use crate::remote::{Reference, Remote};
 use crate::store::Input;
-use crate::{Config, Credentials, Entry, Layout, Options, Program, Request, Switches, local, path};
+use crate::{Config, Entry, Layout, Options, Program, Request, Switches, local, path};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
@@ -26,29 +25,17 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     let assembly = Assembly {
         insecure: request.insecure,
         deadline: request.deadline,
+        dependency_extent: if request.again { Extent::Whole } else { Extent::Glance },
         ..Assembly::new(context, request.credentials)
     };
     let mut run =
         Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
 
-    let (root, entries) = if local::is_path(source) {
-        // A YAML block ends its text with a newline.
-        let source = run.assembly.absolute(source.trim_end());
-        let root = run.mount_local(&source).await?;
-        run.add_own_dependencies(request.dependencies, &root).await?;
-        run.package(root, &source).await?
-    } else if let Some(reference) = Reference::from_source(source, &context.settings)? {
-        let mounted = run.mount_remote(&reference).await;
-        let root = mounted.map_err(|error| error.about(format_args!("source {}", reference.remote)))?;
-        run.add_own_dependencies(request.dependencies, &root).await?;
-        run.package(root.clone(), &root).await?
-    } else {
-        let Layout { files, root, entries, .. } = Layout::inline(source);
-        run.assembly.files = files;
-        run.add_own_dependencies(request.dependencies, &root).await?;
-        run.apply_named_settings(&root).await?;
-        (root, entries)
-    };
+    let gathered = run.gather(source, request.dependencies).await;
+    if run.assembly.files.is_outdated() {
+        return Err(Error::new(ErrorKind::Outdated, "it needs more of a dependency than was surveyed"));
+    }
+    let (root, entries) = gathered?;
 
     let Run { assembly, mut options, packages, config } = run;
     options.extend(Options {
@@ -62,14 +49,6 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     Ok((Program::new(layout, options), assembly.inputs))
 }
 
-/// Loads the trees that the path dependencies of `--dependencies` add to every request.
-pub(crate) async fn for_local_dependencies(context: &Context) -> Result<()> {
-    let is_local = |declaration: &&Declaration| matches!(declaration.place, Place::Path(_));
-    let declarations = context.dependencies.iter().filter(is_local).cloned().collect();
-    let (credentials, base) = (Credentials::default(), &context.settings.working_directory);
-    Assembly::new(context, &credentials).dependencies(declarations, base, None).await.map(drop)
-}
-
 struct Run<'a> {
     assembly: Assembly<'a>,
     config: &'a Config,
@@ -81,11 +60,33 @@ struct Run<'a> {
 type Listed = Vec<(String, String)>;
 
 impl Run<'_> {
+    /// Mounts the source and its dependencies, and gives the root with the entry files.
+    async fn gather(&mut self, source: &str, dependencies: &str) -> Result<(String, Vec<String>)> {
+        Ok(if local::is_path(source) {
+            // A YAML block ends its text with a newline.
+            let source = self.assembly.absolute(source.trim_end());
+            let root = self.mount_local(&source).await?;
+            self.add_own_dependencies(dependencies, &root).await?;
+            self.package(root, &source).await?
+        } else if let Some(reference) = Reference::from_source(source, &self.assembly.context.settings)? {
+            let mounted = self.mount_remote(&reference).await;
+            let root = mounted.map_err(|error| error.about(format_args!("source {}", reference.remote)))?;
+            self.add_own_dependencies(dependencies, &root).await?;
+            self.package(root.clone(), &root).await?
+        } else {
+            let Layout { files, root, entries, .. } = Layout::inline(source);
+            self.assembly.files = files;
+            self.add_own_dependencies(dependencies, &root).await?;
+            self.apply_named_settings(&root).await?;
+            (root, entries)
+        })
+    }
+
     /// Gives the root of the source's package.
     async fn mount_local(&mut self, source: &str) -> Result<String> {
         if Format::of_file(source).is_some() {
             self.assembly
-                .mount_local(source)
+                .mount_local(source, Extent::Whole)
                 .await
                 .map_err(|error| error.about(format_args!("source {source}")))?;
             self.require_manifest(source).map_err(|error| error.about(format_args!("source {source}")))?;

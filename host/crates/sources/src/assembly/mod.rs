@@ -9,12 +9,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use command::{for_command, with_dependencies};
-pub(crate) use function::{for_local_dependencies, for_request};
+pub(crate) use function::for_request;
 
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Disk, Roots, Trail};
+use crate::local::{self, Disk, Extent, Roots, Trail};
 use crate::package::{Declaration, MANIFEST, Manifest, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Input, Loaded, Origin, Store};
@@ -42,6 +42,8 @@ struct Assembly<'a> {
     credentials: &'a Credentials,
     insecure: bool,
     deadline: Option<Instant>,
+    /// How much to survey of a path dependency that the store does not hold whole.
+    dependency_extent: Extent,
     files: Files,
     inputs: Vec<Input>,
     /// The size of all mounted trees.
@@ -57,6 +59,7 @@ impl<'a> Assembly<'a> {
             credentials,
             insecure: false,
             deadline: None,
+            dependency_extent: Extent::Whole,
             files: Files::default(),
             inputs: Vec::new(),
             bytes: 0,
@@ -79,15 +82,17 @@ impl<'a> Assembly<'a> {
         }
         let (roots, source) = (self.roots.clone(), absolute.to_owned());
         let directory = blocking(move || local::package_directory(&roots, &source)).await?;
-        self.mount_local(&directory).await
+        self.mount_local(&directory, Extent::Whole).await
     }
 
     /// Mounts a local directory, or what a local archive holds.
-    async fn mount_local(&mut self, absolute: &str) -> Result<()> {
+    async fn mount_local(&mut self, absolute: &str, least: Extent) -> Result<()> {
         self.roots.check(absolute)?;
         if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
-            let origin = Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() };
-            let tree = self.load(origin).await?;
+            let origin =
+                |extent| Origin::Local { roots: self.roots.clone(), path: absolute.to_owned(), extent };
+            let extent = if self.context.store.holds(&origin(Extent::Whole)) { Extent::Whole } else { least };
+            let tree = self.load(origin(extent)).await?;
             self.mount(tree)?;
         } else {
             let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());

@@ -106,7 +106,7 @@ impl Deferred {
             }
             Ok(None) | Err(_) => {
                 self.reader.doubted.store(true, Relaxed);
-                Err(Error::new(ErrorKind::Changed, "it keeps changing while it is read"))
+                Err(Error::new(ErrorKind::Outdated, "it keeps changing while it is read"))
             }
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::deferred::{Deferred, Reader};
 use super::roots::Roots;
-use super::survey::{Survey, unreadable};
+use super::survey::{Extent, Survey, unreadable};
 use crate::allowance::Allowance;
 use crate::archive::Format;
 use crate::error::{Error, Result};
@@ -33,12 +33,13 @@ pub(crate) fn package_directory(roots: &Roots, source: &str) -> Result<String> {
 pub(crate) fn load(
     roots: &Arc<Roots>,
     source: &str,
+    extent: Extent,
     known: Option<&str>,
     allowance: &Allowance,
 ) -> Result<Option<Loaded>> {
     roots.check(source)?;
     let reader = Reader::new(roots.clone());
-    let take_survey = || Survey::take(&roots.open(), &reader, source, allowance.limits());
+    let take_survey = || Survey::take(&roots.open(), &reader, source, extent, allowance.limits());
     let mut survey = take_survey()?;
     if Some(survey.version().as_str()) == known {
         return Ok(None);
@@ -72,6 +73,7 @@ fn unpack<'a>(source: &'a str, node: Node, allowance: &Allowance) -> Result<(&'a
         (file @ Node::File(_), None) => {
             Ok((path::parent(source).unwrap_or("/"), Tree::new([(path::name(source).to_owned(), file)])))
         }
+        (Node::Unsurveyed, _) => unreachable!("a survey lists the directory that it starts from"),
         (Node::Unreadable(reason), _) => Err(Error::refused(&*reason).about(source)),
     }
 }

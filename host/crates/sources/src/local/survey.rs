@@ -12,6 +12,16 @@ use crate::allowance::Tally;
 use crate::error::{Error, Result};
 use crate::{File, Limits, Node, Tree};
 
+/// A glance lists no further directory once it has seen this many names.
+const GLANCE_NAMES: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    /// All of a small package, and of a large one enough for a program that does not import it.
+    Glance,
+    Whole,
+}
+
 pub(super) struct Survey {
     pub node: Node,
     /// The files to read at once: a source that is one file, and any behind a link. Those who publish
@@ -20,10 +30,23 @@ pub(super) struct Survey {
 }
 
 impl Survey {
-    pub fn take(roots: &OpenRoots, reader: &Arc<Reader>, source: &str, limits: Limits) -> Result<Self> {
+    pub fn take(
+        roots: &OpenRoots,
+        reader: &Arc<Reader>,
+        source: &str,
+        extent: Extent,
+        limits: Limits,
+    ) -> Result<Self> {
         let (real, metadata) = roots.follow(Path::new(source)).map_err(|error| unreadable(source, &error))?;
-        let mut walk =
-            Walk { roots, reader, tally: Tally::new(limits), urgent: Vec::new(), above: Vec::new() };
+        let names_left = if extent == Extent::Glance { GLANCE_NAMES } else { usize::MAX };
+        let mut walk = Walk {
+            roots,
+            reader,
+            tally: Tally::new(limits),
+            names_left,
+            urgent: Vec::new(),
+            above: Vec::new(),
+        };
         let is_urgent = metadata.is_file() || real != Path::new(source);
         Ok(Self { node: walk.visit(real, &metadata, is_urgent)?, urgent: walk.urgent })
     }
@@ -38,6 +61,7 @@ struct Walk<'a> {
     roots: &'a OpenRoots,
     reader: &'a Arc<Reader>,
     tally: Tally,
+    names_left: usize,
     urgent: Vec<Arc<Deferred>>,
     /// The directories that are being walked, to notice a link back to one.
     above: Vec<PathBuf>,
@@ -54,6 +78,8 @@ impl Walk<'_> {
             Ok(fault(NOT_A_FILE))
         } else if self.above.contains(&real) {
             Ok(fault("it is a link to a directory that holds it"))
+        } else if self.names_left == 0 {
+            Ok(Node::Unsurveyed)
         } else {
             self.visit_directory(real, is_urgent)
         }
@@ -69,6 +95,7 @@ impl Walk<'_> {
             Ok(listed) => listed.into_iter().map(inspect).collect(),
             Err(error) => return Ok(fault(error)),
         };
+        self.names_left = self.names_left.saturating_sub(children.len());
         self.above.push(real.clone());
         let mut entries = Vec::new();
         for (inspected, child, name) in children {

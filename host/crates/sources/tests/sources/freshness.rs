@@ -186,7 +186,8 @@ async fn a_file_that_changes_before_it_is_read_is_never_served_beside_the_old_on
         change(&path);
 
         let Entry::File(file) = before.layout().files.find(&path) else { panic!("{path} was there") };
-        assert_eq!(file.read().await.unwrap_err().kind(), ErrorKind::Changed);
+        assert_eq!(before.layout().files.read(&file).await.unwrap_err().kind(), ErrorKind::Outdated);
+        assert!(before.layout().files.is_outdated());
         assert_eq!((code(&before).as_str(), ask(".").code(&resolver).await.as_str()), ("old", "new"));
     }
 }

@@ -75,6 +75,7 @@ pub struct Ask {
     pub credentials: Credentials,
     pub insecure: bool,
     pub deadline: Option<Instant>,
+    pub again: bool,
 }
 
 pub fn ask(source: impl Into<String>) -> Ask {
@@ -95,7 +96,7 @@ impl Ask {
     }
 
     pub async fn result(&self, resolver: &Resolver) -> Result<Arc<Program>, Error> {
-        let Self { source, dependencies, config, credentials, insecure, deadline } = self;
+        let Self { source, dependencies, config, credentials, insecure, deadline, again } = self;
         resolver
             .resolve(Request {
                 source,
@@ -104,6 +105,7 @@ impl Ask {
                 credentials,
                 insecure: *insecure,
                 deadline: *deadline,
+                again: *again,
             })
             .await
     }
