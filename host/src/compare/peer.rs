@@ -7,7 +7,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
 use rustls::pki_types::ServerName;
-use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
@@ -82,8 +81,7 @@ impl Peer {
 
     async fn dial(&self) -> Result<Remote> {
         let Address { host_and_port, server_name, .. } = &self.address;
-        let stream = TcpStream::connect(host_and_port).await?;
-        stream.set_nodelay(true)?;
+        let stream = Remote::dial(host_and_port).await?;
         let probed = async |mut remote: Remote| {
             // Only a call shows whether the server accepts us. Its answer is a fatal result, which is enough.
             remote.call(&RunFunctionRequest::default()).await.map(|_| remote)

@@ -1,5 +1,6 @@
 //! A function that is already running, called over gRPC.
 
+use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -35,12 +36,16 @@ impl Remote {
         let address = address.unwrap_or(target);
         let address =
             if address.starts_with(':') { format!("localhost{address}") } else { address.to_owned() };
-        let connecting = async {
-            let stream = timeout(TIMEOUT, TcpStream::connect(&address)).await??;
-            stream.set_nodelay(true)?;
-            Self::over(stream, "http", &address).await
-        };
+        let connecting =
+            async { Self::over(timeout(TIMEOUT, Self::dial(&address)).await??, "http", &address).await };
         connecting.await.with_context(|| format!("cannot connect to {target}"))
+    }
+
+    /// A stream for [`over`](Self::over), directly or beneath TLS.
+    pub async fn dial(host_and_port: &str) -> io::Result<TcpStream> {
+        let stream = TcpStream::connect(host_and_port).await?;
+        stream.set_nodelay(true)?;
+        Ok(stream)
     }
 
     pub async fn over(
