@@ -12,8 +12,9 @@ const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const GUESTS: [&str; 2] = ["kcl-component", "fkw-stand-in"];
 
 const GUEST_FLAGS: [&str; 4] = [
-    // The default stack of 1 MiB overflows before 500 KCL calls.
-    "-Clink-arg=-zstack-size=8388608",
+    // The default stack of 1 MiB overflows before 500 KCL calls. This is 8 MiB and 64 KiB, so that its top
+    // shares a page table with the heap, and the host has one less to scan after a call.
+    "-Clink-arg=-zstack-size=8454144",
     "-Ctarget-feature=+simd128,+bulk-memory",
     // Each call in the sandbox checks the stack and the time, so inlining pays more than LLVM expects.
     "-Cllvm-args=-inlinehint-threshold=900",

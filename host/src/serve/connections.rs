@@ -116,7 +116,8 @@ impl Connection {
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .serve_connection(
                     TokioIo::new(cork.clone()),
-                    service_fn(|request| routes.clone().answer(request))
+                    // Boxed, because it is large and is moved several times on its way into a task.
+                    service_fn(|request| Box::pin(routes.clone().answer(request)))
                 )
         );
         let ended = tokio::select! {
