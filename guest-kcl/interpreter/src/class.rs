@@ -132,10 +132,14 @@ impl Machine {
     }
 
     /// The class's place in `classes`, where it is loaded if it is not there yet.
+    #[inline]
     fn find_class(&self, unit: &'static Unit, index: u32) -> Result<u32> {
-        if let Some(&found) = unit.classes.borrow().get(&index) {
-            return Ok(found);
-        }
+        let found = unit.classes.borrow().get(&index).copied();
+        found.map_or_else(|| self.add_class(unit, index), Ok)
+    }
+
+    #[inline(never)]
+    fn add_class(&self, unit: &'static Unit, index: u32) -> Result<u32> {
         let class = self.nested(|| self.load_class(unit, index))?;
         let mut classes = self.classes.borrow_mut();
         classes.push(Box::leak(Box::new(class)));

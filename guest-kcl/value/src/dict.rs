@@ -75,7 +75,7 @@ impl Dict {
 
     #[inline(never)]
     pub fn get(&self, key: &Key) -> Option<Value> {
-        self.borrow().get(key).cloned()
+        self.borrow().get_inline(key).cloned()
     }
 
     /// The entries, borrowing the dict only while taking each one.

@@ -97,6 +97,7 @@ fn entry(reader: &mut Reader, mut message: Range<u32>) -> Option<Entry> {
     Some(Entry::decoded(key.unwrap_or_else(|| Key::from("")), found))
 }
 
+#[inline(always)]
 fn value(reader: &mut Reader, mut message: Range<u32>) -> Option<Value> {
     let encoded = |window, range, keeps_order| Rc::new(Encoded { window, range, keeps_order });
     let mut found = Value::None;

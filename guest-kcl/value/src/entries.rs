@@ -46,7 +46,7 @@ impl Entries {
 
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
-        if self.filter & bit(key.short_hash()) == 0 { None } else { Some(self.search(key)?.get() - 1) }
+        if self.may_have(key) { Some(self.search(key)?.get() - 1) } else { None }
     }
 
     #[inline]
@@ -57,6 +57,13 @@ impl Entries {
     #[inline]
     pub fn entry(&self, key: &Key) -> Option<&Entry> {
         self.position(key).map(|position| &self.entries[position])
+    }
+
+    /// As `get`, for a caller that would do little but pass the call on.
+    #[inline(always)]
+    pub(crate) fn get_inline(&self, key: &Key) -> Option<&Value> {
+        let found = self.may_have(key).then(|| self.search_inline(key))??;
+        Some(&self.entries[found.get() - 1].value)
     }
 
     pub fn get_str(&self, key: &str) -> Option<&Value> {
@@ -78,9 +85,14 @@ impl Entries {
 
     /// In byte order of their keys. Of two with the same key, the later stays.
     pub(crate) fn sorted(mut entries: Vec<Entry>) -> Entries {
-        if !entries.is_sorted_by(|left, right| left.key.text() < right.key.text()) {
+        // Most keys differ in their first byte, and comparing the rest is a call.
+        let order = |left: &Entry, right: &Entry| {
+            let (left, right) = (left.key.as_bytes(), right.key.as_bytes());
+            left.first().cmp(&right.first()).then_with(|| left.cmp(right))
+        };
+        if !entries.is_sorted_by(|left, right| order(left, right).is_lt()) {
             entries.reverse();
-            entries.sort_by(|left, right| left.key.text().cmp(right.key.text()));
+            entries.sort_by(order);
             entries.dedup_by(|left, right| left.key == right.key);
         }
         let filter = entries.iter().fold(0, |filter, entry| filter | bit(entry.key.short_hash()));
@@ -128,9 +140,19 @@ impl Entries {
         self.entries.iter_mut().map(|entry| &mut entry.value)
     }
 
+    #[inline(always)]
+    fn may_have(&self, key: &Key) -> bool {
+        self.filter & bit(key.short_hash()) != 0
+    }
+
     /// Counts from 1, so that the answer fits in a register. Most keys are found by their address alone.
     #[inline(never)]
     fn search(&self, key: &Key) -> Option<NonZero<usize>> {
+        self.search_inline(key)
+    }
+
+    #[inline(always)]
+    fn search_inline(&self, key: &Key) -> Option<NonZero<usize>> {
         if self.table.is_none() {
             let first = self.entries.iter().position(|entry| entry.key.short_hash() == key.short_hash())?;
             if self.entries[first].key.is_same(key) {

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::convert::Infallible;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 
 use crate::Str;
 
@@ -75,8 +75,11 @@ impl Key {
     }
 }
 
+#[inline(always)]
 fn hash_of(bytes: &[u8]) -> u32 {
-    FxBuildHasher.hash_one(bytes) as u32
+    let mut hasher = FxHasher::default();
+    hasher.write(bytes);
+    hasher.finish() as u32
 }
 
 /// `==`, but with no call for the short texts that most keys are.

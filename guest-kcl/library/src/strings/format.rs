@@ -6,11 +6,19 @@ use kcl_value::Value;
 use super::specifier;
 use crate::Arguments;
 
+const TYPICAL_FIELD_BYTES: usize = 24;
+
 pub(super) fn format(mut rest: &str, arguments: Arguments<'_>) -> Result<String> {
-    let mut out = String::with_capacity(rest.len());
+    let mut out = String::with_capacity(rest.len() + TYPICAL_FIELD_BYTES * arguments.positional.len());
     let mut fields = Fields { arguments, next: 0 };
-    while let Some(position) = rest.find(['{', '}']) {
+    while let Some(position) = rest.bytes().position(|byte| matches!(byte, b'{' | b'}')) {
         out.push_str(&rest[..position]);
+        // Nearly every field is bare.
+        if let Some(after) = rest[position..].strip_prefix("{}") {
+            specifier::write(&mut out, fields.argument("")?, "")?;
+            rest = after;
+            continue;
+        }
         let (brace, after) = rest[position..].split_at(1);
         if let Some(after) = after.strip_prefix(brace) {
             out.push_str(brace);
