@@ -12,7 +12,7 @@ use crate::allowance::Tally;
 use crate::error::{Error, Result};
 use crate::{File, Limits, Node, Tree};
 
-/// A glance lists no further directory once it has seen this many names.
+/// A glance takes in the top directory, and then others while they bring the names to no more than this.
 const GLANCE_NAMES: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,16 +86,21 @@ impl Walk<'_> {
     }
 
     fn visit_directory(&mut self, real: PathBuf, is_urgent: bool) -> Result<Node> {
+        let listed = match self.roots.list(&real) {
+            Ok(listed) => listed,
+            Err(error) => return Ok(fault(error)),
+        };
+        let has_room = listed.len() <= self.names_left || self.above.is_empty();
+        self.names_left = self.names_left.saturating_sub(listed.len());
+        if !has_room {
+            return Ok(Node::Unsurveyed);
+        }
         // Inspecting them all first closes the directory before the walk goes deeper.
         let inspect = |(name, entry): (String, _)| {
             let child = real.join(&name);
             (self.roots.inspect_listed(&child, &entry), child, name)
         };
-        let children: Vec<_> = match self.roots.list(&real) {
-            Ok(listed) => listed.into_iter().map(inspect).collect(),
-            Err(error) => return Ok(fault(error)),
-        };
-        self.names_left = self.names_left.saturating_sub(children.len());
+        let children: Vec<_> = listed.into_iter().map(inspect).collect();
         self.above.push(real.clone());
         let mut entries = Vec::new();
         for (inspected, child, name) in children {
