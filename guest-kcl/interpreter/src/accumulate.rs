@@ -73,7 +73,8 @@ impl Machine {
             && container.entry_at(position).value.is_same(old)
             && !may_hold(more, &container, Depth::TOP)
         {
-            container.entry_at(position).value = Value::Undefined;
+            // If `old` holds its own container, copying it has to fail as it would have, not meet a gap.
+            container.entry_at(position).value = Value::Dict(container.clone());
         }
         Ok(())
     }
