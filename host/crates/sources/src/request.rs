@@ -18,7 +18,7 @@ pub struct Request<'a> {
     /// The `allow-insecure-source` annotation: plain HTTP and unverified TLS, for this request alone.
     pub insecure: bool,
     pub deadline: Option<Instant>,
-    /// The last program for this request turned out to lack files. This one is made anew, and lacks none.
+    /// The last attempt met outdated files. The program is made anew, from whole surveys.
     pub again: bool,
 }
 
