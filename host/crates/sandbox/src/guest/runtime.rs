@@ -23,6 +23,8 @@ pub(super) const MAX_TABLE_ELEMENTS: usize = 20_000;
 const MODULES_PER_COMPONENT: u32 = 3;
 const TABLES_PER_COMPONENT: u32 = 2;
 
+const SEAL_ATTEMPTS: usize = 4;
+
 /// Opens all that Wasmtime needs of the system, so the process can be confined afterwards.
 pub(super) fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Result<InstancePre<State>> {
     // Where the kernel hands out huge pages unasked, a call that touches one byte has 2 MiB zeroed.
@@ -33,10 +35,15 @@ pub(super) fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Resul
     let component = precompiled
         .load(&pooled)
         .or_else(|_| precompiled.load(&config(InstanceAllocationStrategy::OnDemand)))?;
-    component.initialize_copy_on_write_image()?;
+    // Linux now and then refuses to seal the image's memory file, and each attempt makes a new one.
+    first_success(SEAL_ATTEMPTS, || component.initialize_copy_on_write_image())?;
     let mut linker = Linker::new(component.engine());
     imports::add_to_linker(&mut linker)?;
     linker.instantiate_pre(&component)
+}
+
+fn first_success<E>(attempts: usize, mut attempt: impl FnMut() -> Result<(), E>) -> Result<(), E> {
+    (1..attempts).fold(attempt(), |outcome, _| outcome.or_else(|_| attempt()))
 }
 
 fn config(allocation: InstanceAllocationStrategy) -> Config {
@@ -57,4 +64,16 @@ fn pool(slots: u32, warm_memory: usize) -> PoolingAllocationConfig {
         pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(warm_memory);
     }
     pool
+}
+
+#[test]
+fn attempts_end_at_the_first_success_or_give_the_last_failure() {
+    for (failures, expected) in [(0, (Ok(()), 1)), (3, (Ok(()), 4)), (9, (Err(4), 4))] {
+        let mut made = 0;
+        let outcome = first_success(4, || {
+            made += 1;
+            if made <= failures { Err(made) } else { Ok(()) }
+        });
+        assert_eq!((outcome, made), expected);
+    }
 }
