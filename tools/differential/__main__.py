@@ -28,10 +28,13 @@ class Comparison:
         arguments = ["-D", f"params={PARAMS}"]
         return self.official.run(self.directory, arguments), run_ours(self.binary, self.directory, arguments)
 
-    def report(self, name: str, program: Node, kind: str) -> None:
+    def report(self, name: str, program: Node, kind: str, first_answers: tuple[Answer, Answer]) -> None:
         program = shrink(program, lambda smaller: difference(*self.answers(smaller)) == kind)
-        print(f"=== {kind}: program {name}\n{program}")
-        for side, answer in zip(("official", "ours"), self.answers(program), strict=True):
+        answers, remark = self.answers(program), ""
+        if difference(*answers) != kind:
+            answers, remark = first_answers, ", which did not repeat"
+        print(f"=== {kind}: program {name}{remark}\n{program}")
+        for side, answer in zip(("official", "ours"), answers, strict=True):
             printed = f" printing {answer.printed!r}" if answer.printed else ""
             print(f"--- {side}: {answer.output or ' '.join(answer.error.split())[:400]}{printed}", flush=True)
 
@@ -56,7 +59,7 @@ def main() -> int:
             if (kind := difference(official, ours)) is not None:
                 differences[kind] += 1
                 if differences[kind] <= options.shrink:
-                    comparison.report(name, program, kind)
+                    comparison.report(name, program, kind, (official, ours))
                 else:
                     print(f"=== {kind}: program {name}", flush=True)
     print(f"{options.programs} programs: the official evaluator accepted {accepted} and crashed on {crashed}")
