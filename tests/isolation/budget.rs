@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tokio::task::JoinSet;
 
+use crate::percentile;
 use crate::support::{Call, Server, assert_contains, fatal};
-use crate::{memory, percentile};
 
 const PROGRAMS: usize = 64;
 const GREEDY: &str =
@@ -31,7 +31,7 @@ pub async fn run() {
             tokio::time::sleep(Duration::from_millis(2)).await;
             std::iter::from_fn(|| greedy.try_join_next()).for_each(Result::unwrap);
         }
-        let (peak, after) = (memory(&server, "VmHWM"), memory(&server, "VmRSS"));
+        let (peak, after) = (server.memory("VmHWM"), server.memory("VmRSS"));
         println!(
             "budget: {tenants} greedy tenants; peak {peak:.0} MiB, then {after:.0} MiB; \
              {} quiet calls, none failed, median {:.1?}, p99 {:.1?}",

@@ -12,8 +12,6 @@ mod support;
 
 use std::time::Duration;
 
-use support::Server;
-
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -32,13 +30,6 @@ async fn main() {
     if chosen("soak") {
         soak::run(given("--strace")).await;
     }
-}
-
-/// A field of the server's `/proc/PID/status`, such as `VmRSS`, in MiB.
-fn memory(server: &Server, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-    line.trim_matches(|character: char| !character.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
 }
 
 fn percentile(times: &mut [Duration], percent: usize) -> Duration {

@@ -8,7 +8,6 @@ use fastrand::Rng;
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use crate::memory;
 use crate::support::{Call, Client, ENDLESS, Server, assert_contains, fatal};
 
 const STAGES: u64 = 10;
@@ -34,7 +33,7 @@ pub async fn run(under_strace: bool) {
             connections.spawn(send_all(server.client(), first..first + share));
         }
         connections.join_all().await;
-        let (sent, now) = ((stage + 1) * REQUESTS_PER_STAGE, memory(&server, "VmRSS"));
+        let (sent, now) = ((stage + 1) * REQUESTS_PER_STAGE, server.memory("VmRSS"));
         println!("soak: {sent} requests, {now:.1} MiB resident, {:.0?}", start.elapsed());
         resident.push(now);
     }

@@ -5,6 +5,7 @@
 
 mod bindings;
 mod imports;
+mod pages;
 mod precompiled;
 mod runtime;
 mod state;
@@ -16,6 +17,7 @@ use wasmtime::component::{InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 pub(crate) use self::bindings::types as wit;
+use self::pages::{Noting, Pages};
 pub(crate) use self::precompiled::Precompiled;
 use self::state::State;
 pub(crate) use self::surroundings::{MAX_PATH, Surroundings};
@@ -114,9 +116,16 @@ impl Guest {
             Ok(UpdateDeadline::Yield(1))
         });
         let instance = self.evaluator.instantiate_async(&mut store).await.map_err(explain)?;
-        let function = instance.get_typed_func::<(&A,), (Result<T, wit::Diagnostic>,)>(&mut store, export);
+        let function = instance.get_typed_func::<_, (Result<T, wit::Diagnostic>,)>(&mut store, export);
+        #[expect(unsafe_code)]
+        // SAFETY: it is declared after the store and outlives the call, and `load` bounds the length.
+        let pages = unsafe { Pages::new(max_memory) };
+        let function = function.map_err(explain)?;
         let (answer,) =
-            function.map_err(explain)?.call_async(&mut store, (argument,)).await.map_err(explain)?;
+            function.call_async(&mut store, (Noting(argument, &pages),)).await.map_err(explain)?;
+        if !matches!(answer, Err(wit::Diagnostic { kind: wit::DiagnosticKind::Limit, .. })) {
+            pages.keep();
+        }
         Ok(answer)
     }
 
