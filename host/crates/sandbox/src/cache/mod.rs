@@ -3,7 +3,7 @@
 mod flight;
 
 use std::any::Any;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, Weak};
 
 use fkw_sources::Digest;
@@ -37,7 +37,8 @@ pub(crate) struct Cache {
 
 #[derive(Default)]
 struct State {
-    entries: HashMap<Digest, Entry>,
+    /// A hash table that entries keep passing through doubles once more, long after it is full.
+    entries: BTreeMap<Digest, Entry>,
     /// The next to be considered for eviction comes first.
     order: VecDeque<Digest>,
     flights: HashMap<Digest, Weak<Flight<Value>>>,
