@@ -39,10 +39,6 @@ struct State {
     running_early: Cell<u32>,
     /// Changes whenever the attribute is given a value that does not build on its old one.
     lineage: Cell<u32>,
-    /// How often the value has been read since it was last held to `annotation`. None if it never was.
-    reads: Cell<Option<u8>>,
-    /// How many leading parts of the value about to be assigned are known to fit already.
-    fitting: Cell<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -115,25 +111,17 @@ impl Object {
         }
     }
 
-    /// Lets go of the value that an assignment is about to replace, unless converting the new one could
-    /// call a lambda that reads it. The new one starts with `kept` parts of `old`.
-    pub fn release(self: &Rc<Self>, key: &Key, old: &Value, kept: usize) {
-        let Some(position) = self.class.position(key) else { return };
-        let state = &self.states[position];
+    /// Lets go of a value that is about to be replaced, so that one that builds on it need not copy it to
+    /// be tested. It stays if converting the new one could call a lambda that reads it.
+    fn release(self: &Rc<Self>, position: usize) {
         let is_captured = Rc::strong_count(self) > 1;
-        if is_captured && state.annotation.get().is_some_and(Type::names_a_schema) {
-            return;
-        }
-        let was_current = std::mem::take(&mut self.values.entry_at(position).value).is_same(old);
-        // Any reader but this assignment may have changed a part.
-        if was_current && !old.is_shared() && state.reads.get() == Some(1) {
-            state.fitting.set(kept);
+        if !is_captured || !self.states[position].annotation.get().is_some_and(Type::names_a_schema) {
+            self.values.entry_at(position).value.assign(Value::Undefined);
         }
     }
 
     #[inline]
     fn current(&self, position: usize) -> Value {
-        self.states[position].reads.update(|reads| reads.map(|reads| reads.saturating_add(1)));
         self.values.borrow()[position].value.clone()
     }
 
@@ -226,7 +214,6 @@ impl Machine {
                 .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
         object.states[position].annotation.set(Some(&attribute.annotation));
-        object.states[position].reads.set(None);
         if let Some(default) = &attribute.default
             && configured.as_ref().is_none_or(|entry| entry.edit != Edit::REPLACE)
         {
@@ -248,7 +235,7 @@ impl Machine {
     /// Runs an assignment. The value is None if the statement changed the attribute in place.
     pub fn write_attribute(
         &self,
-        object: &Object,
+        object: &Rc<Object>,
         key: &Key,
         value: Option<Value>,
         statement: &Statement,
@@ -257,6 +244,7 @@ impl Machine {
         let Some(position) = object.class.position(key) else { return Ok(()) };
         if let Some(value) = value {
             self.watch_for_repeat(key, &object.states[position].lineage, statement, frame);
+            object.release(position);
             let value =
                 self.conform_attribute(object, position, value, frame.place(statement.span), frame)?;
             object.replace(position, value);
@@ -279,7 +267,6 @@ impl Machine {
                 let mut slot = object.values.entry_at(position);
                 slot.value.assign(entry.value);
                 slot.edit = Edit::REPLACE.after(slot.edit);
-                state.reads.set(None);
             }
             Some(entry) => {
                 let site = object.site.of(&entry.key);
@@ -326,17 +313,9 @@ impl Machine {
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let state = &object.states[position];
-        let fitting = state.fitting.take();
-        let Some(annotation) = state.annotation.get() else { return Ok(value) };
+        let Some(annotation) = object.states[position].annotation.get() else { return Ok(value) };
         let (schema, key) = (&object.class.code.name, &object.class.blank[position].key);
-        let subject = format_args!("the attribute '{key}' of {schema}");
-        let value = match fitting {
-            0 => self.conform(value, annotation, site, &subject, frame)?,
-            _ => self.conform_rest(value, fitting, annotation, site, &subject, frame)?,
-        };
-        state.reads.set(Some(0));
-        Ok(value)
+        self.conform(value, annotation, site, &format_args!("the attribute '{key}' of {schema}"), frame)
     }
 
     /// Fails unless the decorator says `strict=False`.

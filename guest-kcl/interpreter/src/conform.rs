@@ -1,6 +1,5 @@
 //! Where a value meets an annotation: dicts become instances, and the result has to fit.
 
-use std::cell::RefMut;
 use std::fmt::Display;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
@@ -26,7 +25,7 @@ impl Machine {
     pub fn conform(
         &self,
         value: Value,
-        annotation: &Type,
+        annotation: &'static Type,
         site: Place,
         subject: &dyn Display,
         frame: &Frame<'_>,
@@ -37,41 +36,15 @@ impl Machine {
         self.convert_and_test(value, annotation, Instances::Any, site, subject, frame)
     }
 
-    /// As `conform`, for a list or a dict that nothing else holds, and whose first parts already fit.
-    #[inline(never)]
-    pub fn conform_rest(
-        &self,
-        value: Value,
-        fitting: usize,
-        annotation: &Type,
-        site: Place,
-        subject: &dyn Display,
-        frame: &Frame<'_>,
-    ) -> Result<Value> {
-        let (length, item, part_at): (_, _, &dyn Fn(usize) -> _) = match (&value, annotation) {
-            (Value::List(list), Type::List(item)) => (list.len(), item, &|at| list.item_at(at)),
-            (Value::Dict(dict), Type::Dict(item)) => {
-                (dict.len(), item, &|at| RefMut::map(dict.entry_at(at), |entry| &mut entry.value))
-            }
-            _ => return self.conform(value, annotation, site, subject, frame),
-        };
-        let mut all_fit = true;
-        for position in fitting..length {
-            let part = std::mem::take(&mut *part_at(position));
-            let part = self.convert(part, item, site, frame)?;
-            all_fit &= self.fits(&part, item, Instances::Any)?;
-            *part_at(position) = part;
-        }
-        if all_fit {
-            Ok(value)
-        } else {
-            Err(self.mismatch(&value, annotation, Instances::Any, subject)?.at(site))
-        }
-    }
-
     /// `value as T`
     #[inline(never)]
-    pub fn cast(&self, value: Value, annotation: &Type, site: Place, frame: &Frame<'_>) -> Result<Value> {
+    pub fn cast(
+        &self,
+        value: Value,
+        annotation: &'static Type,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
         self.convert_and_test(value, annotation, Instances::Exact, site, &"the value before 'as'", frame)
     }
 
@@ -79,17 +52,27 @@ impl Machine {
     fn convert_and_test(
         &self,
         value: Value,
-        annotation: &Type,
+        annotation: &'static Type,
         instances: Instances,
         site: Place,
         subject: &dyn Display,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let value = self.convert(value, annotation, site, frame)?;
-        if self.fits(&value, annotation, instances)? {
-            return Ok(value);
-        }
-        Err(self.mismatch(&value, annotation, instances, subject)?.at(site))
+        let (value, fits) = match described_parts(&value, annotation) {
+            Some(item) if instances == Instances::Any => value.with_fitted_parts(item, |part| {
+                if plainly_fits(part, item) {
+                    return Ok(true);
+                }
+                *part = self.convert(std::mem::take(part), item, site, frame)?;
+                self.fits(part, item, instances)
+            })?,
+            _ => {
+                let value = self.convert(value, annotation, site, frame)?;
+                let fits = self.fits(&value, annotation, instances)?;
+                (value, fits)
+            }
+        };
+        if fits { Ok(value) } else { Err(self.mismatch(&value, annotation, instances, subject)?.at(site)) }
     }
 
     /// Copies each list and dict that the annotation describes, making instances where it can.
@@ -248,6 +231,16 @@ fn is_listed(text: &str, annotation: &Type) -> bool {
     let members =
         if let Type::Union(members) = annotation { members } else { std::slice::from_ref(annotation) };
     members.iter().any(|member| matches!(member, Type::StrLiteral(literal) if same_text(literal, text)))
+}
+
+/// The type that the annotation gives to the parts of this list or dict, unless that is `any`.
+fn described_parts<'a>(value: &Value, annotation: &'a Type) -> Option<&'a Type> {
+    let item = match (value, annotation) {
+        (Value::List(_), Type::List(item)) => item,
+        (Value::Dict(dict), Type::Dict(item)) if !dict.is_instance() => item,
+        _ => return None,
+    };
+    (!matches!(**item, Type::Any)).then_some(item)
 }
 
 /// A copy of a list or a dict that the annotation describes, with `change` applied to each part.

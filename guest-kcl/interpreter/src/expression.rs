@@ -123,7 +123,7 @@ impl Machine {
     fn cast_expression(
         &self,
         value: &'static Expr,
-        annotation: &Type,
+        annotation: &'static Type,
         span: &Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {

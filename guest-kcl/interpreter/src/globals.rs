@@ -157,18 +157,6 @@ impl Machine {
         }
     }
 
-    /// Lets go of the values that `write_global` is about to replace.
-    pub fn release_global(&self, name: &Name, statement: &Statement, frame: &Frame<'_>) {
-        if self.locals.is_in_scope() {
-            return;
-        }
-        let global = &frame.unit.globals[name.symbol as usize];
-        global.current.take();
-        if global.running_early.get() == 0 && self.settles_anew(global, statement) {
-            global.settled.take();
-        }
-    }
-
     fn settles_anew(&self, global: &Global, statement: &Statement) -> bool {
         let ran_early = match statement.kind {
             StatementKind::Update { .. } => &global.ran_early,

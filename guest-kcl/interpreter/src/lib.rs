@@ -4,7 +4,6 @@
 //! the call. That is why it is leaked: `&'static` references to it cost nothing to copy.
 
 mod access;
-mod accumulate;
 mod arithmetic;
 mod attributes;
 mod call;

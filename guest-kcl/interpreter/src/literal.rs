@@ -1,8 +1,8 @@
 //! List and config literals.
 
 use kcl_diagnostic::{Diagnostic, Result};
-use kcl_ir::{Entry, EntryKey, Item, KeyValue, Symbol};
-use kcl_value::{Depth, Dict, Entries, Key, Value};
+use kcl_ir::{Entry, EntryKey, Expr, Item, KeyValue, Symbol};
+use kcl_value::{Depth, Dict, Entries, Key, List, Value};
 
 use crate::locals::{LocalSlot, Rank};
 use crate::machine::{Frame, Machine};
@@ -11,27 +11,35 @@ use crate::merge::Merge;
 impl Machine {
     #[inline(never)]
     pub fn list(&self, items: &'static [Item], frame: &Frame<'_>) -> Result<Value> {
+        let (start, items) = match items {
+            [Item::Unpack(first), rest @ ..] => (Some(self.unpacked(first, frame)?.unshared()), rest),
+            _ => (None, items),
+        };
         let mut values = Vec::with_capacity(items.len());
         self.add_items(&mut values, items, frame)?;
-        Ok(values.into())
+        let Some(start) = start else { return Ok(values.into()) };
+        start.append(values);
+        Ok(Value::List(start))
+    }
+
+    /// `*operand`
+    #[inline(never)]
+    fn unpacked(&self, operand: &'static Expr, frame: &Frame<'_>) -> Result<List> {
+        match self.evaluate(operand, frame)? {
+            Value::List(list) => Ok(list),
+            Value::Dict(dict) => {
+                Ok(List::new(dict.iter().map(|entry| Value::Str(entry.key.text().clone())).collect()))
+            }
+            Value::None | Value::Undefined => Ok(List::default()),
+            other => Err(cannot_unpack("a list or a dict", "*", &other).at(frame.place(operand.span))),
+        }
     }
 
     fn add_items(&self, values: &mut Vec<Value>, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
         for item in items {
             match item {
                 Item::Value(value) => values.push(self.evaluate(value, frame)?),
-                Item::Unpack(operand) => match self.evaluate(operand, frame)? {
-                    Value::List(list) => values.extend(list.into_items()),
-                    Value::Dict(dict) => {
-                        values.extend(dict.iter().map(|entry| Value::Str(entry.key.text().clone())))
-                    }
-                    Value::None | Value::Undefined => {}
-                    other => {
-                        return Err(
-                            cannot_unpack("a list or a dict", "*", &other).at(frame.place(operand.span))
-                        );
-                    }
-                },
+                Item::Unpack(operand) => values.extend(self.unpacked(operand, frame)?.into_items()),
                 Item::If { condition, then, otherwise } => {
                     self.add_items(
                         values,
@@ -91,7 +99,7 @@ impl Machine {
     #[inline(never)]
     fn add_entries(
         &self,
-        dict: Dict,
+        mut dict: Dict,
         entries: &'static [Entry],
         rank: Rank,
         frame: &Frame<'_>,
@@ -113,18 +121,25 @@ impl Machine {
                     (Value::Dict(self.add_entries(own, branch, rank, frame)?), condition.span)
                 }
             };
-            self.unpack(&dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;
+            dict = self.unpack(dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;
         }
         Ok(dict)
     }
 
-    fn unpack(&self, dict: &Dict, operand: Value, frame: &Frame<'_>) -> Result<()> {
+    fn unpack(&self, dict: Dict, operand: Value, frame: &Frame<'_>) -> Result<Dict> {
         match operand.detached()? {
+            // Only an entry with an index does more to an empty dict than join it.
+            Value::Dict(operand)
+                if dict.is_empty() && !operand.is_instance() && !self.has_indexed_entries.get() =>
+            {
+                Ok(operand)
+            }
             Value::Dict(operand) => operand
                 .into_entries()
                 .into_iter()
-                .try_for_each(|entry| self.merge_entry(dict, entry, Merge::LITERAL, Depth::TOP, frame)),
-            Value::None | Value::Undefined => Ok(()),
+                .try_for_each(|entry| self.merge_entry(&dict, entry, Merge::LITERAL, Depth::TOP, frame))
+                .map(|()| dict),
+            Value::None | Value::Undefined => Ok(dict),
             other => Err(cannot_unpack("a dict or an instance", "**", &other)),
         }
     }
@@ -146,6 +161,9 @@ impl Machine {
             EntryKey::Unread(key) | EntryKey::Bare(key, _) | EntryKey::Quoted(key, _) => key.clone(),
             EntryKey::Computed(key) => computed_key(self.evaluate(key, frame)?),
         };
+        if entry.edit.index().is_some() {
+            self.has_indexed_entries.set(true);
+        }
         self.merge_entry(
             dict,
             kcl_value::Entry { key, value, edit: entry.edit },
@@ -156,7 +174,8 @@ impl Machine {
         .map_err(|error| error.at(frame.place(entry.value.span)))?;
         // After a loop variable has served as a key, this hides it behind Undefined.
         if let EntryKey::Bare(name, symbol) | EntryKey::Quoted(name, symbol) = &entry.key {
-            self.locals.set(slot(symbol), dict.get(name).unwrap_or_default(), rank);
+            let value = dict.position(name).map(|position| dict.entry_at(position).value.clone());
+            self.locals.set(slot(symbol), value.unwrap_or_default(), rank);
         }
         Ok(())
     }

@@ -8,7 +8,6 @@ use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, St
 use kcl_value::{Key, Value};
 
 use crate::access;
-use crate::accumulate::accumulation;
 use crate::attributes::Object;
 use crate::locals::Rank;
 use crate::machine::{Frame, Machine};
@@ -118,15 +117,7 @@ impl Machine {
     ) -> Result<Value> {
         let Some((last, others)) = targets.split_last() else { return Ok(Value::Undefined) };
         self.assigning(&last.name.key, || {
-            let mut value = match accumulation(statement) {
-                Some((old, operator, operand)) => {
-                    let site = frame.place(old.span.to(operand.span));
-                    let (old, operand) = (self.evaluate(old, frame)?, self.evaluate(operand, frame)?);
-                    self.release_if_growing(last, (&old, operator, &operand), statement, block, frame)?;
-                    self.combine(old, operator, &operand, site, frame).map_err(|error| error.at(site))?
-                }
-                None => self.evaluate(value, frame)?,
-            };
+            let mut value = self.evaluate(value, frame)?;
             if let Some(annotation) = annotation {
                 value = self.conform(
                     value,
@@ -169,7 +160,6 @@ impl Machine {
     ) -> Result<Value> {
         let operand = self.evaluate(operand, frame)?;
         let old = self.follow(&target.name, &target.steps, frame)?;
-        self.release_if_growing(target, (&old, operator, &operand), statement, block, frame)?;
         let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.store(target, value, statement, block, frame).map(|()| result)
@@ -190,7 +180,7 @@ impl Machine {
         self.write(name, value, statement, block, frame).map(|()| result)
     }
 
-    pub fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
+    fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
         steps.iter().try_fold(self.read(name, frame)?, |value, step| match step {
             Step::Member(key) => access::member(&value, key),
             Step::Index(index) => access::index(&value, &self.evaluate(index, frame)?),

@@ -1,8 +1,17 @@
-//! The deep copy that an assignment makes.
+//! Copies: the deep one that an assignment makes, and the shallow one that `+` makes.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use kcl_diagnostic::Result;
 
-use crate::{Depth, Dict, List, Value};
+use crate::collection::{Collection, Parts};
+use crate::deferred::{Deferred, Draft};
+use crate::seal::Seal;
+use crate::{Depth, Value};
+
+/// Fewer parts than this are copied at once, which costs less than putting it off.
+const FEWEST_DEFERRED: usize = 8;
 
 impl Value {
     /// The same value, sharing no list or dict with any other.
@@ -18,37 +27,134 @@ impl Value {
     #[inline(always)]
     fn detach(&mut self, depth: Depth) -> Result<()> {
         match self {
-            Value::List(list) => detach_list(list, depth.deeper()?),
-            Value::Dict(dict) => detach_dict(dict, depth.deeper()?),
+            Value::List(list) => list.0.detach(depth.deeper()?),
+            Value::Dict(dict) => dict.0.detach(depth.deeper()?),
             _ => Ok(()),
         }
     }
+
+    /// As `detach`, for a second handle to a private value. That cannot hold itself, so this cannot fail.
+    pub(crate) fn detach_private(&mut self) {
+        match self {
+            Value::List(list) => list.0.detach_private(),
+            Value::Dict(dict) => dict.0.detach_private(),
+            _ => {}
+        }
+    }
+
+    /// Whether it shares no cell, at any depth, with any other value. False may be wrong.
+    pub(crate) fn is_private(&self) -> bool {
+        self.is_private_at(Depth::TOP)
+    }
+
+    fn is_private_at(&self, depth: Depth) -> bool {
+        match self {
+            Value::List(list) => depth.deeper().is_ok_and(|depth| list.0.is_private(depth)),
+            Value::Dict(dict) => depth.deeper().is_ok_and(|depth| dict.0.is_private(depth)),
+            _ => true,
+        }
+    }
 }
 
-fn detach_list(list: &mut List, depth: Depth) -> Result<()> {
-    if let Some(encoded) = list.encoded() {
-        if list.is_shared() {
-            *list = List::undecoded(encoded);
+impl<P: Parts> Collection<P> {
+    /// This collection if nothing else holds it, or else a shallow copy.
+    pub fn unshared(self) -> Self {
+        if !self.is_shared() {
+            return self;
         }
-        return Ok(());
+        let Some((parts, seal)) = self.give_up_parts() else { return Collection::new(self.into_parts()) };
+        let hidden = Collection::new(parts);
+        hidden.0.seal.set(seal);
+        self.defer(Deferred::Shallow(hidden.clone()));
+        Collection::deferring(Deferred::Shallow(hidden))
     }
-    if list.is_shared() {
-        let items = list.borrow().clone();
-        *list = List::new(items);
-    }
-    list.seal(|item| item.detach(depth))
-}
 
-fn detach_dict(dict: &mut Dict, depth: Depth) -> Result<()> {
-    if let Some(encoded) = dict.encoded() {
-        if dict.is_shared() {
-            *dict = Dict::undecoded(encoded);
+    fn detach(&mut self, depth: Depth) -> Result<()> {
+        if self.is_shared() {
+            *self = self.copy(&|part| part.is_private_at(depth));
         }
-        return Ok(());
+        if self.is_deferred() {
+            self.detach_deferred(depth)?;
+        }
+        let mut own = self.0.own.borrow_mut();
+        let unsealed = own.as_mut_slice().iter_mut().skip(self.0.seal.get().private);
+        unsealed.map(P::value_of).try_for_each(|value| value.detach(depth))?;
+        self.0.seal.update(|seal| Seal { private: own.as_slice().len(), ..seal });
+        Ok(())
     }
-    if dict.is_shared() {
-        let entries = dict.borrow().clone();
-        *dict = Dict::new(entries);
+
+    #[inline(never)]
+    fn detach_deferred(&self, depth: Depth) -> Result<()> {
+        match &mut *self.0.deferred.borrow_mut() {
+            Some(Deferred::Shallow(hidden)) => hidden.detach(depth),
+            Some(Deferred::Deep(draft)) => {
+                draft.changed.values_mut().try_for_each(|part| P::value_of(part).detach(depth))
+            }
+            Some(Deferred::Encoded(_)) | None => Ok(()),
+        }
     }
-    dict.seal(|value| value.detach(depth))
+
+    fn detach_private(&mut self) {
+        *self = self.copy(&|_| true);
+        let mut own = self.0.own.borrow_mut();
+        own.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private());
+        self.0.seal.update(|seal| Seal { private: own.as_slice().len(), ..seal });
+    }
+
+    /// A copy whose own parts, and whose draft's changed ones, still have to be detached.
+    #[inline]
+    fn copy(&self, is_private: &dyn Fn(&Value) -> bool) -> Self {
+        if self.is_deferred()
+            && let Some(encoded) = self.encoded()
+        {
+            return Collection::deferring(Deferred::Encoded(encoded));
+        }
+        match self.give_up_parts() {
+            Some((parts, seal)) => self.freeze(parts, seal, is_private),
+            None => Collection::new(self.borrow().clone()),
+        }
+    }
+
+    /// Makes this collection a draft of the parts that it gave up, and gives another.
+    #[inline(never)]
+    fn freeze(&self, mut parts: P, seal: Seal, is_private: &dyn Fn(&Value) -> bool) -> Self {
+        // A part that something else holds can still change, and only the original may see that.
+        let mut changed = BTreeMap::new();
+        for (position, part) in parts.as_mut_slice().iter_mut().enumerate().skip(seal.private) {
+            if !is_private(P::value_of(part)) {
+                changed.insert(position, part.clone());
+                *P::value_of(part) = Value::Undefined;
+            }
+        }
+        let seal = Seal { private: parts.as_slice().len(), ..seal };
+        let draft = Box::new(Draft { frozen: Rc::new((parts, seal)), changed });
+        self.defer(Deferred::Deep(draft.clone()));
+        Collection::deferring(Deferred::Deep(draft))
+    }
+
+    /// None if a copy is better made at once, or if the parts are being looked at.
+    #[inline]
+    fn give_up_parts(&self) -> Option<(P, Seal)> {
+        let mut own = self.whole().try_borrow_mut().ok()?;
+        let is_worthwhile = own.as_slice().len() >= FEWEST_DEFERRED && !own.is_instance();
+        is_worthwhile.then(|| (std::mem::take(&mut *own), self.0.seal.take()))
+    }
+
+    /// Seals what it finds to be so.
+    fn is_private(&self, depth: Depth) -> bool {
+        if self.is_shared() {
+            return false;
+        }
+        let is_private = |part: &mut P::Part| P::value_of(part).is_private_at(depth);
+        let is_deferred_private = match &mut *self.0.deferred.borrow_mut() {
+            Some(Deferred::Shallow(hidden)) => hidden.is_private(depth),
+            Some(Deferred::Deep(draft)) => draft.changed.values_mut().all(is_private),
+            Some(Deferred::Encoded(_)) | None => true,
+        };
+        let (mut own, seal) = (self.0.own.borrow_mut(), self.0.seal.get());
+        let own = own.as_mut_slice();
+        let found = own.iter_mut().skip(seal.private).map(is_private).take_while(|&is_so| is_so).count();
+        self.0.seal.set(Seal { private: seal.private + found, ..seal });
+        is_deferred_private && seal.private + found == own.len()
+    }
 }

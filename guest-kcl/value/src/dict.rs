@@ -1,76 +1,63 @@
-//! The dict cell.
+//! Dicts, and instances of schemas.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
-use kcl_diagnostic::Result;
-
+use crate::collection::{Collection, Parts};
+use crate::deferred::Deferred;
 use crate::encoded::Encoded;
-use crate::seal::Seal;
-use crate::undecoded::Undecoded;
 use crate::{Entries, Entry, Instance, Key, Value};
 
 /// A handle: its clones are the same dict.
 ///
 /// Hold no borrow while the program runs or another value changes, as either may be this dict.
 #[derive(Clone, Default)]
-pub struct Dict(Rc<DictCell>);
-
-#[derive(Default)]
-struct DictCell {
-    /// Until this is taken, `entries` is empty.
-    undecoded: Undecoded,
-    entries: RefCell<Entries>,
-    seal: Seal,
-}
+pub struct Dict(pub(crate) Collection<Entries>);
 
 impl Dict {
     #[inline]
     pub fn new(entries: Entries) -> Dict {
-        Dict(Rc::new(DictCell { entries: RefCell::new(entries), ..DictCell::default() }))
+        Dict(Collection::new(entries))
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> Dict {
-        Dict(Rc::new(DictCell { undecoded: Undecoded::new(encoded), ..DictCell::default() }))
+        Dict(Collection::deferring(Deferred::Encoded(encoded)))
     }
 
     #[inline]
     pub fn borrow(&self) -> Ref<'_, Entries> {
-        self.0.seal.break_at(0);
-        self.decoded().borrow()
+        self.0.borrow()
     }
 
     #[inline]
     pub fn borrow_mut(&self) -> RefMut<'_, Entries> {
-        self.0.seal.break_at(0);
-        self.decoded().borrow_mut()
+        self.0.borrow_mut()
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.decoded().borrow().len()
+        self.0.len()
     }
 
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
-        self.decoded().borrow().position(key)
+        self.0.position(|entries| entries.position(key))
     }
 
     /// Adds an entry whose key is known to be absent.
     #[inline]
     pub fn push(&self, entry: Entry) {
-        self.decoded().borrow_mut().push(entry);
+        self.0.end().push(entry);
     }
 
     /// The key has to stay as it is.
     #[inline]
     pub fn entry_at(&self, position: usize) -> RefMut<'_, Entry> {
-        self.0.seal.break_at(position);
-        RefMut::map(self.decoded().borrow_mut(), |entries| &mut entries.entries[position])
+        self.0.part_at(position)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.encoded().map_or_else(|| self.0.entries.borrow().is_empty(), |encoded| encoded.is_empty())
+        self.0.is_empty()
     }
 
     #[inline(never)]
@@ -85,62 +72,61 @@ impl Dict {
 
     /// The entries, moved out if nothing else holds the dict.
     pub fn into_entries(self) -> Entries {
-        if self.is_shared() { self.borrow().clone() } else { self.decoded().take() }
+        self.0.into_parts()
     }
 
     /// This dict if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> Dict {
-        if self.is_shared() { Dict::new(self.into_entries()) } else { self }
+        Dict(self.0.unshared())
     }
 
+    /// An instance never defers its entries.
     pub fn instance(&self) -> Option<Rc<Instance>> {
-        self.0.entries.borrow().instance.clone()
+        self.0.0.own.borrow().instance.clone()
     }
 
     #[inline]
     pub fn is_instance(&self) -> bool {
-        self.0.entries.borrow().instance.is_some()
+        self.0.0.own.borrow().is_instance()
     }
 
     pub fn is_same(&self, other: &Dict) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-
-    #[inline]
-    pub fn is_shared(&self) -> bool {
-        Rc::strong_count(&self.0) > 1
+        self.0.is_same(&other.0)
     }
 
     /// Whether it is still bytes from the host, and so holds only plain data.
     #[inline]
     pub fn is_undecoded(&self) -> bool {
-        self.0.undecoded.is_present()
+        self.0.is_undecoded()
+    }
+}
+
+impl Parts for Entries {
+    type Part = Entry;
+
+    fn decoded(encoded: &Encoded) -> Self {
+        encoded.entries()
     }
 
-    /// Gives `detach` each value that may share a cell with another.
-    pub(crate) fn seal(&self, mut detach: impl FnMut(&mut Value) -> Result<()>) -> Result<()> {
-        self.0.seal.extend_over(&mut self.decoded().borrow_mut().entries, |entry| detach(&mut entry.value))
+    fn value_of(entry: &mut Entry) -> &mut Value {
+        &mut entry.value
+    }
+
+    fn as_slice(&self) -> &[Entry] {
+        self
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [Entry] {
+        &mut self.entries
+    }
+
+    fn append(&mut self, more: Self) {
+        more.into_iter().for_each(|entry| self.push(entry));
     }
 
     #[inline]
-    pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
-        self.0.undecoded.get()
-    }
-
-    #[inline]
-    fn decoded(&self) -> &RefCell<Entries> {
-        if self.is_undecoded() {
-            self.decode();
-        }
-        &self.0.entries
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn decode(&self) {
-        if let Some(encoded) = self.0.undecoded.take() {
-            self.0.entries.replace(encoded.entries());
-        }
+    fn is_instance(&self) -> bool {
+        self.instance.is_some()
     }
 }
 

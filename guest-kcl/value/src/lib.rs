@@ -1,10 +1,12 @@
 //! KCL's values.
 //!
-//! Lists and dicts are shared mutable cells, because programs can observe aliasing. A cell holds
-//! either undecoded protobuf bytes or one decoded level, and only this crate can tell which.
+//! Lists and dicts are shared mutable cells, because programs can observe aliasing. A cell may
+//! still be protobuf bytes, or a copy that has not been made yet, and only this crate can tell.
 
+mod collection;
 mod compare;
 mod copy;
+mod deferred;
 mod depth;
 mod dict;
 mod display;
@@ -17,7 +19,6 @@ mod key;
 mod list;
 mod quantity;
 mod seal;
-mod undecoded;
 mod value;
 mod wire;
 

@@ -1,66 +1,53 @@
-//! The list cell.
+//! Lists.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
-use kcl_diagnostic::Result;
-
 use crate::Value;
+use crate::collection::{Collection, Parts};
+use crate::deferred::Deferred;
 use crate::encoded::Encoded;
-use crate::seal::Seal;
-use crate::undecoded::Undecoded;
 
 /// A handle: its clones are the same list.
 ///
 /// Hold no borrow while the program runs or another value changes, as either may be this list.
 #[derive(Clone, Default)]
-pub struct List(Rc<ListCell>);
-
-#[derive(Default)]
-struct ListCell {
-    /// Until this is taken, `items` is empty.
-    undecoded: Undecoded,
-    items: RefCell<Vec<Value>>,
-    seal: Seal,
-}
+pub struct List(pub(crate) Collection<Vec<Value>>);
 
 impl List {
     pub fn new(items: Vec<Value>) -> List {
-        List(Rc::new(ListCell { items: RefCell::new(items), ..ListCell::default() }))
+        List(Collection::new(items))
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> List {
-        List(Rc::new(ListCell { undecoded: Undecoded::new(encoded), ..ListCell::default() }))
+        List(Collection::deferring(Deferred::Encoded(encoded)))
     }
 
     #[inline]
     pub fn borrow(&self) -> Ref<'_, Vec<Value>> {
-        self.0.seal.break_at(0);
-        self.decoded().borrow()
+        self.0.borrow()
     }
 
     #[inline]
     pub fn borrow_mut(&self) -> RefMut<'_, Vec<Value>> {
-        self.0.seal.break_at(0);
-        self.decoded().borrow_mut()
+        self.0.borrow_mut()
     }
 
     pub fn len(&self) -> usize {
-        self.decoded().borrow().len()
+        self.0.len()
     }
 
     /// `other` is not this list.
     pub fn extend(&self, other: &List) {
-        self.decoded().borrow_mut().extend_from_slice(&other.borrow());
+        self.0.end().extend_from_slice(&other.borrow());
     }
 
-    pub fn item_at(&self, position: usize) -> RefMut<'_, Value> {
-        self.0.seal.break_at(position);
-        RefMut::map(self.decoded().borrow_mut(), |items| &mut items[position])
+    pub fn append(&self, items: Vec<Value>) {
+        self.0.end().extend(items);
     }
 
     pub fn is_empty(&self) -> bool {
-        self.encoded().map_or_else(|| self.0.items.borrow().is_empty(), |encoded| encoded.is_empty())
+        self.0.is_empty()
     }
 
     pub fn get(&self, index: usize) -> Option<Value> {
@@ -74,53 +61,50 @@ impl List {
 
     /// The items, moved out if nothing else holds the list.
     pub fn into_items(self) -> Vec<Value> {
-        if self.is_shared() { self.borrow().clone() } else { self.decoded().take() }
+        self.0.into_parts()
     }
 
     /// This list if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> List {
-        if self.is_shared() { List::new(self.into_items()) } else { self }
+        List(self.0.unshared())
     }
 
     pub fn is_same(&self, other: &List) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
-    }
-
-    #[inline]
-    pub fn is_shared(&self) -> bool {
-        Rc::strong_count(&self.0) > 1
+        self.0.is_same(&other.0)
     }
 
     /// Whether it is still bytes from the host, and so holds only plain data.
     #[inline]
     pub fn is_undecoded(&self) -> bool {
-        self.0.undecoded.is_present()
+        self.0.is_undecoded()
+    }
+}
+
+impl Parts for Vec<Value> {
+    type Part = Value;
+
+    fn decoded(encoded: &Encoded) -> Self {
+        encoded.items()
     }
 
-    /// Gives `detach` each item that may share a cell with another value.
-    pub(crate) fn seal(&self, detach: impl FnMut(&mut Value) -> Result<()>) -> Result<()> {
-        self.0.seal.extend_over(&mut self.decoded().borrow_mut(), detach)
+    fn value_of(item: &mut Value) -> &mut Value {
+        item
     }
 
-    #[inline]
-    pub(crate) fn encoded(&self) -> Option<Rc<Encoded>> {
-        self.0.undecoded.get()
+    fn as_slice(&self) -> &[Value] {
+        self
     }
 
-    #[inline]
-    fn decoded(&self) -> &RefCell<Vec<Value>> {
-        if self.is_undecoded() {
-            self.decode();
-        }
-        &self.0.items
+    fn as_mut_slice(&mut self) -> &mut [Value] {
+        self
     }
 
-    #[cold]
-    #[inline(never)]
-    fn decode(&self) {
-        if let Some(encoded) = self.0.undecoded.take() {
-            self.0.items.replace(encoded.items());
-        }
+    fn append(&mut self, more: Self) {
+        self.extend(more);
+    }
+
+    fn is_instance(&self) -> bool {
+        false
     }
 }
 

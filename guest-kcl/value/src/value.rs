@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use kcl_diagnostic::Result;
+
 use crate::{Dict, Function, List, Quantity};
 
 pub type Str = Rc<str>;
@@ -37,21 +39,27 @@ impl Value {
         matches!(self, Value::List(_) | Value::Dict(_))
     }
 
-    /// Whether both are one list, or one dict.
-    pub fn is_same(&self, other: &Value) -> bool {
-        match (self, other) {
-            (Value::List(one), Value::List(other)) => one.is_same(other),
-            (Value::Dict(one), Value::Dict(other)) => one.is_same(other),
-            _ => false,
-        }
-    }
-
-    /// Whether it is a list or a dict that something else holds too.
-    pub fn is_shared(&self) -> bool {
+    /// A list or a dict that nothing else holds, with `fit` applied to its parts, and whether all of them fit.
+    ///
+    /// It skips those that fitted the same type before, and have been out of reach since. So whatever
+    /// makes a part fit has to be reachable only through that part.
+    #[inline]
+    pub fn with_fitted_parts<T>(
+        self,
+        part_type: &'static T,
+        fit: impl FnMut(&mut Value) -> Result<bool>,
+    ) -> Result<(Value, bool)> {
+        let part_type = std::ptr::from_ref(part_type).addr();
         match self {
-            Value::List(list) => list.is_shared(),
-            Value::Dict(dict) => dict.is_shared(),
-            _ => false,
+            Value::List(list) => {
+                let list = list.unshared();
+                list.0.fit_parts(part_type, fit).map(|all_fit| (Value::List(list), all_fit))
+            }
+            Value::Dict(dict) => {
+                let dict = dict.unshared();
+                dict.0.fit_parts(part_type, fit).map(|all_fit| (Value::Dict(dict), all_fit))
+            }
+            other => Ok((other, false)),
         }
     }
 
