@@ -7,7 +7,7 @@ use kcl_ir::{
 };
 use kcl_library::Member;
 use kcl_syntax::ast::{self, EntryOperator, ExprKind as Syntax, UnaryOperator};
-use kcl_value::{Edit, Operator};
+use kcl_value::{Edit, Key, Operator};
 
 use crate::lower::{Lowering, Package, link};
 use crate::statement::Block;
@@ -21,7 +21,7 @@ impl Lowering<'_> {
             Syntax::Int(value) => ExprKind::Int(*value),
             Syntax::Float(value) => ExprKind::Float(*value),
             Syntax::Quantity(count, suffix) => ExprKind::Quantity(*count, (*suffix).into()),
-            Syntax::Str(text) => ExprKind::Str(text.clone()),
+            Syntax::Str(text) => ExprKind::Str((**text).into()),
             Syntax::Interpolation(parts) => ExprKind::Interpolation(
                 self.each(parts, |this, part| this.string_part(part, expression.span))?,
             ),
@@ -94,7 +94,7 @@ impl Lowering<'_> {
     fn string_part(&mut self, part: &ast::StringPart, span: Span) -> Result<(Expr, Rendering)> {
         Ok(match part {
             ast::StringPart::Text(text) => {
-                (Expr { kind: ExprKind::Str(text.clone()), span }, Rendering::Plain)
+                (Expr { kind: ExprKind::Str((**text).into()), span }, Rendering::Plain)
             }
             ast::StringPart::Value(value, rendering) => (self.expression(value)?, *rendering),
         })
@@ -102,7 +102,7 @@ impl Lowering<'_> {
 
     pub fn name(&mut self, name: &ast::Name) -> Name {
         Name {
-            key: name.text.clone().into(),
+            key: Key::interned(&name.text),
             symbol: self.names.symbol(&name.text),
             outer: self.names.outer(&name.text),
         }
@@ -139,7 +139,7 @@ impl Lowering<'_> {
         {
             return Ok(imported);
         }
-        Ok(select(self.expression(value)?, Selector { name: name.text.clone().into(), optional, span }))
+        Ok(select(self.expression(value)?, Selector { name: Key::interned(&name.text), optional, span }))
     }
 
     fn call(&mut self, callee: &ast::Expr, arguments: &ast::Arguments) -> Result<ExprKind> {
@@ -170,7 +170,7 @@ impl Lowering<'_> {
         Ok(dotted[used..].iter().fold(start, |value, name| {
             let span = value.span.to(name.span);
             Expr {
-                kind: select(value, Selector { name: name.text.clone().into(), optional: false, span }),
+                kind: select(value, Selector { name: Key::interned(&name.text), optional: false, span }),
                 span,
             }
         }))
@@ -204,14 +204,14 @@ impl Lowering<'_> {
         Ok(Arguments {
             positional: self.each(&arguments.positional, Self::expression)?,
             keywords: self.each(&arguments.keywords, |this, (name, value)| {
-                Ok((name.text.clone().into(), this.expression(value)?))
+                Ok((Key::interned(&name.text), this.expression(value)?))
             })?,
         })
     }
 
     pub fn parameter(&mut self, parameter: &ast::Parameter) -> Result<Parameter> {
         Ok(Parameter {
-            key: parameter.name.text.clone().into(),
+            key: Key::interned(&parameter.name.text),
             annotation: parameter
                 .annotation
                 .as_ref()
@@ -297,9 +297,9 @@ impl Lowering<'_> {
             _ => return Ok((EntryKey::Computed(self.boxed(key)?), None)),
         };
         let key = match self.names.known_symbol(text) {
-            None => EntryKey::Unread(text.clone().into()),
-            Some(symbol) if bare => EntryKey::Bare(text.clone().into(), symbol),
-            Some(symbol) => EntryKey::Quoted(text.clone().into(), symbol),
+            None => EntryKey::Unread(Key::interned(text)),
+            Some(symbol) if bare => EntryKey::Bare(Key::interned(text), symbol),
+            Some(symbol) => EntryKey::Quoted(Key::interned(text), symbol),
         };
         Ok((key, index))
     }

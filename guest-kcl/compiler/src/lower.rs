@@ -110,10 +110,10 @@ impl<'a> Lowering<'a> {
             (0..).zip(&self.names.globals).map(|(symbol, key)| (key.clone(), Meaning::Variable(symbol))),
         );
         meanings.extend(
-            self.names.schemas.iter().map(|(name, &index)| (name.clone().into(), Meaning::Schema(index))),
+            self.names.schemas.iter().map(|(name, &index)| (Key::interned(name), Meaning::Schema(index))),
         );
         for (name, &(module, aliased)) in &self.names.aliases {
-            meanings.push((name.clone().into(), Meaning::Alias(self.annotation_in(module, aliased)?)));
+            meanings.push((Key::interned(name), Meaning::Alias(self.annotation_in(module, aliased)?)));
         }
         let export = |(name, meaning): (Key, Meaning)| {
             let checked_type = checked_types.get(&*name).map(|bytes| self.writer.raw(bytes));

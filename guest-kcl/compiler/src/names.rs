@@ -71,7 +71,7 @@ impl<'a> Names<'a> {
 
     fn add_global(&mut self, name: &ast::Name) {
         if self.symbol(&name.text) as usize == self.globals.len() {
-            self.globals.push(name.text.clone().into());
+            self.globals.push(Key::interned(&name.text));
         }
     }
 

@@ -3,6 +3,7 @@
 use kcl_diagnostic::Result;
 use kcl_ir::{Attribute, Deprecation, Expr, ExprKind, IndexSignature, Schema, Type};
 use kcl_syntax::ast::{self, TypeKind};
+use kcl_value::Key;
 
 use crate::lower::Lowering;
 use crate::statement::Block;
@@ -11,7 +12,7 @@ impl Lowering<'_> {
     pub fn schema(&mut self, schema: &ast::Schema) -> Result<Schema> {
         self.scoped(|this| {
             Ok(Schema {
-                name: schema.name.text.clone().into(),
+                name: Key::interned(&schema.name.text),
                 span: schema.name.span,
                 is_rule: false,
                 deprecation: this.deprecation(&schema.decorators)?,
@@ -32,7 +33,7 @@ impl Lowering<'_> {
     pub fn rule(&mut self, rule: &ast::Rule) -> Result<Schema> {
         self.scoped(|this| {
             Ok(Schema {
-                name: rule.name.text.clone().into(),
+                name: Key::interned(&rule.name.text),
                 span: rule.name.span,
                 is_rule: true,
                 deprecation: this.deprecation(&rule.decorators)?,
@@ -54,7 +55,7 @@ impl Lowering<'_> {
             None => only_value(&annotation).map(|kind| Expr { kind, span: attribute.annotation.span }),
         };
         Ok(Attribute {
-            key: attribute.name.text.clone().into(),
+            key: Key::interned(&attribute.name.text),
             optional: attribute.optional,
             annotation,
             default: default.map(Box::new),

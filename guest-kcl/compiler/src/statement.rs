@@ -4,6 +4,7 @@ use kcl_diagnostic::Result;
 use kcl_ir::{Condition, Statement, StatementKind, Step, Target};
 use kcl_syntax::ast::{self, StatementKind as Syntax};
 use kcl_syntax::walk::{self, Node};
+use kcl_value::Key;
 
 use crate::lower::Lowering;
 
@@ -73,7 +74,7 @@ impl Lowering<'_> {
             self.declare(&target.name);
         }
         let steps = self.each(&target.steps, |this, step| match step {
-            ast::Step::Member(name) => Ok(Step::Member(name.text.clone().into())),
+            ast::Step::Member(name) => Ok(Step::Member(Key::interned(&name.text))),
             ast::Step::Index(index) => this.expression(index).map(Step::Index),
         })?;
         Ok(Target { name: self.name(&target.name), steps })

@@ -6,6 +6,7 @@ use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result};
 use kcl_ir::{Link, Meaning, Outer, SchemaName, Type};
 use kcl_library::Member;
 use kcl_syntax::ast::{self, TypeKind};
+use kcl_value::Key;
 
 use crate::lower::{Lowering, Package, link};
 
@@ -65,7 +66,7 @@ impl Lowering<'_> {
             TypeKind::IntLiteral(value) => Type::IntLiteral(*value),
             TypeKind::FloatLiteral(value) => Type::FloatLiteral(*value),
             TypeKind::QuantityLiteral(count, suffix) => Type::QuantityLiteral(*count, (*suffix).into()),
-            TypeKind::StrLiteral(text) => Type::StrLiteral(text.clone()),
+            TypeKind::StrLiteral(text) => Type::StrLiteral((**text).into()),
             TypeKind::Named(name) => self.expand_name(name, inner)?,
             TypeKind::List(item) => Type::List(Box::new(or_any(item)?)),
             TypeKind::Dict(_, value) => Type::Dict(Box::new(or_any(value)?)),
@@ -85,7 +86,7 @@ impl Lowering<'_> {
 
     fn expand_name(&self, dotted: &[ast::Name], at: Expansion<'_>) -> Result<Type> {
         let schema = |name: &ast::Name, link| {
-            Type::Schema(Box::new(SchemaName { name: name.text.clone().into(), link }))
+            Type::Schema(Box::new(SchemaName { name: Key::interned(&name.text), link }))
         };
         let found = match dotted {
             [name] => match (self.names.schemas.get(&name.text), self.names.aliases.get(&name.text)) {

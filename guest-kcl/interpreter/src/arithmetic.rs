@@ -35,7 +35,7 @@ pub fn binary(operator: BinaryOperator, left: Value, right: &Value, strict: bool
 fn others(operator: BinaryOperator, left: Value, right: &Value, strict: bool) -> Result<Value> {
     use BinaryOperator::{Add, Multiply};
     let result = match (operator, left, right) {
-        (Add, Value::Str(left), Value::Str(right)) => return Ok([&*left, &**right].concat().into()),
+        (Add, Value::Str(left), Value::Str(right)) => return Ok(Value::Str(left.joined(right))),
         (Add, Value::List(left), Value::List(right)) => {
             let sum = left.unshared();
             sum.extend(right);

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::convert::Infallible;
 use std::hash::{Hash, Hasher};
-use std::rc::Rc;
 
 use rustc_hash::FxHasher;
 
@@ -66,7 +65,7 @@ impl Key {
 
     #[inline]
     pub(crate) fn is_same(&self, other: &Key) -> bool {
-        Rc::ptr_eq(&self.text, &other.text)
+        self.text.is_same(&other.text)
     }
 
     #[inline]
@@ -112,7 +111,7 @@ impl From<Str> for Key {
 
 impl From<&str> for Key {
     fn from(text: &str) -> Key {
-        Key::from(Rc::from(text))
+        Key::from(Str::from(text))
     }
 }
 

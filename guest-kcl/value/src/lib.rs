@@ -19,6 +19,7 @@ mod key;
 mod list;
 mod quantity;
 mod seal;
+mod text;
 mod value;
 mod wire;
 
@@ -33,4 +34,5 @@ pub use instance::{Instance, SchemaType};
 pub use key::{Key, same_text};
 pub use list::List;
 pub use quantity::Quantity;
-pub use value::{Str, Value};
+pub use text::Str;
+pub use value::Value;

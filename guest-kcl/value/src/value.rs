@@ -5,9 +5,7 @@ use std::rc::Rc;
 
 use kcl_diagnostic::Result;
 
-use crate::{Dict, Function, List, Quantity};
-
-pub type Str = Rc<str>;
+use crate::{Dict, Function, List, Quantity, Str};
 
 /// Cloning shares a list or a dict. `Value::detached` is what copies one.
 ///
