@@ -25,8 +25,6 @@ pub struct Global {
     /// How often it has been assigned other than by a setter running early.
     writes: Cell<usize>,
     ran_early: Cell<bool>,
-    /// Whether it had run early when the statement that is now assigning it began.
-    ran_early_before: Cell<bool>,
     /// Changes whenever the name is given a value that does not build on its old one.
     lineage: Cell<u32>,
 }
@@ -126,7 +124,6 @@ impl Machine {
             if global.running_early.get() > 0 {
                 continue;
             }
-            global.ran_early_before.set(global.ran_early.get());
             let is_plain = matches!(statement.kind, StatementKind::Assign { .. })
                 && targets.len() == 1
                 && steps.is_empty();
@@ -139,11 +136,17 @@ impl Machine {
     }
 
     pub fn write_global(&self, name: &Name, value: Value, statement: &Statement, frame: &Frame<'_>) {
-        // A statement that runs early assigns to whatever scope the reader is in.
+        let (global, slot) =
+            (&frame.unit.globals[name.symbol as usize], &frame.unit.slots[name.symbol as usize]);
+        // A statement that runs early assigns to whatever scope the reader is in. Outside lambdas, an
+        // update to a name that the scope already has may settle the global too.
         if self.locals.is_in_scope() {
-            return self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain);
+            let is_reassigned = self.locals.is_innermost(slot) && !frame.under_lambda;
+            if is_reassigned && global.running_early.get() == 0 && self.settles_anew(global, statement) {
+                global.settled.replace(Some(value.clone()));
+            }
+            return self.locals.set(slot, value, Rank::Plain);
         }
-        let global = &frame.unit.globals[name.symbol as usize];
         self.watch_for_repeat(&name.key, &global.lineage, statement, frame);
         global.current.replace(value.clone());
         if global.running_early.get() > 0 {
@@ -158,13 +161,9 @@ impl Machine {
     }
 
     fn settles_anew(&self, global: &Global, statement: &Statement) -> bool {
-        let ran_early = match statement.kind {
-            StatementKind::Update { .. } => &global.ran_early,
-            _ => &global.ran_early_before,
-        };
         statement.updates_itself()
             && global.setters.len() > 1
-            && (self.is_last_setter(global) || !ran_early.get())
+            && (self.is_last_setter(global) || !global.ran_early.get())
     }
 
     fn is_last_setter(&self, global: &Global) -> bool {

@@ -40,9 +40,7 @@ pub struct Machine {
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
-    /// The statement that began last, not counting those that ran early.
-    pub latest: Cell<Option<&'static Statement>>,
-    /// The same, but counting those.
+    /// The statement that began last, even if it has ended and an outer one is still running.
     pub last_begun: Cell<Option<&'static Statement>>,
     serial: Cell<u32>,
     calls: Cell<u32>,
@@ -115,7 +113,6 @@ impl Machine {
             has_indexed_entries: Cell::new(false),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
-            latest: Cell::new(None),
             last_begun: Cell::new(None),
             serial: Cell::new(0),
             calls: Cell::new(0),

@@ -68,17 +68,14 @@ fn for_each_assignment(
 impl Machine {
     /// Runs a setter, with all that comes before it in its `if`. It sees the reader's locals.
     pub fn run_early(&self, setter: Setter, block: Block<'_>, frame: &Frame<'_>) -> Result<()> {
-        let latest = self.latest.get();
         let outermost = std::slice::from_ref(setter.outermost);
-        let result = self.nested(|| self.execute_until(outermost, &setter, block, frame).map(drop));
-        self.latest.set(latest);
-        result
+        self.nested(|| self.execute_until(outermost, &setter, block, frame).map(drop))
     }
 
-    /// Whether the assignment now ending is this setter. One whose value ran any statement, in a
+    /// Whether the assignment now ending is this setter. One whose value ran any statement, early or in a
     /// lambda or a schema, is not recognised.
     pub fn is_ending(&self, setter: &Setter) -> bool {
-        self.latest.get().is_some_and(|latest| std::ptr::eq(latest, setter.assignment))
+        self.last_begun.get().is_some_and(|latest| std::ptr::eq(latest, setter.assignment))
     }
 
     /// Gives whether it reached the setter's assignment.

@@ -56,7 +56,6 @@ impl Machine {
         if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
             return Ok(Value::Undefined);
         }
-        self.latest.set(Some(statement));
         self.last_begun.set(Some(statement));
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
