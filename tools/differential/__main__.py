@@ -12,10 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from . import order, programs
 from .evaluators import Answer, Official, difference, run_ours
-from .programs import generate
 from .tree import Node, shrink
 from .vocabulary import PARAMS
+
+SHAPES = {"compositions": programs.generate, "order": order.generate}
 
 
 class Comparison:
@@ -43,6 +45,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binary", metavar="BINARY", type=Path)
     parser.add_argument("--seed", default="1")
+    parser.add_argument("--shape", choices=SHAPES, default="compositions", help="what the programs are like")
     parser.add_argument("--programs", type=int, default=1000, metavar="N")
     parser.add_argument("--shrink", type=int, default=5, metavar="N", help="differences of each kind to show")
     options = parser.parse_args()
@@ -52,7 +55,7 @@ def main() -> int:
         comparison = Comparison(options.binary.resolve(), Path(directory).resolve())
         for number in range(options.programs):
             name = f"{options.seed}/{number}"
-            program = generate(name)
+            program = SHAPES[options.shape](name)
             official, ours = comparison.answers(program)
             accepted += not official.error
             crashed += official.crashed
