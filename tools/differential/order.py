@@ -108,7 +108,7 @@ class Orders:
         condition = self.chance.choice(
             ["True", "True", "False", self.name(), f"_same({self.name()})"]
         )
-        otherwise = ["\nelse:", branch()] if self.chance.random() < 0.25 else []
+        otherwise: list[Node | str] = ["\nelse:", branch()] if self.chance.random() < 0.25 else []
         return node(
             "statement", "if ", node("bool", condition), ":", branch(), *otherwise
         )
