@@ -61,7 +61,8 @@ impl Checker<'_> {
             return Ok(Function { parameters, variadic: false, result: Type::list(Type::Any) }.into());
         }
         let definition = self.catalog.definition(schema);
-        if definition.role == Role::Mixin || definition.index_signature.is_some() {
+        let is_open = definition.role == Role::Mixin || definition.index_signature.is_some();
+        if is_open && !self.catalog.is_pending(schema) {
             return Ok(Type::Any);
         }
         Err(self.no_such_attribute(name.span, &Type::Instance(schema.clone()), &name.text))

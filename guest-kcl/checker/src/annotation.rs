@@ -58,13 +58,11 @@ impl Checker<'_> {
             None => self.lookup(first).ok_or_else(|| self.unknown_type(first, members))?,
         };
         for member in members {
-            if matches!(&ty, Type::Schema(schema) if self.catalog.is_pending(schema))
-                && &*member.text != "instances"
-            {
-                let message = format!("'{}.{}' is not a type", first.text, member.text);
-                return Err(Diagnostic::compile(first.span.to(member.span), message));
-            }
             ty = self.member_of(&ty, member)?;
+        }
+        let last = members.last().unwrap_or(first);
+        if !matches!(&ty, Type::Schema(schema) if schema.name == last.text) {
+            self.borrowed_types.borrow_mut().insert(last.span, ty.clone());
         }
         Ok(match ty {
             Type::Schema(name) => Type::Instance(name),

@@ -22,6 +22,7 @@ mod scope;
 mod statement;
 mod types;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Kind, Result, Span};
@@ -30,6 +31,7 @@ use rustc_hash::FxHashMap;
 
 use catalog::{Catalog, Symbol};
 use scope::Scopes;
+pub use types::Type;
 
 /// What the checker may know of other units.
 pub trait Imports {
@@ -50,9 +52,16 @@ pub struct Checked<'a>(Checker<'a>);
 /// The type of each top-level name, in the checker's own encoding.
 pub type Symbols = FxHashMap<Rc<str>, Vec<u8>>;
 
+/// The types for which annotations name a variable or an attribute, by the span of that name.
+pub type BorrowedTypes = FxHashMap<Span, Type>;
+
 /// Stops at the first error.
 pub fn check<'a>(unit_name: &str, modules: &[Module], imports: &'a dyn Imports) -> Result<Checked<'a>> {
-    let mut checker = Checker { catalog: Catalog::new(unit_name, imports), scopes: Scopes::default() };
+    let mut checker = Checker {
+        catalog: Catalog::new(unit_name, imports),
+        scopes: Scopes::default(),
+        borrowed_types: RefCell::default(),
+    };
     checker.declare(modules)?;
     for module in modules {
         checker.statements(&module.statements)?;
@@ -63,13 +72,18 @@ pub fn check<'a>(unit_name: &str, modules: &[Module], imports: &'a dyn Imports) 
 struct Checker<'a> {
     catalog: Catalog<'a>,
     scopes: Scopes,
+    borrowed_types: RefCell<BorrowedTypes>,
 }
 
 impl Checked<'_> {
+    pub fn into_borrowed_types(self) -> BorrowedTypes {
+        self.0.borrowed_types.into_inner()
+    }
+
     /// A type refers to a schema by unit and name, so an importer loads only the schemas that it uses.
     pub fn symbols(&self) -> Result<Symbols> {
-        let Checker { catalog, scopes } = &self.0;
-        let encode = |(name, ty): (&Rc<str>, &types::Type)| {
+        let Checker { catalog, scopes, .. } = &self.0;
+        let encode = |(name, ty): (&Rc<str>, &Type)| {
             let symbol = Symbol { ty: ty.clone(), definition: catalog.own_definition(name) };
             let bytes = postcard::to_allocvec(&symbol).map_err(|error| {
                 Diagnostic::new(Kind::Compile, format!("cannot store the type of '{name}': {error}"))

@@ -116,6 +116,8 @@ impl Checker<'_> {
 
     fn schema(&mut self, schema: &Schema) -> Result<()> {
         self.decorators(&schema.decorators)?;
+        // A variable that a parameter's annotation names has its type by now. An attribute's stays as it was.
+        self.parameters(&schema.parameters)?;
         self.in_definition(&schema.name, |checker| {
             checker.declare_assigned(&schema.body);
             if let Some(signature) = &schema.index_signature {

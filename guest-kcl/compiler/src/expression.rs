@@ -120,7 +120,7 @@ impl Lowering<'_> {
         if lowered.outer == Outer::Nothing
             && self.names.aliases.contains_key(&name.text)
             && !self.locals.contains(&name.text)
-            && let Type::Schema(schema) = self.named_type(std::slice::from_ref(name))?
+            && let Some(Type::Schema(schema)) = self.declared_type(std::slice::from_ref(name))?
         {
             return Ok(ExprKind::ImportedSchema(schema.link));
         }

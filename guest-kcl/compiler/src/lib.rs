@@ -44,12 +44,10 @@ pub fn compile(inputs: &Rc<dyn Inputs>, compilation: &Compilation) -> Result<Vec
     };
     drop(files);
     let dependencies = Dependencies::open(inputs, compilation, &scan::requests(&modules))?;
-    let checked_types = match kcl_checker::check(&compilation.name, &modules, &dependencies)? {
-        // Nothing can import it.
-        _ if compilation.name == ENTRY_UNIT => None,
-        checked => Some(checked.symbols()?),
-    };
-    lower::lower(&compilation.name, &modules, &dependencies, checked_types)
+    let checked = kcl_checker::check(&compilation.name, &modules, &dependencies)?;
+    // Nothing can import the entry files.
+    let checked_types = (compilation.name != ENTRY_UNIT).then(|| checked.symbols()).transpose()?;
+    lower::lower(&compilation.name, &modules, &dependencies, checked_types, checked.into_borrowed_types())
 }
 
 impl Source {

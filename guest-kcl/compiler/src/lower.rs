@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use kcl_checker::Symbols;
+use kcl_checker::{BorrowedTypes, Symbols};
 use kcl_diagnostic::Result;
 use kcl_ir::{Export, Link, Meaning, Unit, Writer};
 use kcl_syntax::ast::{Module, StatementKind};
@@ -21,7 +21,8 @@ pub struct Lowering<'a> {
     pub module: usize,
     /// The parameters, locals and loop variables in scope. They hide an import of the same name.
     pub locals: Vec<Rc<str>>,
-    dependencies: &'a Dependencies,
+    pub borrowed_types: BorrowedTypes,
+    pub dependencies: &'a Dependencies,
 }
 
 /// What an import's name stands for.
@@ -37,6 +38,7 @@ pub fn lower(
     modules: &[Module],
     dependencies: &Dependencies,
     checked_types: Option<Symbols>,
+    borrowed_types: BorrowedTypes,
 ) -> Result<Vec<u8>> {
     let mut lowering = Lowering {
         unit_name: name.into(),
@@ -44,6 +46,7 @@ pub fn lower(
         writer: Writer::default(),
         module: 0,
         locals: Vec::new(),
+        borrowed_types,
         dependencies,
     };
     let (mut statements, mut schemas) = (Vec::new(), Vec::new());

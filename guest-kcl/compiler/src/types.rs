@@ -2,8 +2,9 @@
 
 use std::cell::Cell;
 
+use kcl_checker::Type as Checked;
 use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result};
-use kcl_ir::{Link, Meaning, Outer, SchemaName, Type};
+use kcl_ir::{Link, Meaning, SchemaName, Type};
 use kcl_library::Member;
 use kcl_syntax::ast::{self, TypeKind};
 use kcl_value::Key;
@@ -32,15 +33,21 @@ impl Lowering<'_> {
 
     /// The schema that a name, such as a parent's, stands for.
     pub fn schema_link(&self, name: &[ast::Name]) -> Result<Link> {
-        match self.named_type(name)? {
-            Type::Schema(schema) => Ok(schema.link),
-            other => {
+        match self.declared_type(name)? {
+            Some(Type::Schema(schema)) => Ok(schema.link),
+            Some(other) => {
                 Err(Diagnostic::compile(name[0].span, format!("expected a schema, found the type {other}")))
             }
+            None => match self.checked_type(name) {
+                Some(Checked::Schema(schema)) => self.find_schema(&schema.unit, &schema.name)?,
+                _ => None,
+            }
+            .ok_or_else(|| is_not("a schema", name)),
         }
     }
 
-    pub fn named_type(&self, name: &[ast::Name]) -> Result<Type> {
+    /// None unless it names a schema or an alias.
+    pub fn declared_type(&self, name: &[ast::Name]) -> Result<Option<Type>> {
         self.expand_name(name, Expansion { module: self.module, depth: 0, parts: &Cell::new(0) })
     }
 
@@ -67,7 +74,10 @@ impl Lowering<'_> {
             TypeKind::FloatLiteral(value) => Type::FloatLiteral(*value),
             TypeKind::QuantityLiteral(count, suffix) => Type::QuantityLiteral(*count, (*suffix).into()),
             TypeKind::StrLiteral(text) => Type::StrLiteral((**text).into()),
-            TypeKind::Named(name) => self.expand_name(name, inner)?,
+            TypeKind::Named(name) => match self.expand_name(name, inner)? {
+                Some(declared) => declared,
+                None => self.borrowed(self.checked_type(name).ok_or_else(|| is_not("a type", name))?)?,
+            },
             TypeKind::List(item) => Type::List(Box::new(or_any(item)?)),
             TypeKind::Dict(_, value) => Type::Dict(Box::new(or_any(value)?)),
             TypeKind::Function { .. } => Type::Function,
@@ -84,23 +94,21 @@ impl Lowering<'_> {
         })
     }
 
-    fn expand_name(&self, dotted: &[ast::Name], at: Expansion<'_>) -> Result<Type> {
+    fn expand_name(&self, dotted: &[ast::Name], at: Expansion<'_>) -> Result<Option<Type>> {
         let schema = |name: &ast::Name, link| {
             Type::Schema(Box::new(SchemaName { name: Key::interned(&name.text), link }))
         };
-        let found = match dotted {
+        Ok(match dotted {
             [name] => match (self.names.schemas.get(&name.text), self.names.aliases.get(&name.text)) {
                 (Some(&index), _) => Some(schema(name, link(&self.unit_name, index))),
                 (None, Some(&(module, aliased))) => Some(self.expand(aliased, Expansion { module, ..at })?),
-                // A variable as a type stands for its own type, which only the checker knows.
-                (None, None) => (self.names.outer(&name.text) == Outer::Global).then_some(Type::Any),
+                (None, None) => None,
             },
             [package, name] => match self.package(at.module, &package.text) {
                 Some(Package::Unit(unit)) => match unit.export(&name.text)?.map(|export| &export.meaning) {
                     Some(Meaning::Schema(index)) => Some(schema(name, link(&unit.name, *index))),
                     Some(Meaning::Alias(aliased)) => Some(aliased.clone()),
-                    Some(Meaning::Variable(_)) => Some(Type::Any),
-                    None => None,
+                    Some(Meaning::Variable(_)) | None => None,
                 },
                 Some(Package::Standard(index)) => {
                     let member = kcl_library::modules()[index].member(&name.text);
@@ -109,11 +117,51 @@ impl Lowering<'_> {
                 None => None,
             },
             _ => None,
-        };
-        found.ok_or_else(|| {
-            let text: Vec<&str> = dotted.iter().map(|name| &*name.text).collect();
-            let span = dotted[0].span.to(dotted[dotted.len() - 1].span);
-            Diagnostic::compile(span, format!("'{}' is not a type", text.join(".")))
         })
     }
+
+    /// The type of a variable or an attribute, which only the checker knows.
+    fn checked_type(&self, dotted: &[ast::Name]) -> Option<&Checked> {
+        self.borrowed_types.get(&dotted.last()?.span)
+    }
+
+    fn borrowed(&self, checked: &Checked) -> Result<Type> {
+        Ok(match checked {
+            Checked::Any | Checked::Unknown | Checked::None | Checked::Package(_) => Type::Any,
+            Checked::Bool(literal) => literal.map_or(Type::Bool, Type::BoolLiteral),
+            Checked::Int(literal) => literal.map_or(Type::Int, Type::IntLiteral),
+            Checked::Float(literal) => literal.map_or(Type::Float, Type::FloatLiteral),
+            Checked::Str(literal) => {
+                literal.as_deref().map_or(Type::Str, |text| Type::StrLiteral(text.into()))
+            }
+            Checked::Quantity(_) => Type::Quantity,
+            Checked::Function(_) => Type::Function,
+            Checked::List(item) => Type::List(Box::new(self.borrowed(item)?)),
+            Checked::Dict(dict) => Type::Dict(Box::new(self.borrowed(&dict.value)?)),
+            Checked::Union(members) => {
+                Type::Union(members.iter().map(|member| self.borrowed(member)).collect::<Result<_>>()?)
+            }
+            Checked::Schema(schema) | Checked::Instance(schema) => {
+                self.find_schema(&schema.unit, &schema.name)?.map_or(Type::Any, |link| {
+                    Type::Schema(Box::new(SchemaName { name: Key::interned(&schema.name), link }))
+                })
+            }
+        })
+    }
+
+    fn find_schema(&self, unit: &str, name: &str) -> Result<Option<Link>> {
+        let Some(dependency) = self.dependencies.named(unit) else {
+            return Ok(self.names.schemas.get(name).map(|&index| link(&self.unit_name, index)));
+        };
+        Ok(match dependency.export(name)?.map(|export| &export.meaning) {
+            Some(Meaning::Schema(index)) => Some(link(&dependency.name, *index)),
+            _ => None,
+        })
+    }
+}
+
+fn is_not(expected: &str, dotted: &[ast::Name]) -> Diagnostic {
+    let text: Vec<&str> = dotted.iter().map(|name| &*name.text).collect();
+    let span = dotted[0].span.to(dotted[dotted.len() - 1].span);
+    Diagnostic::compile(span, format!("'{}' is not {expected}", text.join(".")))
 }
