@@ -179,7 +179,7 @@ impl Function {
         let report = ticket.evaluate(program.clone(), evaluation).await;
         record.printed = report.printed;
         record.warnings.extend(report.warnings.into_iter().take(MAX_WARNINGS).map(|warning| warning.text));
-        record.usage = report.usage;
+        record.usage = record.usage.and_then(report.usage);
         match report.result {
             Ok(output) => Ok((program, output)),
             Err(failure @ Failure::Diagnostic(_)) if program.layout().files.is_outdated() => {

@@ -27,6 +27,17 @@ pub struct Usage {
     pub peak_memory: usize,
 }
 
+impl Usage {
+    /// The cost of this run and a later one, for a call that had to start again.
+    pub fn and_then(self, later: Usage) -> Usage {
+        Usage {
+            cpu_time: self.cpu_time + later.cpu_time,
+            queue_time: self.queue_time + later.queue_time,
+            peak_memory: self.peak_memory.max(later.peak_memory),
+        }
+    }
+}
+
 /// Why a call gave no output. Its text is fit for the program's author.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Failure {
