@@ -1,6 +1,6 @@
 //! A map that is bounded in bytes, and forgets what has gone unused the longest.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use crate::Digest;
 
@@ -14,7 +14,8 @@ struct Item<V> {
 }
 
 pub(crate) struct Lru<V> {
-    items: HashMap<Digest, Item<V>>,
+    /// Not a hash table, which endless inserts and removals make double.
+    items: BTreeMap<Digest, Item<V>>,
     bytes: usize,
     limit: usize,
     clock: u64,
@@ -22,7 +23,7 @@ pub(crate) struct Lru<V> {
 
 impl<V> Lru<V> {
     pub fn new(limit: usize) -> Self {
-        Self { items: HashMap::new(), bytes: 0, limit, clock: 0 }
+        Self { items: BTreeMap::new(), bytes: 0, limit, clock: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -63,8 +64,11 @@ impl<V> Lru<V> {
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&V) -> bool) {
-        self.bytes -=
-            self.items.extract_if(|_, item| !keep(&item.value)).map(|(_, item)| item.bytes).sum::<usize>();
+        self.bytes -= self
+            .items
+            .extract_if(.., |_, item| !keep(&item.value))
+            .map(|(_, item)| item.bytes)
+            .sum::<usize>();
     }
 
     fn shrink_to(&mut self, bytes: usize) {
