@@ -83,7 +83,7 @@ impl Class {
 
     fn member(&mut self, key: &Key) -> &mut Member {
         let position = self.position(key).unwrap_or_else(|| {
-            self.blank.push(Entry { key: key.clone(), value: Value::Undefined, edit: Edit::MERGE });
+            self.blank.push(Entry { key: key.clone(), value: Value::Undefined, edit: Edit::UNWRITTEN });
             self.members.push(Member::default());
             self.members.len() - 1
         });

@@ -2,6 +2,7 @@
 //!
 //! A merge changes its left side in place, and whoever shares that side sees it.
 
+use std::fmt::Display;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
@@ -27,6 +28,20 @@ impl Merge {
     pub fn config(site: Place) -> Merge {
         Merge { refuses_conflicts: false, rebuilds_at: Some(site) }
     }
+
+    #[inline]
+    fn require_agreement(
+        self,
+        subject: &dyn Display,
+        left: &Value,
+        right: &Value,
+        depth: Depth,
+    ) -> Result<()> {
+        if self.refuses_conflicts && !agree(left, right, depth)? {
+            return Err(conflict(subject, left, right));
+        }
+        Ok(())
+    }
 }
 
 impl Machine {
@@ -45,9 +60,7 @@ impl Machine {
 
     /// Merges a top-level expression into those before it, as `:` would.
     pub fn merge_outputs(&self, left: Value, right: &Value, frame: &Frame<'_>) -> Result<Value> {
-        if !agree(&left, right, Depth::TOP)? {
-            return Err(conflict("the program's result", &left, right));
-        }
+        Merge::LITERAL.require_agreement(&"the program's result", &left, right, Depth::TOP)?;
         self.merge(left, right, Merge::LITERAL, Depth::TOP, frame)
     }
 
@@ -121,6 +134,8 @@ impl Machine {
         let Some(instance) = merged_instance(&left, right) else { return Ok(Value::Dict(left)) };
         match merge.rebuilds_at {
             Some(site) => self.rebuild(&left, &instance, site, frame),
+            // An instance does not remember what a literal merged into it, so its next rebuild loses that.
+            None if left.is_instance() => Ok(Value::Dict(left)),
             None => {
                 let mut entries = left.into_entries();
                 entries.instance = Some(Rc::new(instance));
@@ -167,9 +182,7 @@ impl Machine {
             (Operator::Replace, None) => value,
             (Operator::Merge, None) => {
                 let old = old();
-                if merge.refuses_conflicts && !agree(&old, &value, depth)? {
-                    return Err(conflict(&format!("'{key}'"), &old, &value));
-                }
+                merge.require_agreement(&format_args!("'{key}'"), &old, &value, depth)?;
                 self.merge(old, &value, merge, depth, frame).map_err(|error| under(error, &key))?
             }
             (Operator::Append, index) => append(&key, old(), &value, index)?,
@@ -179,7 +192,15 @@ impl Machine {
                 };
                 let item = access::position(index.into(), list.len(), "list")?;
                 match edit.operator() {
-                    Operator::Merge => self.merge_item(&list, item, &value, merge, depth, frame)?,
+                    Operator::Merge => {
+                        merge.require_agreement(
+                            &format_args!("'{key}[{index}]'"),
+                            &list.get(item).unwrap_or_default(),
+                            &value,
+                            depth,
+                        )?;
+                        self.merge_item(&list, item, &value, merge, depth, frame)?;
+                    }
                     _ if value.is_undefined() => _ = list.borrow_mut().remove(item),
                     _ => list.borrow_mut()[item] = value,
                 }
@@ -243,7 +264,7 @@ fn agree(left: &Value, right: &Value, depth: Depth) -> Result<bool> {
 }
 
 /// Names the values' types only, since the values may be secrets from the request.
-fn conflict(subject: &str, left: &Value, right: &Value) -> Diagnostic {
+fn conflict(subject: &dyn Display, left: &Value, right: &Value) -> Diagnostic {
     let describe = |value: &Value| match value {
         Value::List(list) => format!("a list of length {}", list.len()),
         other => format!("a value of type {}", other.type_name()),

@@ -20,6 +20,9 @@ pub(crate) trait Parts: Clone + Default {
     fn as_mut_slice(&mut self) -> &mut [Self::Part];
     fn append(&mut self, more: Self);
     fn is_instance(&self) -> bool;
+    /// Whether a copy differs from them in nothing but its cells.
+    fn is_as_copied(&self) -> bool;
+    fn make_as_copied(&mut self);
 }
 
 /// A handle: its clones are the same collection.

@@ -42,7 +42,7 @@ impl Value {
         }
     }
 
-    /// Whether it shares no cell, at any depth, with any other value. False may be wrong.
+    /// Whether it could stand for its own deep copy, and so shares no cell with another. False may be wrong.
     pub(crate) fn is_private(&self) -> bool {
         self.is_private_at(Depth::TOP)
     }
@@ -77,6 +77,7 @@ impl<P: Parts> Collection<P> {
             self.detach_deferred(depth)?;
         }
         let mut own = self.0.own.borrow_mut();
+        own.make_as_copied();
         let unsealed = own.as_mut_slice().iter_mut().skip(self.0.seal.get().private);
         unsealed.map(P::value_of).try_for_each(|value| value.detach(depth))?;
         self.0.seal.update(|seal| Seal { private: own.as_slice().len(), ..seal });
@@ -136,13 +137,14 @@ impl<P: Parts> Collection<P> {
     #[inline]
     fn give_up_parts(&self) -> Option<(P, Seal)> {
         let mut own = self.whole().try_borrow_mut().ok()?;
-        let is_worthwhile = own.as_slice().len() >= FEWEST_DEFERRED && !own.is_instance();
+        let is_worthwhile =
+            own.as_slice().len() >= FEWEST_DEFERRED && !own.is_instance() && own.is_as_copied();
         is_worthwhile.then(|| (std::mem::take(&mut *own), self.0.seal.take()))
     }
 
     /// Seals what it finds to be so.
     fn is_private(&self, depth: Depth) -> bool {
-        if self.is_shared() {
+        if self.is_shared() || !self.0.own.borrow().is_as_copied() {
             return false;
         }
         let is_private = |part: &mut P::Part| P::value_of(part).is_private_at(depth);

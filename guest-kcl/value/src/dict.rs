@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::collection::{Collection, Parts};
 use crate::deferred::Deferred;
 use crate::encoded::Encoded;
-use crate::{Entries, Entry, Instance, Key, Value};
+use crate::{Edit, Entries, Entry, Instance, Key, Value};
 
 /// A handle: its clones are the same dict.
 ///
@@ -77,7 +77,9 @@ impl Dict {
 
     /// This dict if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> Dict {
-        Dict(self.0.unshared())
+        let copy = self.0.unshared();
+        copy.0.own.borrow_mut().make_as_copied();
+        Dict(copy)
     }
 
     /// An instance never defers its entries.
@@ -127,6 +129,18 @@ impl Parts for Entries {
     #[inline]
     fn is_instance(&self) -> bool {
         self.instance.is_some()
+    }
+
+    fn is_as_copied(&self) -> bool {
+        !self.has_unwritten
+    }
+
+    #[inline]
+    fn make_as_copied(&mut self) {
+        if std::mem::take(&mut self.has_unwritten) {
+            let unwritten = self.entries.iter_mut().filter(|entry| entry.edit == Edit::UNWRITTEN);
+            unwritten.for_each(|entry| entry.edit = Edit::MERGE);
+        }
     }
 }
 

@@ -25,6 +25,8 @@ const FARTHEST_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
 impl Edit {
     pub const MERGE: Edit = Edit(Operator::Merge as i32);
     pub const REPLACE: Edit = Edit(Operator::Replace as i32);
+    /// Of a key that no config wrote. It is `:`, but leaves an earlier entry's operator alone, until it is copied.
+    pub const UNWRITTEN: Edit = Edit(OPERATOR);
 
     #[inline]
     pub fn new(operator: Operator, index: Option<i32>) -> Edit {
@@ -35,9 +37,9 @@ impl Edit {
     #[inline]
     pub fn operator(self) -> Operator {
         match self.0 & OPERATOR {
-            0 => Operator::Merge,
             1 => Operator::Replace,
-            _ => Operator::Append,
+            2 => Operator::Append,
+            _ => Operator::Merge,
         }
     }
 
@@ -49,7 +51,11 @@ impl Edit {
     /// This one in the place of an earlier one, whose index stays unless this has its own.
     #[inline]
     pub fn after(self, earlier: Edit) -> Edit {
-        if self.index().is_some() { self } else { Edit(earlier.0 & !OPERATOR | self.0) }
+        match self {
+            Edit::UNWRITTEN => earlier,
+            _ if self.index().is_some() => self,
+            _ => Edit(earlier.0 & !OPERATOR | self.0),
+        }
     }
 }
 

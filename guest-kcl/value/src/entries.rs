@@ -34,6 +34,8 @@ pub struct Entries {
     table: Option<Box<HashTable<u32>>>,
     /// Has the `bit` of every key, so that most absent keys need no search.
     filter: u32,
+    /// Whether some entry may have `Edit::UNWRITTEN`.
+    pub(crate) has_unwritten: bool,
     /// Set if the dict is an instance of a schema.
     pub instance: Option<Rc<Instance>>,
 }
@@ -70,11 +72,11 @@ impl Entries {
         self.search_text(Key::hash_of(key), key).map(|found| &self.entries[found.get() - 1].value)
     }
 
-    /// Sets a key's value. A new key gets the operator `:`, and an old one keeps its own.
+    /// Sets a key's value. A new key gets no operator, and an old one keeps its own.
     pub fn set(&mut self, key: Key, value: Value) {
         match self.position(&key) {
             Some(position) => self.entries[position].value = value,
-            None => self.push(Entry { key, value, edit: Edit::MERGE }),
+            None => self.push(Entry { key, value, edit: Edit::UNWRITTEN }),
         }
     }
 
@@ -107,7 +109,10 @@ impl Entries {
     #[inline]
     pub fn insert(&mut self, entry: Entry) {
         match self.position(&entry.key) {
-            Some(position) => self.entries[position] = entry,
+            Some(position) => {
+                self.has_unwritten |= entry.edit == Edit::UNWRITTEN;
+                self.entries[position] = entry;
+            }
             None => self.push(entry),
         }
     }
@@ -116,6 +121,7 @@ impl Entries {
     #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.filter |= bit(entry.key.short_hash());
+        self.has_unwritten |= entry.edit == Edit::UNWRITTEN;
         self.entries.push(entry);
         if self.entries.len() > LONGEST_SCAN {
             self.extend_table();
@@ -216,7 +222,7 @@ impl<K: Into<Key>> FromIterator<(K, Value)> for Entries {
     fn from_iter<I: IntoIterator<Item = (K, Value)>>(pairs: I) -> Entries {
         let pairs = pairs.into_iter();
         let mut entries = Entries::with_capacity(pairs.size_hint().0);
-        pairs.for_each(|(key, value)| entries.set(key.into(), value));
+        pairs.for_each(|(key, value)| entries.insert(Entry { key: key.into(), value, edit: Edit::MERGE }));
         entries
     }
 }

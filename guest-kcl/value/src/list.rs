@@ -106,6 +106,12 @@ impl Parts for Vec<Value> {
     fn is_instance(&self) -> bool {
         false
     }
+
+    fn is_as_copied(&self) -> bool {
+        true
+    }
+
+    fn make_as_copied(&mut self) {}
 }
 
 impl std::fmt::Debug for List {

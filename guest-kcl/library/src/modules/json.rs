@@ -68,7 +68,7 @@ fn merge(target: Value, patch: &Value, depth: Depth) -> Result<Value> {
             }
             None if change.is_nullish() => {}
             None => {
-                entries.push(Entry { key, value: merge(Value::None, &change, depth)?, edit: Edit::MERGE })
+                entries.push(Entry { key, value: merge(Value::None, &change, depth)?, edit: Edit::UNWRITTEN })
             }
         }
     }
