@@ -12,12 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import order, programs
+from . import aliasing, order, programs
 from .evaluators import Answer, Official, difference, run_ours
 from .tree import Node, shrink
 from .vocabulary import PARAMS
 
-SHAPES = {"compositions": programs.generate, "order": order.generate}
+SHAPES = {"compositions": programs.generate, "order": order.generate, "aliasing": aliasing.generate}
 
 
 class Comparison:
