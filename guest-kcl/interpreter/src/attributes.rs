@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
-use kcl_ir::{Attribute, Deprecation, Expr, Name, Outer, Schema, Statement, Type};
+use kcl_ir::{Attribute, Deprecation, Expr, Schema, Statement, Type};
 use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
 
 use crate::class::Class;
@@ -143,23 +143,17 @@ impl Machine {
         &self,
         object: &Rc<Object>,
         position: usize,
-        name: &Name,
+        key: &Key,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let is_target = self.is_target(&name.key);
+        let is_target = self.is_target(key);
         let is_early = object.states[position].running_early.get() > 0;
         if frame.is_object_captured
             || is_target && (!is_early || object.class.members[position].setters.len() <= 1)
         {
             return Ok(object.current(position));
         }
-        Ok(match self.settle_attribute(object, position, frame)? {
-            // An attribute without a value lets the global of its name show through.
-            Value::Undefined if name.outer == Outer::Global && !is_target => {
-                frame.unit.globals[name.symbol as usize].current()
-            }
-            value => value,
-        })
+        self.settle_attribute(object, position, frame)
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! locals are on one stack, and each name's slot points at the nearest one.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 
 use kcl_value::Value;
 
@@ -137,13 +138,17 @@ impl Locals {
         slot.nearest() > self.scope.get().unwrap_or(0)
     }
 
-    /// What a new lambda takes along: what its maker captured, and its maker's own locals.
+    /// What a new lambda takes along, nearest last: the locals of its maker's callers, what its maker
+    /// captured, and from `base` up its maker's own locals.
     pub fn capture(&self, inherited: &[Captured], base: u32) -> Vec<Captured> {
         let stack = self.stack.borrow();
-        let own = stack[base as usize..]
-            .iter()
-            .map(|local| Captured { slot: local.slot, value: local.value.clone() });
-        inherited.iter().cloned().chain(own).collect()
+        let visible = |heights: Range<u32>| {
+            let locals = heights.map(|height| (height, &stack[height as usize]));
+            locals
+                .filter(|(height, local)| local.slot.nearest() == height + 1)
+                .map(|(_, local)| Captured { slot: local.slot, value: local.value.clone() })
+        };
+        visible(0..base).chain(inherited.iter().cloned()).chain(visible(base..stack.len() as u32)).collect()
     }
 
     #[inline]

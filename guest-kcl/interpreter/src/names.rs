@@ -1,9 +1,12 @@
 //! What a name means where it is read.
 
+use std::rc::Rc;
+
 use kcl_diagnostic::Result;
 use kcl_ir::{Name, Outer};
 use kcl_value::{Key, Value};
 
+use crate::attributes::Object;
 use crate::call::Callee;
 use crate::locals::{LocalSlot, Rank, find_captured};
 use crate::machine::{Frame, Machine};
@@ -14,23 +17,59 @@ impl Machine {
     #[inline(never)]
     pub fn read(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
-        let hides_attributes =
-            || frame.in_lambda && self.locals.is_innermost(slot) || self.locals.rank(slot) != Rank::Plain;
-        if slot.nearest() == 0 || !hides_attributes() {
-            if let Some(object) = frame.object {
-                if let Some(position) = object.class.position(&name.key) {
-                    return self.read_attribute(object, position, name, frame);
-                }
-                // The extra keys are there by the time the checks run.
-                if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
-                    return Ok(extra);
-                }
-            }
-            if slot.nearest() <= frame.base {
-                return self.read_outer(name, slot, frame);
-            }
+        if slot.nearest() > 0 && self.locals.rank(slot) != Rank::Plain {
+            return Ok(self.locals.get(slot));
         }
-        Ok(self.locals.get(slot))
+        match frame.object {
+            Some(object) => self.read_in_schema(object, name, slot, frame),
+            None if slot.nearest() > frame.base => Ok(self.locals.get(slot)),
+            None => self.read_outer(name, slot, frame),
+        }
+    }
+
+    #[inline(always)]
+    fn read_in_schema(
+        &self,
+        object: &Rc<Object>,
+        name: &'static Name,
+        slot: &LocalSlot,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        if frame.in_lambda
+            && let Some(local) = self.innermost_value(slot)
+        {
+            return Ok(local);
+        }
+        let value = if let Some(position) = object.class.position(&name.key) {
+            self.read_attribute(object, position, &name.key, frame)?
+        } else if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
+            // The extra keys are there by the time the checks run.
+            extra
+        } else if slot.nearest() > frame.base {
+            self.locals.get(slot)
+        } else {
+            return self.read_outer(name, slot, frame);
+        };
+        Ok(if value.is_undefined() { self.read_behind(name, slot, frame) } else { value })
+    }
+
+    /// What shows through an attribute without a value, or through such a local in a schema.
+    #[cold]
+    #[inline(never)]
+    fn read_behind(&self, name: &Name, slot: &LocalSlot, frame: &Frame<'_>) -> Value {
+        if frame.under_lambda {
+            let captured = || find_captured(frame.captured, slot).cloned();
+            self.innermost_value(slot).or_else(captured).unwrap_or_default()
+        } else if name.outer == Outer::Global && !self.is_target(&name.key) {
+            frame.unit.globals[name.symbol as usize].current()
+        } else {
+            Value::Undefined
+        }
+    }
+
+    #[inline(always)]
+    fn innermost_value(&self, slot: &LocalSlot) -> Option<Value> {
+        self.locals.is_innermost(slot).then(|| self.locals.get(slot)).filter(|value| !value.is_undefined())
     }
 
     /// Reads a name that is neither an attribute nor a local of the running lambda.
