@@ -12,12 +12,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import aliasing, order, programs
+from . import aliasing, order, programs, scopes
 from .evaluators import Answer, Official, difference, run_ours
 from .tree import Node, shrink
 from .vocabulary import PARAMS
 
-SHAPES = {"compositions": programs.generate, "order": order.generate, "aliasing": aliasing.generate}
+SHAPES = {"compositions": programs.generate, "order": order.generate, "aliasing": aliasing.generate, "scopes": scopes.generate}
 
 
 class Comparison:

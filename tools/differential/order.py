@@ -33,7 +33,7 @@ class Orders:
     def program(self) -> Node:
         outside = [self.first_assignment(name) for name in self.names]
         match self.chance.choice(
-            ["top level", "top level", "schema", "family", "lambda"]
+            ["top level", "top level", "schema", "family", "mixin", "lambda"]
         ):
             case "top level":
                 statements = outside + self.statements()
@@ -49,6 +49,9 @@ class Orders:
                     self.schema("S(P)", self.statements()),
                     self.instance("S"),
                 ]
+            case "mixin":
+                host = self.schema("S", [node("", "mixin [SMixin]"), *outside, *self.statements()])
+                statements = [self.schema("SMixin", self.statements()), host, self.instance("S")]
             case _:
                 body = Node(
                     "block",
