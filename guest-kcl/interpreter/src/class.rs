@@ -1,12 +1,12 @@
 //! A loaded schema, with all that it inherits laid out once for every instance.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use kcl_diagnostic::Result;
+use kcl_diagnostic::{Place, Result};
 use kcl_ir::{IndexSignature, Link, Schema, StatementKind};
-use kcl_value::{Edit, Entries, Entry, Instance, Key, SchemaType, Value};
+use kcl_value::{CallArguments, Edit, Entries, Entry, Instance, Key, SchemaType, Value};
 
 use crate::machine::Machine;
 use crate::setter::{Setter, for_each_setter};
@@ -24,6 +24,8 @@ pub struct Class {
     /// The nearest one up the chain of parents, with the unit that declares it.
     pub index_signature: Option<(&'static IndexSignature, &'static Unit)>,
     handle: OnceCell<Rc<dyn SchemaType>>,
+    /// Of the latest instance that had neither arguments nor extra keys. Those of a loop all share one.
+    latest: RefCell<Option<Rc<Instance>>>,
 }
 
 /// The schema or mixin whose body holds a statement.
@@ -59,8 +61,30 @@ impl Class {
         (&*instance.schema as &dyn Any).downcast_ref::<ClassHandle>().map(|handle| handle.0)
     }
 
-    pub fn handle(&'static self) -> Rc<dyn SchemaType> {
-        self.handle.get_or_init(|| Rc::new(ClassHandle(self))).clone()
+    /// What an instance with this config remembers, and the config's keys that are no attributes.
+    #[inline]
+    pub fn describe(
+        &'static self,
+        config: &Entries,
+        arguments: Option<Rc<CallArguments>>,
+        place: Place,
+    ) -> (Rc<Instance>, Vec<Key>) {
+        let keys = config.iter().map(|entry| &entry.key);
+        match &*self.latest.borrow() {
+            Some(latest)
+                if arguments.is_none() && latest.place == place && keys.clone().eq(&latest.configured) =>
+            {
+                return (latest.clone(), Vec::new());
+            }
+            _ => {}
+        }
+        let extra: Vec<Key> = keys.clone().filter(|key| self.position(key).is_none()).cloned().collect();
+        let schema = self.handle.get_or_init(|| Rc::new(ClassHandle(self))).clone();
+        let instance = Rc::new(Instance { schema, configured: keys.cloned().collect(), arguments, place });
+        if extra.is_empty() && instance.arguments.is_none() {
+            self.latest.replace(Some(instance.clone()));
+        }
+        (instance, extra)
     }
 
     #[inline]
@@ -161,6 +185,7 @@ impl Machine {
             members: Vec::with_capacity(code.body.len()),
             index_signature: own_signature.or(parent.and_then(|parent| parent.index_signature)),
             handle: OnceCell::new(),
+            latest: RefCell::default(),
         };
         parent.into_iter().for_each(|parent| class.inherit(parent));
         class.add_own_members();

@@ -82,7 +82,7 @@ impl Machine {
             (Value::Dict(dict), Type::Schema(schema)) => {
                 let class = self.class(&schema.link)?;
                 match unknown_key(class, &dict) {
-                    None => self.instantiate(class, dict.unshared(), None, site.into(), frame),
+                    None => self.instantiate(class, dict.with_operators(), None, site.into(), frame),
                     Some(_) => Ok(Value::Dict(dict)),
                 }
             }

@@ -164,8 +164,7 @@ impl Machine {
     ) -> Result<Dict> {
         let object = Rc::new(Object::new(class, config, arguments.clone(), site));
         self.run_body(class, &object, caller)?;
-        let configured: Vec<Key> = object.config.borrow().iter().map(|entry| entry.key.clone()).collect();
-        let extra: Vec<&Key> = configured.iter().filter(|key| class.position(key).is_none()).collect();
+        let (instance, extra) = class.describe(&object.config.borrow(), arguments, site.place);
         self.add_extra_keys(&object, &extra, caller)?;
         match class.index_signature.and_then(|(signature, unit)| Some(&unit.slots[signature.key? as usize])) {
             None => self.run_checks(class, &object, caller)?,
@@ -183,8 +182,7 @@ impl Machine {
             Dict::new(object.values.borrow().clone())
         };
         object.remove_unreached(&values);
-        values.borrow_mut().instance =
-            Some(Rc::new(Instance { schema: class.handle(), configured, arguments, place: site.place }));
+        values.borrow_mut().instance = Some(instance);
         Ok(values)
     }
 
@@ -248,20 +246,24 @@ impl Machine {
         })
     }
 
-    fn add_extra_keys(&self, object: &Rc<Object>, extra: &[&Key], caller: &Frame<'_>) -> Result<()> {
+    fn add_extra_keys(&self, object: &Rc<Object>, extra: &[Key], caller: &Frame<'_>) -> Result<()> {
         let class = object.class;
         let Some((last, others)) = extra.split_last() else { return Ok(()) };
         let Some((signature, unit)) = class.index_signature else {
             return if class.code.is_rule {
                 Ok(())
             } else {
-                Err(unknown_attribute(class, extra[0]).at(object.site.of(extra[0])))
+                Err(unknown_attribute(class, &extra[0]).at(object.site.of(&extra[0])))
             };
         };
         let frame = caller.in_schema(unit, object);
         // When checks see each key, the last one moves to the front.
-        let order = if signature.key.is_some() { [&[*last], others].concat() } else { extra.to_vec() };
-        for key in order {
+        let order = if signature.key.is_some() {
+            [std::slice::from_ref(last), others].concat()
+        } else {
+            extra.to_vec()
+        };
+        for key in &order {
             let Some(entry) = object.config.borrow().entry(key).cloned() else { continue };
             let value = self.locals.scoped(|_| {
                 if let Some(symbol) = signature.key {

@@ -82,6 +82,12 @@ impl Dict {
         Dict(copy)
     }
 
+    /// This dict if each entry has an operator, or else a shallow copy, in which each does.
+    #[inline]
+    pub fn with_operators(self) -> Dict {
+        if self.0.0.own.borrow().is_as_copied() { self } else { self.unshared() }
+    }
+
     /// An instance never defers its entries.
     pub fn instance(&self) -> Option<Rc<Instance>> {
         self.0.0.own.borrow().instance.clone()
