@@ -12,9 +12,11 @@ use crate::encoded::Encoded;
 use crate::seal::Seal;
 
 pub(crate) enum Deferred<P: Parts> {
+    /// Bytes from the host. They are all of the parts, so nothing is added until they are decoded.
     Encoded(Rc<Encoded>),
     /// The very parts of a collection that the program cannot reach, and so never changes.
     Shallow(Collection<P>),
+    /// Parts that share no cell with those of any other draft, once they are looked at.
     Deep(Box<Draft<P>>),
 }
 
@@ -90,11 +92,12 @@ impl<P: Parts> Collection<P> {
         let drafted = RefMut::filter_map(self.0.deferred.borrow_mut(), |deferred| match deferred {
             Some(Deferred::Deep(draft)) => Some(draft.part_at(position)),
             _ => None,
-        });
-        drafted.map_err(drop).map_err(|()| {
-            self.realise();
-            position
         })
+        .ok();
+        if drafted.is_none() {
+            self.realise();
+        }
+        drafted.ok_or(position)
     }
 }
 
