@@ -7,6 +7,7 @@ mod cork;
 mod listener;
 mod logging;
 mod metrics;
+mod pace;
 mod routes;
 mod tls;
 

@@ -16,6 +16,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::cork::Cork;
 use super::listener::Listener;
+use super::pace::Paced;
 use super::routes::Routes;
 use super::tls::Certificates;
 
@@ -86,7 +87,8 @@ impl Connection {
             if stream.peek(&mut first_byte).await? == 0 {
                 return Ok(None);
             }
-            let stream = BufReader::with_capacity(READ_BYTES, stream);
+            let (reader, writer) = stream.into_split();
+            let stream = tokio::io::join(BufReader::with_capacity(READ_BYTES, Paced::new(reader)), writer);
             Ok::<_, std::io::Error>(Some(match tls {
                 Some(tls) => Box::new(tls.accept(stream).await?) as Box<dyn Stream>,
                 None => Box::new(stream),
