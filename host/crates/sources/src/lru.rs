@@ -30,6 +30,10 @@ impl<V> Lru<V> {
         self.bytes
     }
 
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
     /// Counts as a use.
     pub fn get(&mut self, key: &Digest) -> Option<&mut V> {
         let item = self.items.get_mut(key)?;

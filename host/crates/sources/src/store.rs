@@ -61,6 +61,12 @@ pub(crate) struct Input {
     tree: Digest,
 }
 
+impl Input {
+    fn is_in(&self, trees: &mut Lru<Slot>) -> bool {
+        trees.peek(&self.key).is_some_and(|slot| slot.loaded.tree.digest() == self.tree)
+    }
+}
+
 struct Slot {
     origin: Arc<Origin>,
     loaded: Arc<Loaded>,
@@ -87,13 +93,19 @@ struct State {
 }
 
 impl State {
+    fn add_tree(&mut self, key: Digest, slot: Slot) {
+        let (count, bytes) = (self.trees.len(), slot.loaded.tree.size());
+        self.trees.insert(key, slot, bytes);
+        // The search is through all programs, and finds none unless this tree took another's place.
+        if self.trees.len() <= count {
+            self.drop_orphaned_programs();
+        }
+    }
+
     /// A program keeps its trees alive, so it must not outlast their place in the accounts.
     fn drop_orphaned_programs(&mut self) {
         let Self { trees, programs, .. } = self;
-        let mut is_held = |input: &Input| {
-            trees.peek(&input.key).is_some_and(|slot| slot.loaded.tree.digest() == input.tree)
-        };
-        programs.retain(|assembled| assembled.inputs.iter().all(&mut is_held));
+        programs.retain(|assembled| assembled.inputs.iter().all(|input| input.is_in(trees)));
     }
 }
 
@@ -139,7 +151,7 @@ impl Store {
 
     pub fn remember(&self, request: Digest, program: Arc<Program>, inputs: Vec<Input>) {
         let mut state = self.lock();
-        if inputs.iter().all(|input| state.trees.peek(&input.key).is_some()) {
+        if inputs.iter().all(|input| input.is_in(&mut state.trees)) {
             let bytes = program.size() + size_of_val(inputs.as_slice());
             state.programs.insert(request, Arc::new(Assembled { program, inputs }), bytes);
         }
@@ -234,9 +246,7 @@ impl Store {
             }
             (Ok(loaded), old) => {
                 let (used, watcher) = old.map_or((now, Weak::new()), |old| (old.used, old.watcher.clone()));
-                let slot = Slot { origin, loaded: loaded.clone(), confirmed: now, used, watcher };
-                state.trees.insert(key, slot, loaded.tree.size());
-                state.drop_orphaned_programs();
+                state.add_tree(key, Slot { origin, loaded: loaded.clone(), confirmed: now, used, watcher });
                 loaded
             }
             (Err(error), Some(slot))

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fkw_sources::{Entry, ErrorKind, Settings};
+use fkw_sources::{Config, Entry, ErrorKind, Settings};
 use rustix::fs::{CWD, Mode, mkfifoat};
 use tokio::task::JoinSet;
 
 use crate::origins::{ALICE, Access, BOB, Registry, Reply, Repository, WebServer};
-use crate::support::{Folder, allowing, ask, code, eventually, resolver, text};
+use crate::support::{Ask, Folder, allowing, ask, code, eventually, resolver, text};
 
 fn eager(hosts: &[&str]) -> Settings {
     Settings { refresh_interval: Duration::from_millis(50), ..allowing(hosts) }
@@ -214,4 +214,20 @@ async fn the_cache_stays_within_its_bytes_and_lets_go_of_what_it_drops() {
     }
     assert!(first.upgrade().is_none());
     ask(format!("{}/{}.k", server.url, "x".repeat(60))).fails(&resolver, "larger than the whole cache").await;
+}
+
+#[tokio::test]
+async fn a_program_is_let_go_when_its_source_changes_and_not_when_another_arrives() {
+    let folder = Folder::with(&[("a/main.k", "old"), ("b/main.k", "other")]);
+    let resolver = resolver(folder.settings());
+    let with_argument =
+        Ask { config: Config { arguments: vec!["k=v".into()], ..Config::default() }, ..ask("./a") };
+    assert_eq!(with_argument.code(&resolver).await, "old");
+    let old = Arc::downgrade(&with_argument.program(&resolver).await);
+    assert_eq!(ask("./b").code(&resolver).await, "other");
+    assert!(old.upgrade().is_some());
+
+    folder.write(&[("a/main.k", "newer")]);
+    eventually(async || ask("./a").code(&resolver).await == "newer").await;
+    assert!(old.upgrade().is_none());
 }
