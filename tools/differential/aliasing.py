@@ -19,8 +19,8 @@ _poke = lambda value: any -> any {
         value["a"] = "poked"
     0
 }"""
-# Enough parts for a copy to be put off.
-PADDING = 8
+# Enough parts for a copy to be put off, and then enough for the rest to be spared when one is read or put in front.
+PADDINGS = {0: 16, 8: 2, 64: 2}
 
 
 def generate(seed: str) -> Node:
@@ -82,7 +82,7 @@ class Aliases:
             case 5:
                 return node("dict", "{k: v for k, v in ", self.dict_value(depth - 1), "}")
             case _:
-                padding = [f"z{number} = 0" for number in range(PADDING * self.sometimes(0.1))]
+                padding = [f"z{number} = 0" for number in range(self.padding())]
                 return node("dict", "_same({", Node("commas", (*self.entries(depth, most=4), *padding)), "})")
 
     def entries(self, depth: int, most: int) -> tuple[Node, ...]:
@@ -107,13 +107,18 @@ class Aliases:
                 return node("items", f"[{next(self.numbers)}]")
             case 0 | 1 | 2 as draw:
                 return node("items", "(", self.list_value(depth - 1), " + " if draw else " | ", self.list_value(depth - 1), ")")
-            case 3 | 4:
+            case 3:
                 return node("items", "[*", self.list_value(depth - 1), ", ", self.value(depth - 1), "]")
+            case 4:
+                return node("items", "[", self.value(depth - 1), ", *", self.list_value(depth - 1), "]")
             case 5:
                 return node("items", "[x for x in ", self.list_value(depth - 1), "[0:2]]")
             case _:
                 items = [self.value(depth - 1) for _ in range(self.chance.randint(0, 2))]
-                return node("items", "_same([", Node("commas", (*items, *["0"] * PADDING * self.sometimes(0.1))), "])")
+                return node("items", "_same([", Node("commas", (*items, *["0"] * self.padding())), "])")
+
+    def padding(self) -> int:
+        return self.chance.choices(list(PADDINGS), list(PADDINGS.values()))[0]
 
     def sometimes(self, probability: float) -> bool:
         return self.chance.random() < probability

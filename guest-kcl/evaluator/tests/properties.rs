@@ -189,8 +189,8 @@ fn a_float_leaves_as_the_official_yaml_text_has_it() {
     assert_eq!(output.values, [dict([("ratio".into(), 0.24285714285714283.into())])]);
 }
 
-/// The line with `@` in it is repeated, with its number there.
-const CHAINS: [&str; 19] = [
+/// The line with `@` in it is repeated, with its number there. A `;` in it starts another statement.
+const CHAINS: &[&str] = &[
     "_x = []\n_x += [{a = '@'}]",
     "_x = []\n_x = _x + [{a = '@'}] + [len(_x)]",
     "_x = []\n_x = [*_x, {a = '@'}]",
@@ -203,6 +203,15 @@ const CHAINS: [&str; 19] = [
     "_x = {parts = []}\n_x['parts'] = _x['parts'] + [{a = '@'}]",
     "_x = {parts = []}\n_x |= {parts += [{a = '@'}]}",
     "_x = {parts = {}}\n_x = {**_x, parts.k@ = {a = '@'}}",
+    "_x = []\n_x = [{a = '@'}] + _x",
+    "_x = []\n_x = [{a = '@'}, *_x, {b = '@'}]",
+    "_x = {}\n_x = {k@ = {a = '@'}} | _x",
+    "_x = {}\n_x = {k@ = {a = '@'}, **_x}",
+    "_x = [{a = 0}]\n_x = [*_x, {a = _x[0].a + _x[-1].a + @}]",
+    "_x: {str:any} = {first.a = 0}\n_x = {**_x, k@ = {a = _x.first.a, new = 'k@' in _x}}",
+    "_x: {str:any} = {}\n_x.j@ = {a = '@'};_x |= {k@ = {a = '@'}}",
+    "_y = {a = [0], a[0] = 1}\n_x = {}\n_x = {**_x, k@ = {a = '@'}}",
+    "_x = ''\n_x = '${_x}a line of a script, with the number @'",
     "_x = ''\n_x += 'a line of a script, with the number @'",
     "_x = ''\n_x = _x + 'a line of a script, with the number ' + str(@)",
     "_add = lambda items, item { items + [item] }\n_x = []\n_x = _add(_x, {a = '@'})",
@@ -217,13 +226,15 @@ fn a_statement_that_adds_to_a_value_allocates_only_for_what_it_adds() {
     let allocated = |chain: &str, length: usize| {
         let repeated = |line: &str| -> String {
             let count = if line.contains('@') { length } else { 1 };
-            (0..count).map(|number| line.replace('@', &number.to_string()) + "\n").collect()
+            (0..count)
+                .map(|number| line.replace('@', &number.to_string()).replace(';', "\n") + "\n")
+                .collect()
         };
         let source = chain.lines().map(repeated).collect::<String>() + "result = _x\n";
         let host = host(&[("main.k", &source)]);
         allocation_counter::measure(|| drop(run(&host, &[]))).bytes_total
     };
     // Eight times as many, so that tables which double are as full for one as for the other.
-    let grows_faster = |chain: &&str| allocated(chain, 2048) > 9 * allocated(chain, 256);
-    assert_eq!(CHAINS.into_iter().filter(grows_faster).collect::<Vec<_>>(), [""; 0]);
+    let grows_faster = |chain: &&&str| allocated(chain, 2048) > 9 * allocated(chain, 256);
+    assert_eq!(CHAINS.iter().filter(grows_faster).collect::<Vec<_>>(), [&""; 0]);
 }

@@ -70,11 +70,10 @@ fn no_member(value: &Value, name: &str) -> Diagnostic {
 
 pub fn index(value: &Value, index: &Value) -> Result<Value> {
     match (value, index) {
-        (Value::Dict(dict), Value::Str(key)) => Ok(dict.borrow().get_str(key).cloned().unwrap_or_default()),
+        (Value::Dict(dict), Value::Str(key)) => Ok(dict.get_str(key).unwrap_or_default()),
         (Value::Dict(_), _) => Ok(Value::Undefined),
         (Value::List(list), Value::Int(index)) => {
-            let items = list.borrow();
-            Ok(items[position(*index, items.len(), "list")?].clone())
+            Ok(list.get(position(*index, list.len(), "list")?).unwrap_or_default())
         }
         (Value::Str(text), Value::Int(index)) => {
             let character = text.chars().nth(position(*index, text.chars().count(), "str")?);
@@ -88,8 +87,7 @@ pub fn set_item(container: &Value, index: &Value, value: Value) -> Result<()> {
     let (Value::List(list), Value::Int(index)) = (container, index) else {
         return Err(not_subscriptable(container, index));
     };
-    let position = position(*index, list.len(), "list")?;
-    list.borrow_mut()[position] = value;
+    list.set(position(*index, list.len(), "list")?, value);
     Ok(())
 }
 

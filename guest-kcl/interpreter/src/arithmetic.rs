@@ -36,11 +36,7 @@ fn others(operator: BinaryOperator, left: Value, right: &Value, strict: bool) ->
     use BinaryOperator::{Add, Multiply};
     let result = match (operator, left, right) {
         (Add, Value::Str(left), Value::Str(right)) => return Ok(Value::Str(left.joined(right))),
-        (Add, Value::List(left), Value::List(right)) => {
-            let sum = left.unshared();
-            sum.extend(right);
-            return Ok(Value::List(sum));
-        }
+        (Add, Value::List(left), Value::List(right)) => return Ok(Value::List(left.joined(right.clone()))),
         (Multiply, Value::Int(count), Value::Str(_) | Value::List(_)) => return Ok(repeated(right, count)),
         (Multiply, left @ (Value::Str(_) | Value::List(_)), Value::Int(count)) => {
             return Ok(repeated(&left, *count));
@@ -169,7 +165,7 @@ pub fn compare(comparison: Comparison, left: &Value, right: &Value) -> Result<bo
 fn contains(collection: &Value, wanted: &Value) -> Result<bool> {
     match collection {
         Value::Str(text) => Ok(wanted.as_str().is_some_and(|part| text.contains(part))),
-        Value::Dict(dict) => Ok(wanted.as_str().is_some_and(|key| dict.borrow().get_str(key).is_some())),
+        Value::Dict(dict) => Ok(wanted.as_str().is_some_and(|key| dict.contains(key))),
         Value::List(list) => {
             let mut outcomes = list.iter().map(|item| item.equals(wanted));
             outcomes.find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false))

@@ -146,17 +146,24 @@ impl Machine {
 
     #[inline(never)]
     fn interpolate(&self, parts: &'static [(Expr, Rendering)], frame: &Frame<'_>) -> Result<Value> {
-        let mut text = String::with_capacity(64);
+        // A string that comes first is extended, not copied, so `text = "${text}more"` costs what it adds.
+        let (mut start, mut text) = (None, String::with_capacity(64));
         for (part, rendering) in parts {
             let value = self.evaluate(part, frame)?;
             match rendering {
+                Rendering::Plain
+                    if let (None, "", Value::Str(first)) = (&start, text.as_str(), &value)
+                        && !first.is_empty() =>
+                {
+                    start = Some(first.clone());
+                }
                 Rendering::Plain => value.write_text(&mut text)?,
                 Rendering::Json => text += &kcl_encoding::json::encode(&value, &Options::default())?,
                 Rendering::Yaml => text += &kcl_encoding::yaml::encode(&value, &Options::default())?,
             }
             value.discard();
         }
-        Ok(text.into())
+        Ok(Value::Str(start.map_or_else(|| text.as_str().into(), |start| start.joined(&text))))
     }
 
     #[inline(never)]

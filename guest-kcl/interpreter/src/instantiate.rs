@@ -117,7 +117,7 @@ impl Machine {
                 "expected a dict or an instance to set '{key}' in, found {found}"
             )));
         };
-        dict.borrow_mut().set(key.clone(), value);
+        dict.set(key.clone(), value);
         if let Some(instance) = dict.instance() {
             let mut instance = Instance::clone(&instance);
             instance.configure([key]);

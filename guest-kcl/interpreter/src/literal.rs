@@ -8,18 +8,28 @@ use crate::locals::{LocalSlot, Rank};
 use crate::machine::{Frame, Machine};
 use crate::merge::Merge;
 
+/// A list literal so far. What was unpacked stays a list, whose items need not be copied one by one.
+struct Growing {
+    start: Option<List>,
+    rest: Vec<Value>,
+}
+
+impl Growing {
+    #[inline]
+    fn take(&mut self) -> List {
+        let rest = std::mem::take(&mut self.rest);
+        let Some(start) = self.start.take() else { return List::new(rest) };
+        start.append(rest);
+        start
+    }
+}
+
 impl Machine {
     #[inline(never)]
     pub fn list(&self, items: &'static [Item], frame: &Frame<'_>) -> Result<Value> {
-        let (start, items) = match items {
-            [Item::Unpack(first), rest @ ..] => (Some(self.unpacked(first, frame)?.unshared()), rest),
-            _ => (None, items),
-        };
-        let mut values = Vec::with_capacity(items.len());
-        self.add_items(&mut values, items, frame)?;
-        let Some(start) = start else { return Ok(values.into()) };
-        start.append(values);
-        Ok(Value::List(start))
+        let mut list = Growing { start: None, rest: Vec::with_capacity(items.len()) };
+        self.add_items(&mut list, items, frame)?;
+        Ok(Value::List(list.take()))
     }
 
     /// `*operand`
@@ -35,17 +45,15 @@ impl Machine {
         }
     }
 
-    fn add_items(&self, values: &mut Vec<Value>, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
+    fn add_items(&self, list: &mut Growing, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
         for item in items {
             match item {
-                Item::Value(value) => values.push(self.evaluate(value, frame)?),
-                Item::Unpack(operand) => values.extend(self.unpacked(operand, frame)?.into_items()),
+                Item::Value(value) => list.rest.push(self.evaluate(value, frame)?),
+                Item::Unpack(operand) => {
+                    list.start = Some(list.take().joined(self.unpacked(operand, frame)?))
+                }
                 Item::If { condition, then, otherwise } => {
-                    self.add_items(
-                        values,
-                        if self.test(condition, frame)? { then } else { otherwise },
-                        frame,
-                    )?;
+                    self.add_items(list, if self.test(condition, frame)? { then } else { otherwise }, frame)?;
                 }
             }
         }
@@ -128,12 +136,8 @@ impl Machine {
 
     fn unpack(&self, dict: Dict, operand: Value, frame: &Frame<'_>) -> Result<Dict> {
         match operand.detached()? {
-            // Only an entry with an index does more to an empty dict than join it.
-            Value::Dict(operand)
-                if dict.is_empty() && !operand.is_instance() && !self.has_indexed_entries.get() =>
-            {
-                Ok(operand)
-            }
+            Value::Dict(operand) if dict.is_empty() && operand.is_plain() => Ok(operand),
+            Value::Dict(operand) if dict.can_precede(&operand) => Ok(operand.preceded_by(&dict)),
             Value::Dict(operand) => operand
                 .into_entries()
                 .into_iter()
@@ -161,9 +165,6 @@ impl Machine {
             EntryKey::Unread(key) | EntryKey::Bare(key, _) | EntryKey::Quoted(key, _) => key.clone(),
             EntryKey::Computed(key) => computed_key(self.evaluate(key, frame)?),
         };
-        if entry.edit.index().is_some() {
-            self.has_indexed_entries.set(true);
-        }
         self.merge_entry(
             dict,
             kcl_value::Entry { key, value, edit: entry.edit },

@@ -33,8 +33,6 @@ pub struct Machine {
 
     /// How many `S {...}` are being evaluated. Only the outermost has to be complete.
     pub open_configs: Cell<u32>,
-    /// Whether any `key[index]` has been written in a config.
-    pub has_indexed_entries: Cell<bool>,
     /// Every instance so far, if the program can ask for them.
     pub built: Option<RefCell<Vec<Built>>>,
     /// The values of the entry files' top-level expressions.
@@ -110,7 +108,6 @@ impl Machine {
             target: Cell::new(None),
 
             open_configs: Cell::new(0),
-            has_indexed_entries: Cell::new(false),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
             last_begun: Cell::new(None),

@@ -52,7 +52,12 @@ impl Machine {
             (Value::Int(left), Value::Int(right)) => Ok(Value::Int(left | right)),
             _ if left.is_nullish() || right.is_nullish() || left.is_collection() && right.is_collection() => {
                 let merge = Merge { refuses_conflicts: true, rebuilds_at: Some(site) };
-                self.merge(left.detached()?, right, merge, Depth::TOP, frame)
+                match (left.detached()?, right) {
+                    (Value::Dict(left), Value::Dict(right)) if left.can_precede(right) => {
+                        Ok(Value::Dict(right.clone().preceded_by(&left)))
+                    }
+                    (left, _) => self.merge(left, right, merge, Depth::TOP, frame),
+                }
             }
             _ => Err(arithmetic::unsupported(BinaryOperator::Union, &left, right)),
         }
@@ -207,9 +212,7 @@ impl Machine {
                 Value::List(list)
             }
         };
-        let mut entry = dict.entry_at(position);
-        entry.value = merged;
-        entry.edit = edit.after(entry.edit);
+        dict.rewrite(position, merged, edit);
         Ok(())
     }
 }

@@ -203,7 +203,7 @@ impl Machine {
                 self.set_member(&container, key.clone(), value, frame.place(statement.span), frame)?
             }
             Step::Index(index) => match (&container, self.evaluate(index, frame)?) {
-                (Value::Dict(dict), Value::Str(key)) => dict.borrow_mut().set(key.into(), value),
+                (Value::Dict(dict), Value::Str(key)) => dict.set(key.into(), value),
                 (_, index) => access::set_item(&container, &index, value)?,
             },
         }

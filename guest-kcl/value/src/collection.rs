@@ -10,18 +10,25 @@ use crate::deferred::Deferred;
 use crate::encoded::Encoded;
 use crate::seal::Seal;
 
+/// With fewer parts than this, going through them all costs less than sparing some of them does.
+pub(crate) const LONG: usize = 64;
+
 /// A list's items, or a dict's entries.
 pub(crate) trait Parts: Clone + Default {
     type Part: Clone;
 
     fn decoded(encoded: &Encoded) -> Self;
+    fn value(part: &Self::Part) -> &Value;
     fn value_of(part: &mut Self::Part) -> &mut Value;
     fn as_slice(&self) -> &[Self::Part];
     fn as_mut_slice(&mut self) -> &mut [Self::Part];
+    fn push(&mut self, part: Self::Part);
     fn append(&mut self, more: Self);
-    fn is_instance(&self) -> bool;
-    /// Whether a copy differs from them in nothing but its cells.
-    fn is_as_copied(&self) -> bool;
+    fn split_off(&mut self, position: usize) -> Self;
+    /// False for those that have something to tell without being looked at.
+    fn can_be_deferred(&self) -> bool;
+    /// Before this position a copy differs from them in nothing but its cells. None if that holds for all.
+    fn first_unlike_copy(&self) -> Option<usize>;
     fn make_as_copied(&mut self);
 }
 
@@ -85,8 +92,41 @@ impl<P: Parts> Collection<P> {
                 Err(among_own) => position = among_own,
             }
         }
-        self.0.seal.update(|seal| seal.broken_at(position));
+        self.0.seal.update(|seal| seal.lending(position));
         RefMut::map(self.0.own.borrow_mut(), |parts| &mut parts.as_mut_slice()[position])
+    }
+
+    /// The value at the position that `search` gives.
+    #[inline(always)]
+    pub fn find(&self, search: impl Fn(&P) -> Option<usize>) -> Option<Value> {
+        if self.is_deferred() || self.0.own.borrow().as_slice().len() >= LONG {
+            return self.find_sparingly(&search);
+        }
+        let parts = self.borrow();
+        search(&parts).map(|position| P::value(&parts.as_slice()[position]).clone())
+    }
+
+    #[inline(never)]
+    fn find_sparingly(&self, search: &dyn Fn(&P) -> Option<usize>) -> Option<Value> {
+        if self.len() < LONG {
+            self.whole();
+        }
+        self.position(search).map(|position| self.value_at(position))
+    }
+
+    /// Copies no other part, and leaves the others sealed.
+    pub fn value_at(&self, mut position: usize) -> Value {
+        if self.is_deferred() {
+            match self.deferred_value_at(position) {
+                Ok(value) => return value,
+                Err(among_own) => position = among_own,
+            }
+        }
+        let value = P::value(&self.0.own.borrow().as_slice()[position]).clone();
+        if value.is_collection() {
+            self.0.seal.update(|seal| seal.lending(position));
+        }
+        value
     }
 
     /// The last of the parts, to add to. Those that are there have to stay as they are.
@@ -111,13 +151,13 @@ impl<P: Parts> Collection<P> {
     ) -> Result<bool> {
         let (mut parts, seal) = (self.whole().borrow_mut(), self.0.seal.get());
         let (parts, mut all_fit) = (parts.as_mut_slice(), true);
-        let known = if seal.part_type == part_type { seal.fitting } else { 0 };
+        let known = seal.fitting(part_type);
         self.0.seal.set(seal.broken_at(known));
         for part in &mut parts[known..] {
             all_fit &= fit(P::value_of(part))?;
         }
         if all_fit {
-            self.0.seal.update(|seal| Seal { fitting: parts.len(), part_type, ..seal });
+            self.0.seal.update(|seal| seal.fitted(parts.len(), part_type));
         }
         Ok(all_fit)
     }
@@ -135,6 +175,13 @@ impl<P: Parts> Collection<P> {
     #[inline]
     pub fn is_deferred(&self) -> bool {
         self.0.is_deferred.get()
+    }
+
+    /// Whether all of its parts could be deferred as they are. Those that are deferred always could.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        let own = self.0.own.borrow();
+        own.can_be_deferred() && own.first_unlike_copy().is_none()
     }
 
     #[inline]

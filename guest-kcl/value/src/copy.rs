@@ -62,25 +62,27 @@ impl<P: Parts> Collection<P> {
         if !self.is_shared() {
             return self;
         }
+        if let Some(halves) = self.halves() {
+            return halves.unshared().into();
+        }
         let Some((parts, seal)) = self.give_up_parts() else { return Collection::new(self.into_parts()) };
         let hidden = Collection::new(parts);
         hidden.0.seal.set(seal);
-        self.defer(Deferred::Shallow(hidden.clone()));
-        Collection::deferring(Deferred::Shallow(hidden))
+        self.defer(Deferred::Shallow(hidden))
     }
 
     fn detach(&mut self, depth: Depth) -> Result<()> {
         if self.is_shared() {
-            *self = self.copy(&|part| part.is_private_at(depth));
+            *self = self.halves().map_or_else(|| self.copy(&|part| part.is_private_at(depth)), Self::from);
         }
         if self.is_deferred() {
             self.detach_deferred(depth)?;
         }
         let mut own = self.0.own.borrow_mut();
         own.make_as_copied();
-        let unsealed = own.as_mut_slice().iter_mut().skip(self.0.seal.get().private);
-        unsealed.map(P::value_of).try_for_each(|value| value.detach(depth))?;
-        self.0.seal.update(|seal| Seal { private: own.as_slice().len(), ..seal });
+        let own = own.as_mut_slice();
+        self.0.seal.get().doubtful(own.len()).try_for_each(|at| P::value_of(&mut own[at]).detach(depth))?;
+        self.0.seal.update(|seal| seal.private_up_to(own.len()));
         Ok(())
     }
 
@@ -91,6 +93,9 @@ impl<P: Parts> Collection<P> {
             Some(Deferred::Deep(draft)) => {
                 draft.changed.values_mut().try_for_each(|part| P::value_of(part).detach(depth))
             }
+            Some(Deferred::Halves(halves)) => {
+                halves.both().into_iter().try_for_each(|half| half.detach(depth))
+            }
             Some(Deferred::Encoded(_)) | None => Ok(()),
         }
     }
@@ -99,7 +104,7 @@ impl<P: Parts> Collection<P> {
         *self = self.copy(&|_| true);
         let mut own = self.0.own.borrow_mut();
         own.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private());
-        self.0.seal.update(|seal| Seal { private: own.as_slice().len(), ..seal });
+        self.0.seal.update(|seal| seal.private_up_to(own.as_slice().len()));
     }
 
     /// A copy whose own parts, and whose draft's changed ones, still have to be detached.
@@ -121,42 +126,45 @@ impl<P: Parts> Collection<P> {
     fn freeze(&self, mut parts: P, seal: Seal, is_private: &dyn Fn(&Value) -> bool) -> Self {
         // A part that something else holds can still change, and only the original may see that.
         let mut changed = BTreeMap::new();
-        for (position, part) in parts.as_mut_slice().iter_mut().enumerate().skip(seal.private) {
-            if !is_private(P::value_of(part)) {
+        let length = parts.as_slice().len();
+        for position in seal.doubtful(length) {
+            let part = &mut parts.as_mut_slice()[position];
+            if !is_private(P::value(part)) {
                 changed.insert(position, part.clone());
                 *P::value_of(part) = Value::Undefined;
             }
         }
-        let seal = Seal { private: parts.as_slice().len(), ..seal };
-        let draft = Box::new(Draft { frozen: Rc::new((parts, seal)), changed });
-        self.defer(Deferred::Deep(draft.clone()));
-        Collection::deferring(Deferred::Deep(draft))
+        let frozen = Rc::new((parts, seal.private_up_to(length)));
+        self.defer(Deferred::Deep(Box::new(Draft { frozen, changed })))
     }
 
-    /// None if a copy is better made at once, or if the parts are being looked at.
+    /// The leading parts that a copy can share. None if it is better made at once, or if they are being looked at.
     #[inline]
     fn give_up_parts(&self) -> Option<(P, Seal)> {
         let mut own = self.whole().try_borrow_mut().ok()?;
-        let is_worthwhile =
-            own.as_slice().len() >= FEWEST_DEFERRED && !own.is_instance() && own.is_as_copied();
-        is_worthwhile.then(|| (std::mem::take(&mut *own), self.0.seal.take()))
+        let count = own.first_unlike_copy().unwrap_or(own.as_slice().len());
+        (count >= FEWEST_DEFERRED && own.can_be_deferred()).then(|| {
+            let rest = own.split_off(count);
+            (std::mem::replace(&mut *own, rest), self.0.seal.take().broken_at(count))
+        })
     }
 
     /// Seals what it finds to be so.
     fn is_private(&self, depth: Depth) -> bool {
-        if self.is_shared() || !self.0.own.borrow().is_as_copied() {
+        if self.is_shared() || self.0.own.borrow().first_unlike_copy().is_some() {
             return false;
         }
-        let is_private = |part: &mut P::Part| P::value_of(part).is_private_at(depth);
+        let is_private = |part: &P::Part| P::value(part).is_private_at(depth);
         let is_deferred_private = match &mut *self.0.deferred.borrow_mut() {
             Some(Deferred::Shallow(hidden)) => hidden.is_private(depth),
-            Some(Deferred::Deep(draft)) => draft.changed.values_mut().all(is_private),
+            Some(Deferred::Deep(draft)) => draft.changed.values().all(is_private),
+            Some(Deferred::Halves(halves)) => halves.both().iter().all(|half| half.is_private(depth)),
             Some(Deferred::Encoded(_)) | None => true,
         };
-        let (mut own, seal) = (self.0.own.borrow_mut(), self.0.seal.get());
-        let own = own.as_mut_slice();
-        let found = own.iter_mut().skip(seal.private).map(is_private).take_while(|&is_so| is_so).count();
-        self.0.seal.set(Seal { private: seal.private + found, ..seal });
-        is_deferred_private && seal.private + found == own.len()
+        let (own, seal) = (self.0.own.borrow(), self.0.seal.get());
+        let own = own.as_slice();
+        let first_shared = seal.doubtful(own.len()).find(|&position| !is_private(&own[position]));
+        self.0.seal.set(seal.private_up_to(first_shared.unwrap_or(own.len())));
+        is_deferred_private && first_shared.is_none()
     }
 }

@@ -7,10 +7,13 @@ use std::cell::RefMut;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::Value;
 use crate::collection::{Collection, Parts};
 use crate::encoded::Encoded;
+use crate::halves::Halves;
 use crate::seal::Seal;
 
+#[derive(Clone)]
 pub(crate) enum Deferred<P: Parts> {
     /// Bytes from the host. They are all of the parts, so nothing is added until they are decoded.
     Encoded(Rc<Encoded>),
@@ -18,6 +21,8 @@ pub(crate) enum Deferred<P: Parts> {
     Shallow(Collection<P>),
     /// Parts that share no cell with those of any other draft, once they are looked at.
     Deep(Box<Draft<P>>),
+    /// The parts of two collections, which have not been put together.
+    Halves(Box<Halves<P>>),
 }
 
 #[derive(Clone)]
@@ -36,10 +41,13 @@ impl<P: Parts> Collection<P> {
         }
     }
 
-    /// For a collection that has just given up its own parts.
-    pub fn defer(&self, deferred: Deferred<P>) {
+    /// For a collection that has just given up its leading parts. Gives a shallow copy of what it then is.
+    pub fn defer(&self, deferred: Deferred<P>) -> Self {
+        let copy = Collection::deferring(deferred.clone());
+        copy.0.own.replace(self.0.own.borrow().clone());
         self.0.deferred.replace(Some(deferred));
         self.0.is_deferred.set(true);
+        copy
     }
 
     #[cold]
@@ -52,6 +60,7 @@ impl<P: Parts> Collection<P> {
             Some(Deferred::Shallow(hidden)) if hidden.is_shared() => (hidden.into_parts(), Seal::default()),
             Some(Deferred::Shallow(hidden)) => (hidden.whole().take(), hidden.0.seal.get()),
             Some(Deferred::Deep(draft)) => draft.into_parts(),
+            Some(Deferred::Halves(halves)) => (halves.into_parts(), Seal::default()),
         };
         self.0.seal.update(|own| seal.joined(parts.as_slice().len(), own));
         parts.append(self.0.own.take());
@@ -64,6 +73,7 @@ impl<P: Parts> Collection<P> {
         match &*self.0.deferred.borrow() {
             Some(Deferred::Shallow(hidden)) => return hidden.len(),
             Some(Deferred::Deep(draft)) => return draft.frozen.0.as_slice().len(),
+            Some(Deferred::Halves(halves)) => return halves.len(),
             Some(Deferred::Encoded(_)) | None => {}
         }
         self.realise();
@@ -77,9 +87,28 @@ impl<P: Parts> Collection<P> {
         let among_deferred = match &*self.0.deferred.borrow() {
             Some(Deferred::Shallow(hidden)) => hidden.position(search),
             Some(Deferred::Deep(draft)) => search(&draft.frozen.0),
+            Some(Deferred::Halves(halves)) => halves.position(search),
             Some(Deferred::Encoded(_)) | None => None,
         };
         among_deferred.or_else(|| Some(skipped + search(&self.0.own.borrow())?))
+    }
+
+    /// The part's value, or else its position among the collection's own.
+    #[cold]
+    #[inline(never)]
+    pub fn deferred_value_at(&self, position: usize) -> Result<Value, usize> {
+        if let Some(among_own) = position.checked_sub(self.deferred_len()) {
+            return Err(among_own);
+        }
+        match &mut *self.0.deferred.borrow_mut() {
+            Some(Deferred::Shallow(hidden)) => Ok(hidden.value_at(position)),
+            Some(Deferred::Deep(draft)) => Ok(draft.value_at(position)),
+            Some(Deferred::Halves(halves)) => {
+                let (half, position) = halves.locate(position);
+                Ok(half.value_at(position))
+            }
+            Some(Deferred::Encoded(_)) | None => Err(position),
+        }
     }
 
     /// The part, or else its position among the collection's own.
@@ -102,6 +131,13 @@ impl<P: Parts> Collection<P> {
 }
 
 impl<P: Parts> Draft<P> {
+    fn value_at(&mut self, position: usize) -> Value {
+        match P::value(self.changed.get(&position).unwrap_or(&self.frozen.0.as_slice()[position])) {
+            Value::List(_) | Value::Dict(_) => P::value(self.part_at(position)).clone(),
+            scalar => scalar.clone(),
+        }
+    }
+
     fn part_at(&mut self, position: usize) -> &mut P::Part {
         self.changed.entry(position).or_insert_with(|| {
             let mut part = self.frozen.0.as_slice()[position].clone();
@@ -116,12 +152,12 @@ impl<P: Parts> Draft<P> {
             parts.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private());
             (parts, seal)
         });
-        for (position, mut part) in self.changed {
-            let private = seal.private;
-            seal = seal.broken_at(position);
-            if P::value_of(&mut part).is_private() {
-                seal.private = private;
-            }
+        for (position, part) in self.changed {
+            seal = if P::value(&part).is_private() {
+                seal.fitting_up_to(position)
+            } else {
+                seal.lending(position)
+            };
             parts.as_mut_slice()[position] = part;
         }
         (parts, seal)

@@ -3,7 +3,7 @@
 use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
-use crate::collection::{Collection, Parts};
+use crate::collection::{Collection, LONG, Parts};
 use crate::deferred::Deferred;
 use crate::encoded::Encoded;
 use crate::{Edit, Entries, Entry, Instance, Key, Value};
@@ -50,10 +50,50 @@ impl Dict {
         self.0.end().push(entry);
     }
 
-    /// The key has to stay as it is.
+    /// The key has to stay as it is, and only `rewrite` may give the entry an index.
     #[inline]
     pub fn entry_at(&self, position: usize) -> RefMut<'_, Entry> {
         self.0.part_at(position)
+    }
+
+    /// Gives an entry a new value, and the operator that follows from `edit` after its own.
+    #[inline]
+    pub fn rewrite(&self, position: usize, value: Value, edit: Edit) {
+        if edit.index().is_some() {
+            self.borrow_mut().has_indexed = true;
+        }
+        let mut entry = self.entry_at(position);
+        entry.value = value;
+        entry.edit = edit.after(entry.edit);
+    }
+
+    /// As `Entries::set`.
+    pub fn set(&self, key: Key, value: Value) {
+        match self.position(&key) {
+            Some(position) => self.entry_at(position).value = value,
+            None => self.push(Entry { key, value, edit: Edit::UNWRITTEN }),
+        }
+    }
+
+    /// Whether merging `other` into this dict would only add its entries, and `preceded_by` does that for less.
+    #[inline]
+    pub fn can_precede(&self, other: &Dict) -> bool {
+        other.len() >= LONG
+            && other.len() > self.len()
+            && self.is_plain()
+            && other.is_plain()
+            && self.borrow().iter().all(|entry| other.position(&entry.key).is_none())
+    }
+
+    /// The entries of a dict that `can_precede` this one, and then this one's.
+    pub fn preceded_by(self, front: &Dict) -> Dict {
+        Dict(self.0.preceded_by(&front.borrow()))
+    }
+
+    /// Whether it is no instance, and each entry has an operator and no index. False may be wrong.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.0.is_plain()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -62,7 +102,15 @@ impl Dict {
 
     #[inline(never)]
     pub fn get(&self, key: &Key) -> Option<Value> {
-        self.borrow().get_inline(key).cloned()
+        self.0.find(|entries| entries.position_inline(key))
+    }
+
+    pub fn get_str(&self, key: &str) -> Option<Value> {
+        self.0.find(|entries| entries.position_of_str(key))
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.0.position(|entries| entries.position_of_str(key)).is_some()
     }
 
     /// The entries, borrowing the dict only while taking each one.
@@ -85,7 +133,7 @@ impl Dict {
     /// This dict if each entry has an operator, or else a shallow copy, in which each does.
     #[inline]
     pub fn with_operators(self) -> Dict {
-        if self.0.0.own.borrow().is_as_copied() { self } else { self.unshared() }
+        if self.0.0.own.borrow().first_unlike_copy().is_none() { self } else { self.unshared() }
     }
 
     /// An instance never defers its entries.
@@ -95,7 +143,7 @@ impl Dict {
 
     #[inline]
     pub fn is_instance(&self) -> bool {
-        self.0.0.own.borrow().is_instance()
+        self.0.0.own.borrow().instance.is_some()
     }
 
     pub fn is_same(&self, other: &Dict) -> bool {
@@ -116,6 +164,10 @@ impl Parts for Entries {
         encoded.entries()
     }
 
+    fn value(entry: &Entry) -> &Value {
+        &entry.value
+    }
+
     fn value_of(entry: &mut Entry) -> &mut Value {
         &mut entry.value
     }
@@ -128,24 +180,34 @@ impl Parts for Entries {
         &mut self.entries
     }
 
+    fn push(&mut self, entry: Entry) {
+        self.push(entry);
+    }
+
     fn append(&mut self, more: Self) {
         more.into_iter().for_each(|entry| self.push(entry));
     }
 
-    #[inline]
-    fn is_instance(&self) -> bool {
-        self.instance.is_some()
+    fn split_off(&mut self, position: usize) -> Self {
+        self.split_off(position)
     }
 
-    fn is_as_copied(&self) -> bool {
-        !self.has_unwritten
+    #[inline]
+    fn can_be_deferred(&self) -> bool {
+        self.instance.is_none() && !self.has_indexed
+    }
+
+    #[inline]
+    fn first_unlike_copy(&self) -> Option<usize> {
+        self.first_unwritten.map(|number| number.get() - 1)
     }
 
     #[inline]
     fn make_as_copied(&mut self) {
-        if std::mem::take(&mut self.has_unwritten) {
-            let unwritten = self.entries.iter_mut().filter(|entry| entry.edit == Edit::UNWRITTEN);
+        if let Some(first) = self.first_unlike_copy() {
+            let unwritten = self.entries.iter_mut().skip(first).filter(|entry| entry.edit == Edit::UNWRITTEN);
             unwritten.for_each(|entry| entry.edit = Edit::MERGE);
+            self.first_unwritten = None;
         }
     }
 }

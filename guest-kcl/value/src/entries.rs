@@ -34,8 +34,10 @@ pub struct Entries {
     table: Option<Box<HashTable<u32>>>,
     /// Has the `bit` of every key, so that most absent keys need no search.
     filter: u32,
-    /// Whether some entry may have `Edit::UNWRITTEN`.
-    pub(crate) has_unwritten: bool,
+    /// No earlier entry has `Edit::UNWRITTEN`. It counts from 1.
+    pub(crate) first_unwritten: Option<NonZero<usize>>,
+    /// Whether some entry may have been written `key[index]`.
+    pub(crate) has_indexed: bool,
     /// Set if the dict is an instance of a schema.
     pub instance: Option<Rc<Instance>>,
 }
@@ -61,15 +63,18 @@ impl Entries {
         self.position(key).map(|position| &self.entries[position])
     }
 
-    /// As `get`, for a caller that would do little but pass the call on.
+    /// As `position`, for a caller that would do little but pass the call on.
     #[inline(always)]
-    pub(crate) fn get_inline(&self, key: &Key) -> Option<&Value> {
-        let found = self.may_have(key).then(|| self.search_inline(key))??;
-        Some(&self.entries[found.get() - 1].value)
+    pub(crate) fn position_inline(&self, key: &Key) -> Option<usize> {
+        if self.may_have(key) { Some(self.search_inline(key)?.get() - 1) } else { None }
+    }
+
+    pub(crate) fn position_of_str(&self, key: &str) -> Option<usize> {
+        Some(self.search_text(Key::hash_of(key), key)?.get() - 1)
     }
 
     pub fn get_str(&self, key: &str) -> Option<&Value> {
-        self.search_text(Key::hash_of(key), key).map(|found| &self.entries[found.get() - 1].value)
+        self.position_of_str(key).map(|position| &self.entries[position].value)
     }
 
     /// Sets a key's value. A new key gets no operator, and an old one keeps its own.
@@ -110,7 +115,7 @@ impl Entries {
     pub fn insert(&mut self, entry: Entry) {
         match self.position(&entry.key) {
             Some(position) => {
-                self.has_unwritten |= entry.edit == Edit::UNWRITTEN;
+                self.note(entry.edit, position);
                 self.entries[position] = entry;
             }
             None => self.push(entry),
@@ -121,7 +126,7 @@ impl Entries {
     #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.filter |= bit(entry.key.short_hash());
-        self.has_unwritten |= entry.edit == Edit::UNWRITTEN;
+        self.note(entry.edit, self.entries.len());
         self.entries.push(entry);
         if self.entries.len() > LONGEST_SCAN {
             self.extend_table();
@@ -132,10 +137,30 @@ impl Entries {
     pub fn remove(&mut self, key: &Key) -> Option<Value> {
         let removed = self.entries.remove(self.position(key)?);
         self.table = None;
+        self.first_unwritten = self.first_unwritten.and(Some(NonZero::<usize>::MIN));
         if self.entries.len() > LONGEST_SCAN {
             self.extend_table();
         }
         Some(removed.value)
+    }
+
+    /// Takes out the entries from here on, which include all that have `Edit::UNWRITTEN`.
+    pub(crate) fn split_off(&mut self, position: usize) -> Entries {
+        let mut rest = Entries::default();
+        for (entry, position) in self.entries.drain(position..).zip(position as u32..) {
+            let hash = spread(entry.key.short_hash());
+            if let Some(Ok(slot)) =
+                self.table.as_mut().map(|table| table.find_entry(hash, |&at| at == position))
+            {
+                slot.remove();
+            }
+            rest.push(entry);
+        }
+        if self.entries.len() <= LONGEST_SCAN {
+            self.table = None;
+        }
+        self.first_unwritten = None;
+        rest
     }
 
     pub fn value_mut(&mut self, position: usize) -> &mut Value {
@@ -144,6 +169,14 @@ impl Entries {
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.entries.iter_mut().map(|entry| &mut entry.value)
+    }
+
+    #[inline(always)]
+    fn note(&mut self, edit: Edit, position: usize) {
+        self.has_indexed |= edit.index().is_some();
+        if edit == Edit::UNWRITTEN && self.first_unwritten.is_none_or(|first| position < first.get()) {
+            self.first_unwritten = NonZero::new(position + 1);
+        }
     }
 
     #[inline(always)]

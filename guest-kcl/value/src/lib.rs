@@ -14,6 +14,7 @@ mod edit;
 mod encoded;
 mod entries;
 mod function;
+mod halves;
 mod instance;
 mod key;
 mod list;

@@ -4,7 +4,7 @@ use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
 use crate::Value;
-use crate::collection::{Collection, Parts};
+use crate::collection::{Collection, LONG, Parts};
 use crate::deferred::Deferred;
 use crate::encoded::Encoded;
 
@@ -42,6 +42,19 @@ impl List {
         self.0.end().extend_from_slice(&other.borrow());
     }
 
+    /// `self + other`, which costs as much as the shorter one is long.
+    pub fn joined(self, other: List) -> List {
+        if self.is_empty() {
+            return other.unshared();
+        }
+        if other.len() >= LONG && other.len() > self.len() {
+            return List(other.0.preceded_by(&self.borrow()));
+        }
+        let sum = self.unshared();
+        sum.extend(&other);
+        sum
+    }
+
     pub fn append(&self, items: Vec<Value>) {
         self.0.end().extend(items);
     }
@@ -51,12 +64,20 @@ impl List {
     }
 
     pub fn get(&self, index: usize) -> Option<Value> {
-        self.borrow().get(index).cloned()
+        match self.len() {
+            length @ LONG.. => (index < length).then(|| self.0.value_at(index)),
+            _ => self.borrow().get(index).cloned(),
+        }
+    }
+
+    /// The index is within the list.
+    pub fn set(&self, index: usize, item: Value) {
+        *self.0.part_at(index) = item;
     }
 
     /// The items, borrowing the list only while taking each one.
     pub fn iter(&self) -> impl Iterator<Item = Value> {
-        (0..self.len()).map_while(|index| self.get(index))
+        (0..self.len()).map_while(|index| self.borrow().get(index).cloned())
     }
 
     /// The items, moved out if nothing else holds the list.
@@ -87,6 +108,10 @@ impl Parts for Vec<Value> {
         encoded.items()
     }
 
+    fn value(item: &Value) -> &Value {
+        item
+    }
+
     fn value_of(item: &mut Value) -> &mut Value {
         item
     }
@@ -99,16 +124,24 @@ impl Parts for Vec<Value> {
         self
     }
 
+    fn push(&mut self, item: Value) {
+        self.push(item);
+    }
+
     fn append(&mut self, more: Self) {
         self.extend(more);
     }
 
-    fn is_instance(&self) -> bool {
-        false
+    fn split_off(&mut self, position: usize) -> Self {
+        self.split_off(position)
     }
 
-    fn is_as_copied(&self) -> bool {
+    fn can_be_deferred(&self) -> bool {
         true
+    }
+
+    fn first_unlike_copy(&self) -> Option<usize> {
+        None
     }
 
     fn make_as_copied(&mut self) {}

@@ -6,21 +6,34 @@ use std::rc::Rc;
 use fastrand::Rng;
 use kcl_value::{Edit, Entries, Entry, Key, Value};
 
-/// A value as the language describes it. A dict's keys are its positions.
+/// A value as the language describes it.
 #[derive(Clone)]
 enum Model {
     Int(i64),
-    Collection { is_dict: bool, parts: Rc<RefCell<Vec<Model>>> },
+    Collection { is_dict: bool, parts: Rc<RefCell<Vec<Part>>> },
+}
+
+/// In a list only the value counts.
+#[derive(Clone)]
+struct Part {
+    key: Key,
+    value: Model,
+    edit: Edit,
 }
 
 impl Model {
-    fn parts(&self) -> Vec<Model> {
+    fn new(is_dict: bool, parts: Vec<Part>) -> Model {
+        Model::Collection { is_dict, parts: Rc::new(RefCell::new(parts)) }
+    }
+
+    fn parts(&self) -> Vec<Part> {
         if let Model::Collection { parts, .. } = self { parts.borrow().clone() } else { Vec::new() }
     }
 
-    fn copy(&self, part: impl Fn(&Model) -> Model) -> Model {
+    fn copy(&self, value: impl Fn(&Model) -> Model) -> Model {
         let Model::Collection { is_dict, .. } = *self else { return self.clone() };
-        Model::Collection { is_dict, parts: Rc::new(RefCell::new(self.parts().iter().map(part).collect())) }
+        let copy = |part: Part| Part { value: value(&part.value), edit: Edit::MERGE, ..part };
+        Model::new(is_dict, self.parts().into_iter().map(copy).collect())
     }
 
     fn deep_copy(&self) -> Model {
@@ -28,33 +41,12 @@ impl Model {
     }
 
     fn size(&self) -> usize {
-        1 + self.parts().iter().map(Model::size).sum::<usize>()
+        1 + self.parts().iter().map(|part| part.value.size()).sum::<usize>()
     }
 
-    fn holds(&self, wanted: &Rc<RefCell<Vec<Model>>>) -> bool {
+    fn holds(&self, wanted: &Rc<RefCell<Vec<Part>>>) -> bool {
         matches!(self, Model::Collection { parts, .. } if Rc::ptr_eq(parts, wanted))
-            || self.parts().iter().any(|part| part.holds(wanted))
-    }
-
-    fn to_value(&self) -> Value {
-        match *self {
-            Model::Int(int) => int.into(),
-            Model::Collection { is_dict, .. } => {
-                collection(is_dict, self.parts().iter().map(Model::to_value))
-            }
-        }
-    }
-}
-
-fn key(position: usize) -> Key {
-    position.to_string().as_str().into()
-}
-
-fn collection(is_dict: bool, parts: impl Iterator<Item = Value>) -> Value {
-    if is_dict {
-        (0..).map(key).zip(parts).collect::<Entries>().into()
-    } else {
-        parts.collect::<Vec<_>>().into()
+            || self.parts().iter().any(|part| part.value.holds(wanted))
     }
 }
 
@@ -67,26 +59,35 @@ impl Program {
     /// Half of the time the variable lets go of its value, as a target does of its old one.
     fn variable(&mut self) -> Option<(Value, Model)> {
         let position = self.random.usize(..=self.variables.len());
-        let variable = self.variables.get(position).filter(|(_, model)| model.size() < 300)?.clone();
+        let variable = self.variables.get(position).filter(|(_, model)| model.size() < 400)?.clone();
         Some(if self.random.bool() { variable } else { self.variables.remove(position) })
     }
 
     fn operand(&mut self) -> (Value, Model) {
-        self.variable().unwrap_or_else(|| self.literal(2))
+        self.variable().unwrap_or_else(|| {
+            let (is_dict, length) = (self.random.bool(), if self.random.bool() { 0..14 } else { 60..75 });
+            self.literal(is_dict, length, 2)
+        })
     }
 
-    fn literal(&mut self, depth: u32) -> (Value, Model) {
-        let part = |this: &mut Program| match this.random.u8(..12) {
-            0 => this.variable().unwrap_or_else(|| this.int(0)),
-            1 | 2 if depth > 0 => this.literal(depth - 1),
-            _ => this.int(0),
+    fn literal(&mut self, is_dict: bool, length: std::ops::Range<u8>, depth: u32) -> (Value, Model) {
+        let length = self.random.u8(length);
+        let part = |this: &mut Program| {
+            let (value, model) = match this.random.u8(..12.max(length)) {
+                0 => this.variable().unwrap_or_else(|| this.int(0)),
+                draw @ 1..=2 if depth > 0 => this.literal(draw == 1, 0..14, depth - 1),
+                _ => this.int(0),
+            };
+            let key = this.key();
+            ((key.clone(), value), Part { key, value: model, edit: Edit::MERGE })
         };
-        let (values, models): (Vec<_>, _) = (0..self.random.u8(..14)).map(|_| part(self)).unzip();
-        let is_dict = self.random.bool();
-        (
-            collection(is_dict, values.into_iter()),
-            Model::Collection { is_dict, parts: Rc::new(RefCell::new(models)) },
-        )
+        let (values, parts): (Vec<_>, _) = (0..length).map(|_| part(self)).unzip();
+        let value = if is_dict {
+            Entries::from_iter(values).into()
+        } else {
+            Vec::from_iter(values.into_iter().map(|(_, value)| value)).into()
+        };
+        (value, Model::new(is_dict, parts))
     }
 
     fn int(&mut self, lowest: i64) -> (Value, Model) {
@@ -94,17 +95,22 @@ impl Program {
         (int.into(), Model::Int(int))
     }
 
+    fn key(&mut self) -> Key {
+        self.random.u64(..).to_string().as_str().into()
+    }
+
     fn step(&mut self) {
         let (value, model) = self.operand();
-        let result = match (self.random.u8(..10), value) {
+        let result = match (self.random.u8(..13), value) {
             (0..3, value) => (value.detached().unwrap(), model.deep_copy()),
             (3, Value::List(list)) => (Value::List(list.unshared()), model.copy(Model::clone)),
             (3, Value::Dict(dict)) => (Value::Dict(dict.unshared()), model.copy(Model::clone)),
             (4, value) => (test_fit(value, &model), model.copy(Model::clone)),
-            (5 | 6, value) => {
+            (5..8, value) => {
                 self.read_part(&value, &model);
                 (value, model)
             }
+            (8..10, value) => self.add_in_front(value, model),
             (_, value) => {
                 self.write_part(&value, &model);
                 (value, model)
@@ -119,18 +125,34 @@ impl Program {
         }
     }
 
+    fn add_in_front(&mut self, value: Value, model: Model) -> (Value, Model) {
+        let is_dict = matches!(value, Value::Dict(_));
+        let (front, expected) = self.literal(is_dict, 0..4, 1);
+        let sum = match (front, value) {
+            (Value::List(front), Value::List(list)) => Value::List(front.joined(list)),
+            (Value::Dict(front), Value::Dict(dict)) if front.can_precede(&dict) => {
+                Value::Dict(dict.preceded_by(&front))
+            }
+            (_, value) => return (value, model),
+        };
+        (sum, Model::new(is_dict, [expected.parts(), model.parts()].concat()))
+    }
+
     fn read_part(&mut self, value: &Value, model: &Model) {
-        let parts = model.parts().into_iter().enumerate();
-        let collections: Vec<_> =
-            parts.filter(|(_, part)| matches!(part, Model::Collection { .. })).collect();
-        let Some((position, expected)) = self.random.choice(collections) else { return };
-        let part = match value {
-            Value::List(list) => list.get(position),
-            Value::Dict(dict) if self.random.bool() => dict.get(&key(position)),
-            Value::Dict(dict) => dict.position(&key(position)).map(|at| dict.entry_at(at).value.clone()),
+        let (parts, wants_int) = (model.parts().into_iter().enumerate(), self.random.u8(..4) == 0);
+        let wanted = parts.filter(|(_, part)| matches!(part.value, Model::Int(_)) == wants_int);
+        let Some((position, expected)) = self.random.choice(Vec::from_iter(wanted)) else { return };
+        let part = match (value, self.random.u8(..3)) {
+            (Value::List(list), _) => list.get(position),
+            (Value::Dict(dict), 0) => dict.get(&expected.key),
+            (Value::Dict(dict), 1) => dict.get_str(&expected.key),
+            (Value::Dict(dict), _) => dict.position(&expected.key).map(|at| dict.entry_at(at).value.clone()),
             _ => None,
         };
-        self.variables.push((part.unwrap(), expected));
+        if wants_int {
+            return assert_same(&part.unwrap(), &expected.value);
+        }
+        self.variables.push((part.unwrap(), expected.value));
     }
 
     fn write_part(&mut self, value: &Value, model: &Model) {
@@ -139,18 +161,23 @@ impl Program {
         if expected.holds(parts) {
             return;
         }
-        let length = parts.borrow().len();
-        let position = self.random.usize(..=2 * length).min(length);
+        let mut parts = parts.borrow_mut();
+        let position = self.random.usize(..=2 * parts.len()).min(parts.len());
+        if position == parts.len() {
+            let edit = if self.random.bool() { Edit::UNWRITTEN } else { Edit::MERGE };
+            parts.push(Part { key: self.key(), value: Model::Int(0), edit });
+        }
+        parts[position].value = expected;
+        let Part { key, edit, .. } = parts[position].clone();
         match value {
             Value::List(list) if position == list.len() => list.append(vec![part]),
-            Value::List(list) => list.borrow_mut()[position] = part,
-            Value::Dict(dict) => match dict.position(&key(position)) {
-                Some(position) => dict.entry_at(position).value = part,
-                None => dict.push(Entry { key: key(position), value: part, edit: Edit::MERGE }),
-            },
+            Value::List(list) => list.set(position, part),
+            Value::Dict(dict) if position == dict.len() && edit == Edit::MERGE => {
+                dict.push(Entry { key, value: part, edit })
+            }
+            Value::Dict(dict) => dict.set(key, part),
             _ => unreachable!(),
         }
-        parts.borrow_mut().splice(position..length.min(position + 1), [expected]);
     }
 }
 
@@ -158,12 +185,27 @@ fn test_fit(value: Value, model: &Model) -> Value {
     static NOT_NEGATIVE: u8 = 0;
     let fits = |part: &mut Value| Ok(!matches!(part, Value::Int(..0)));
     let (value, all_fit) = value.with_fitted_parts(&NOT_NEGATIVE, fits).unwrap();
-    assert_eq!(all_fit, !model.parts().iter().any(|part| matches!(part, Model::Int(..0))));
+    assert_eq!(all_fit, !model.parts().iter().any(|part| matches!(part.value, Model::Int(..0))));
     value
 }
 
 fn assert_same(value: &Value, model: &Model) {
-    assert_eq!(value.to_text().unwrap(), model.to_value().to_text().unwrap());
+    let parts = model.parts();
+    match (value, model) {
+        (Value::Int(int), Model::Int(expected)) => assert_eq!(int, expected),
+        (Value::List(list), Model::Collection { is_dict: false, .. }) => {
+            assert_eq!(list.len(), parts.len());
+            list.iter().zip(parts).for_each(|(item, part)| assert_same(&item, &part.value));
+        }
+        (Value::Dict(dict), Model::Collection { is_dict: true, .. }) => {
+            assert!(parts.iter().map(|part| dict.position(&part.key)).eq((0..dict.len()).map(Some)));
+            for (entry, part) in dict.iter().zip(parts) {
+                assert_eq!((entry.key, entry.edit), (part.key, part.edit));
+                assert_same(&entry.value, &part.value);
+            }
+        }
+        _ => panic!("{value:?} is of another kind"),
+    }
 }
 
 #[test]
