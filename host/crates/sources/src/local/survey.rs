@@ -14,6 +14,8 @@ use crate::{File, Limits, Node, Tree};
 
 /// A glance takes in the top directory, and then others while they bring the names to no more than this.
 const GLANCE_NAMES: usize = 32;
+/// Listing a directory costs about as much as inspecting this many names, and counts as that many more.
+const NAMES_PER_LISTING: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extent {
@@ -91,7 +93,7 @@ impl Walk<'_> {
             Err(error) => return Ok(fault(error)),
         };
         let has_room = listed.len() <= self.names_left || self.above.is_empty();
-        self.names_left = self.names_left.saturating_sub(listed.len());
+        self.names_left = self.names_left.saturating_sub(listed.len() + NAMES_PER_LISTING);
         if !has_room {
             return Ok(Node::Unsurveyed);
         }
