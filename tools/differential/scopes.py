@@ -25,6 +25,8 @@ class Scopes:
         statements = [node("statement", f"{name}: any = {next(self.numbers)}") for name in NAMES]
         for number in range(self.chance.randint(1, 4)):
             statements.append(self.schema(f"S{number}") if self.chance.random() < 0.5 else self.function(f"_f{number}"))
+        if self.lambdas and self.chance.random() < 0.5:
+            statements += self.early_reader()
         statements += [node("statement", f"r{number} = ", self.value(3)) for number in range(2)]
         return Node("program", tuple(statements))
 
@@ -35,6 +37,12 @@ class Scopes:
         body.insert(self.chance.randint(0, len(body)), node("attribute", "out?: any = ", self.value(2)))
         self.schemas.append(name)
         return node("statement", f"schema {name}{parent}:", Node("block", tuple(body)))
+
+    def early_reader(self) -> list[Node]:
+        """An instance whose first attribute calls a lambda, so that the lambda's reads run the others early."""
+        call = node("attribute", f"out?: any = {self.chance.choice(self.lambdas)}(", self.value(0), ")")
+        later = [node("attribute", f"{name}?: any = ", self.value(1)) for name in self.chance.sample(NAMES, 3)]
+        return [node("statement", "schema Early:", Node("block", (call, *later))), node("statement", "early = Early {}")]
 
     def function(self, name: str) -> Node:
         value = self.lambda_value(3)

@@ -175,8 +175,9 @@ impl Machine {
             state.running_early.set(count);
             let block =
                 if frame.under_lambda { Block::SchemaUnderLambda(object) } else { Block::Schema(object) };
-            let result =
-                self.locals.scoped(|_| self.run_early(setter, block, &frame.in_schema(origin.unit, object)));
+            // A setter looks names up as its reader does, so for a lambda the innermost scope comes first.
+            let early = Frame { in_lambda: frame.in_lambda, ..frame.in_schema(origin.unit, object) };
+            let result = self.locals.scoped(|_| self.run_early(setter, block, &early));
             state.running_early.set(running_early);
             result?;
 

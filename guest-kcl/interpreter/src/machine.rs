@@ -57,7 +57,7 @@ pub struct Frame<'a> {
     pub captured: &'a [Captured],
     /// How many locals there were when the innermost lambda was called.
     pub base: u32,
-    /// Whether that lambda is nearer than any schema's body.
+    /// Whether that lambda is nearer than any instance being built.
     pub in_lambda: bool,
     /// Whether there is such a lambda at all.
     pub under_lambda: bool,
