@@ -56,7 +56,7 @@ impl Format {
             Ok(None) => unzip(bytes, &mut tree, allowance),
             Err(error) => Err(error),
         };
-        let damaged = |error| Error::invalid(format!("the archive is damaged or of another format: {error}"));
+        let damaged = |error| Error::invalid("the archive is damaged or of another format").quoting(error);
         unpacked.map_err(|error| error.downcast().unwrap_or_else(damaged))?;
         Ok(tree.finish())
     }
@@ -99,7 +99,7 @@ fn untar(stream: impl Read, tree: &mut TreeBuilder, allowance: &Allowance) -> io
     // Reading on checks the compression's own checksum. A tar ends in two empty blocks, of which
     // one is left; without it the archive was cut between two files.
     match io::copy(&mut archive.into_inner(), &mut io::sink())? {
-        0 => Err(io::Error::other("it ends too early")),
+        0 => Err(io::Error::other(Error::invalid("the archive ends too early"))),
         _ => Ok(()),
     }
 }
@@ -132,7 +132,5 @@ fn read_file(mut reader: impl Read) -> io::Result<File> {
 }
 
 fn not_a_file(name: &str) -> io::Error {
-    io::Error::other(Error::invalid(format!(
-        "{name:?} is a link or a special file, which an archive may not hold"
-    )))
+    io::Error::other(Error::invalid("an archive may not hold a link or a special file").quoting(name))
 }

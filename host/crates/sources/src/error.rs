@@ -31,6 +31,10 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// Text of the origin's own, which follows the message.
+    quote: Option<String>,
+    /// No connection was made, or its TLS failed.
+    is_unconnected: bool,
     /// How long the origin asked to be left alone.
     retry_after: Option<Duration>,
 }
@@ -42,7 +46,13 @@ const MAX_MESSAGE_BYTES: usize = 2048;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: one_line(message.as_ref()), retry_after: None }
+        Self {
+            kind,
+            message: one_line(message.as_ref()),
+            quote: None,
+            is_unconnected: false,
+            retry_after: None,
+        }
     }
 
     pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
@@ -72,6 +82,27 @@ impl Error {
         Self { message: one_line(&format!("{subject}: {}", self.message)), ..self }
     }
 
+    /// Adds text that an origin sent. No message holds such text itself, so it can be left out.
+    pub(crate) fn quoting(self, quote: impl fmt::Display) -> Self {
+        Self { quote: Some(one_line(&quote.to_string())), ..self }
+    }
+
+    pub(crate) fn without_quote(self) -> Self {
+        Self { quote: None, ..self }
+    }
+
+    pub(crate) fn with_note(self, note: &str) -> Self {
+        Self { message: format!("{}; {note}", self.message), ..self }
+    }
+
+    pub(crate) fn with_unconnected(self, is_unconnected: bool) -> Self {
+        Self { is_unconnected, ..self }
+    }
+
+    pub(crate) fn is_unconnected(&self) -> bool {
+        self.is_unconnected
+    }
+
     pub(crate) fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
         Self { retry_after, ..self }
     }
@@ -87,7 +118,8 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+        formatter.write_str(&self.message)?;
+        self.quote.iter().try_for_each(|quote| write!(formatter, ": {quote}"))
     }
 }
 

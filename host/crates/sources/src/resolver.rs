@@ -19,8 +19,9 @@ impl Resolver {
         if settings.refresh_interval.is_zero() {
             return Err(Error::invalid("--source-refresh-interval must be more than zero"));
         }
-        let dependencies =
+        let mut dependencies =
             parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
+        dependencies.iter_mut().for_each(|declaration| declaration.is_operators = true);
         let roots = local::Roots::of(&settings);
         let source = path::join(&settings.working_directory, settings.default_source.trim_end());
         if local::is_path(&settings.default_source) && source == "/" {

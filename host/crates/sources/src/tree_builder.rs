@@ -29,13 +29,13 @@ impl TreeBuilder {
     pub fn add(&mut self, relative: &str, file: Option<File>) -> Result<()> {
         let mut segments: Vec<_> = path::segments(relative).collect();
         if relative.starts_with('/') || segments.contains(&"..") {
-            return Err(Error::invalid(format!("the path {relative:?} leads out of the archive")));
+            return Err(Error::invalid("a path leads out of the archive").quoting(relative));
         }
         if relative.len() > MAX_PATH_BYTES {
             return Err(Error::limit(format!("a path in it is longer than {MAX_PATH_BYTES} bytes")));
         }
         let clash =
-            || Error::invalid(format!("{relative:?} needs one name to be both a file and a directory"));
+            || Error::invalid("a path needs one name to be both a file and a directory").quoting(relative);
         let depth = segments.len();
         self.tally.count(depth, file.as_ref().map_or(0, File::size))?;
 

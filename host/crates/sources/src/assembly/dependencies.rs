@@ -16,6 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::package::{
     Address, Declaration, LOCK, MANIFEST, Manifest, Place, Selector, decode_text, parse_lock,
 };
+use crate::remote::Reference;
 use crate::store::{Input, Loaded};
 use crate::version::Version;
 use crate::{Entry, Files, path};
@@ -131,6 +132,7 @@ impl Walk<'_, '_> {
         let address = self.locked.get(&declaration.import_name()).unwrap_or(declared);
         let reference = address.reference(&self.assembly.context.settings);
         let reference = reference.map_err(|error| error.about(format_args!("dependency {key}")))?;
+        let reference = Reference { is_operators: declaration.is_operators, ..reference };
         let name = if let Address::Named { package, .. } = declared { package } else { key };
         let selected = declaration.selector.as_ref().map(|selector| &selector.name);
         let vendored = [key, name].into_iter().chain(selected).find_map(|name| {

@@ -69,6 +69,8 @@ impl Run<'_> {
             self.add_own_dependencies(dependencies, &root).await?;
             self.package(root, &source).await?
         } else if let Some(reference) = Reference::from_source(source, &self.assembly.context.settings)? {
+            let is_operators = source == self.assembly.context.settings.default_source;
+            let reference = Reference { is_operators, ..reference };
             let mounted = self.mount_remote(&reference).await;
             let root = mounted.map_err(|error| error.about(format_args!("source {}", reference.remote)))?;
             self.add_own_dependencies(dependencies, &root).await?;

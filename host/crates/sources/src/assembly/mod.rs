@@ -105,8 +105,9 @@ impl<'a> Assembly<'a> {
     async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<(Arc<Loaded>, Input)> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
-        let login = reference.login_for(self.credentials, is_source, settings, policy);
-        let visit = Visit { remote: reference.remote.clone(), login, insecure: self.insecure };
+        let logins = reference.logins_for(self.credentials, is_source, settings, policy);
+        let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
+        let visit = Visit { remote: reference.remote.clone(), logins, insecure };
         self.load(Origin::Remote(Box::new(visit))).await
     }
 

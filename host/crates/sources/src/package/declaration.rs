@@ -12,6 +12,8 @@ pub(crate) struct Declaration {
     pub key: String,
     pub place: Place,
     pub selector: Option<Selector>,
+    /// It is from `--dependencies`.
+    pub is_operators: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ impl Declaration {
         let named = |package: Option<String>, version| {
             let place =
                 Place::Remote(Address::Named { package: package.unwrap_or_else(|| key.to_owned()), version });
-            Ok(Self { key: key.to_owned(), place, selector: None })
+            Ok(Self { key: key.to_owned(), place, selector: None, is_operators: false })
         };
         let fields = match value {
             Value::String(version) => {
@@ -75,7 +77,7 @@ impl Declaration {
         let address = if let Some(path) = fields.text("path")? {
             // A path is taken as it is, whatever version is written beside it.
             let selector = package.map(|name| Selector { name, version });
-            return Ok(Self { key: key.to_owned(), place: Place::Path(path), selector });
+            return Ok(Self { key: key.to_owned(), place: Place::Path(path), selector, is_operators: false });
         } else if let Some(url) = fields.text("git")? {
             Address::Git { url, revision: revision(tag, fields)? }
         } else if let Some(url) = fields.text("oci")? {
@@ -89,7 +91,7 @@ impl Declaration {
         };
         let selector = (package.is_some() || version.is_some())
             .then(|| Selector { name: package.unwrap_or_else(|| key.to_owned()), version });
-        Ok(Self { key: key.to_owned(), place: Place::Remote(address), selector })
+        Ok(Self { key: key.to_owned(), place: Place::Remote(address), selector, is_operators: false })
     }
 
     pub fn import_name(&self) -> String {

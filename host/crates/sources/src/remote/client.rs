@@ -1,128 +1,117 @@
-//! Chooses the HTTP client for a URL, and keeps guarded ones away from restricted addresses.
+//! Makes the HTTP client for one exchange.
+//!
+//! A client connects only to the addresses that were judged for it, so a name cannot change in
+//! between. It keeps no idle connection, so a fetch holds one socket at a time.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::{fs, io};
 
 use hyper_util::client::proxy::matcher::Matcher;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, Client, Url, redirect};
+use reqwest::{Client, Url, redirect};
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls_platform_verifier::Verifier;
 use tokio::sync::OnceCell;
 
-use super::location::authority;
-use super::policy::{Policy, is_restricted};
+use super::address::Scope;
 use crate::Settings;
 use crate::blocking::blocking;
 use crate::error::{Error, Result};
 
-#[derive(Clone, Copy)]
-enum Route {
-    Direct,
-    /// Direct, and only to addresses that are not restricted.
-    Guarded,
-    /// Through the proxy of the environment, which may itself be on loopback.
-    Proxied,
+/// Where a URL leads.
+pub(super) struct Route {
+    addresses: Vec<SocketAddr>,
+    is_proxied: bool,
 }
 
-/// Each kind is built when it is first needed, and has connections of its own. So one that was
-/// opened unverified or unguarded is never reused for a request that may not have it.
+impl Route {
+    /// The widest of its addresses. None if only the proxy can look the name up.
+    pub fn scope(&self) -> Option<Scope> {
+        self.addresses.iter().map(|address| Scope::of(address.ip())).max()
+    }
+}
+
 pub(super) struct Clients {
     settings: Arc<Settings>,
-    policy: Arc<Policy>,
     proxies: Matcher,
-    /// By route, then by whether certificates go unverified.
-    built: [[OnceCell<Client>; 2]; 3],
+    /// Made when it is first needed, since reading the system's authorities is slow.
+    verified_tls: OnceCell<ClientConfig>,
 }
 
 impl Clients {
-    pub fn new(settings: Arc<Settings>, policy: Arc<Policy>) -> Self {
-        Self { settings, policy, proxies: Matcher::from_env(), built: Default::default() }
+    pub fn new(settings: Arc<Settings>) -> Self {
+        // It fails only if a provider has been installed already.
+        let _ = provider().install_default();
+        Self { settings, proxies: Matcher::from_env(), verified_tls: OnceCell::new() }
     }
 
-    pub async fn for_url(&self, url: &Url, insecure: bool) -> Result<&Client> {
+    pub async fn route(&self, url: &Url) -> std::io::Result<Route> {
         let host = url.host_str().unwrap_or_default();
         let literal = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
-        let guarded = self.policy.guards(url);
-        if guarded && literal.is_some_and(is_restricted) {
-            return Err(restricted(&authority(url)));
-        }
         let is_this_machine = host == "localhost" || literal.is_some_and(|address| address.is_loopback());
-        let has_proxy = url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
-        let route = match (has_proxy && !is_this_machine, guarded) {
-            (true, _) => Route::Proxied,
-            (false, true) => Route::Guarded,
-            (false, false) => Route::Direct,
+        let is_proxied =
+            !is_this_machine && url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
+        let addresses = match literal {
+            Some(address) => Ok(vec![SocketAddr::new(address, 0)]),
+            None => tokio::net::lookup_host((host, 0)).await.map(Iterator::collect),
         };
-        // The proxy looks the name up for itself. Where we can too, we judge what we find.
-        if let (Route::Proxied, true) = (route, guarded)
-            && let Ok(addresses) = tokio::net::lookup_host((host, 0)).await
-        {
-            permitted(host, addresses)?;
+        // A proxy looks the name up for itself. Where we can too, we judge what we find.
+        let addresses = if is_proxied { addresses.unwrap_or_default() } else { addresses? };
+        Ok(Route { addresses, is_proxied })
+    }
+
+    pub async fn client(&self, url: &Url, route: &Route, insecure: bool) -> Result<Client> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("function-kcl-wasm/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(self.settings.stall_timeout)
+            .read_timeout(self.settings.stall_timeout)
+            .pool_max_idle_per_host(0);
+        if !route.is_proxied {
+            builder =
+                builder.no_proxy().resolve_to_addrs(url.host_str().unwrap_or_default(), &route.addresses);
         }
-        let settings = self.settings.clone();
-        let build = || blocking(move || build(&settings, route, insecure));
-        self.built[route as usize][usize::from(insecure)].get_or_try_init(build).await
+        let builder = if insecure {
+            builder.tls_danger_accept_invalid_certs(true)
+        } else if url.scheme() == "http" && !route.is_proxied {
+            builder.tls_certs_only([])
+        } else {
+            let settings = self.settings.clone();
+            let tls = self.verified_tls.get_or_try_init(|| blocking(move || verified_tls(&settings))).await?;
+            builder.tls_backend_preconfigured(tls.clone())
+        };
+        builder.build().map_err(|error| no_tls(root_cause(&error)))
     }
 }
 
-fn build(settings: &Settings, route: Route, insecure: bool) -> Result<Client> {
-    // It fails only if a provider has been installed already.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder()
-        .user_agent(concat!("function-kcl-wasm/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .connect_timeout(settings.stall_timeout)
-        .read_timeout(settings.stall_timeout)
-        .pool_max_idle_per_host(4)
-        .tls_danger_accept_invalid_certs(insecure);
-    let builder = match route {
-        Route::Direct => builder.no_proxy(),
-        Route::Guarded => builder.no_proxy().dns_resolver(GuardedResolver),
-        Route::Proxied => builder,
+fn verified_tls(settings: &Settings) -> Result<ClientConfig> {
+    let extra = match &settings.certificate_file {
+        Some(file) => CertificateDer::pem_file_iter(file)
+            .and_then(Iterator::collect)
+            .map_err(|error| Error::invalid(format!("SSL_CERT_FILE {}: {error}", file.display())))?,
+        None => Vec::new(),
     };
-    let builder = builder.tls_certs_merge(extra_authorities(settings)?);
-    builder.build().map_err(|error| Error::unavailable(format!("cannot set up TLS: {}", root_cause(&error))))
+    let builder = ClientConfig::builder_with_provider(provider().into())
+        .with_safe_default_protocol_versions()
+        .map_err(no_tls)?;
+    let verifier =
+        Verifier::new_with_extra_roots(extra, builder.crypto_provider().clone()).map_err(no_tls)?;
+    // The system's verifier is a custom one to rustls.
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
 }
 
-fn extra_authorities(settings: &Settings) -> Result<Vec<Certificate>> {
-    let Some(file) = &settings.certificate_file else { return Ok(Vec::new()) };
-    let certificates =
-        fs::read(file).and_then(|pem| Certificate::from_pem_bundle(&pem).map_err(io::Error::other));
-    certificates.map_err(|error| Error::invalid(format!("SSL_CERT_FILE {}: {error}", file.display())))
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
-/// Judges the very addresses that are then connected to, so a name cannot change in between.
-struct GuardedResolver;
-
-impl Resolve for GuardedResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let addresses = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            Ok(Box::new(permitted(name.as_str(), addresses)?.into_iter()) as Addrs)
-        })
-    }
-}
-
-fn permitted(host: &str, addresses: impl Iterator<Item = SocketAddr>) -> Result<Vec<SocketAddr>> {
-    let addresses: Vec<_> = addresses.collect();
-    if addresses.iter().any(|address| is_restricted(address.ip())) {
-        Err(restricted(host))
-    } else {
-        Ok(addresses)
-    }
-}
-
-fn restricted(host: &str) -> Error {
-    Error::refused(format!("{host} is a loopback or link-local address, which only --allow-source can allow"))
-}
-
-/// An error, then its cause, and so on.
-pub(super) fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
-    std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source())
+fn no_tls(cause: impl std::fmt::Display) -> Error {
+    Error::unavailable(format!("cannot set up TLS: {cause}"))
 }
 
 /// The outer messages say little, and quote the whole URL.
 pub(super) fn root_cause(error: &reqwest::Error) -> String {
-    causes(error).skip(1).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+    let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
+    causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }

@@ -5,7 +5,7 @@ use reqwest::{StatusCode, header};
 use super::location::Http;
 use super::login::Login;
 use super::payload::Payload;
-use super::session::{Call, Session};
+use super::session::{Call, Reach, Session};
 use crate::Digest;
 use crate::blocking::blocking;
 use crate::error::Result;
@@ -17,7 +17,8 @@ pub(super) async fn fetch(
     login: Option<&Login>,
     known: Option<&str>,
 ) -> Result<Option<Payload>> {
-    let mut call = Call { authorization: login.map(Login::basic), ..Call::get(http.url.clone()) };
+    let mut call =
+        Call { authorization: login.map(Login::basic), ..Call::get(http.url.clone(), Reach::Public) };
     // `Last-Modified` is not used: it misses a second change within one second.
     let known_tag =
         known.and_then(|version| version.split_once(' ')).map(|(_, tag)| tag).filter(|tag| !tag.is_empty());

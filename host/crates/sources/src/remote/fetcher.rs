@@ -1,10 +1,11 @@
 //! From a remote source to its tree.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::client::Clients;
 use super::location::Remote;
-use super::login::Login;
+use super::login::{Login, Logins, docker_login, needs_tls};
 use super::oci_auth::Registry;
 use super::payload::Payload;
 use super::session::Session;
@@ -19,7 +20,7 @@ use crate::{Digest, Hasher, Mode, Settings};
 /// A remote source, and how one request asks for it.
 pub(crate) struct Visit {
     pub remote: Remote,
-    pub login: Option<Login>,
+    pub logins: Logins,
     pub insecure: bool,
 }
 
@@ -28,21 +29,20 @@ impl Visit {
     pub fn key(&self) -> Digest {
         let mut hasher = Hasher::new("remote");
         self.remote.hash_into(&mut hasher);
-        hasher
-            .field(self.login.as_ref().map(Login::basic).unwrap_or_default())
-            .number(self.insecure.into())
-            .finish()
+        self.logins.hash_into(&mut hasher);
+        hasher.number(self.insecure.into()).finish()
     }
 }
 
 pub(crate) struct Fetcher {
     settings: Arc<Settings>,
+    policy: Arc<Policy>,
     clients: Clients,
 }
 
 impl Fetcher {
     pub fn new(settings: Arc<Settings>, policy: Arc<Policy>) -> Self {
-        Self { clients: Clients::new(settings.clone(), policy), settings }
+        Self { clients: Clients::new(settings.clone()), policy, settings }
     }
 
     /// None means that it is still at version `known`.
@@ -52,8 +52,26 @@ impl Fetcher {
         known: Option<&str>,
         allowance: Arc<Allowance>,
     ) -> Result<Option<Loaded>> {
-        let session =
-            Session { clients: &self.clients, allowance: allowance.clone(), insecure: visit.insecure };
+        let is_discreet = AtomicBool::new(false);
+        let session = Session {
+            clients: &self.clients,
+            policy: &self.policy,
+            allowance,
+            host: visit.remote.host(),
+            insecure: visit.insecure,
+            is_discreet: &is_discreet,
+        };
+        let loaded = self.fetch_and_unpack(&session, visit, known).await;
+        loaded.map_err(|error| if is_discreet.load(Relaxed) { error.without_quote() } else { error })
+    }
+
+    async fn fetch_and_unpack(
+        &self,
+        session: &Session<'_>,
+        visit: &Visit,
+        known: Option<&str>,
+    ) -> Result<Option<Loaded>> {
+        let allowance = session.allowance.clone();
         let cache = match &self.settings.mode {
             Mode::Command { cache_directory: Some(directory), .. } => {
                 Some(CacheFile::new(directory, visit.key()))
@@ -61,8 +79,8 @@ impl Fetcher {
             _ => None,
         };
         let fetched = match &cache {
-            Some(cache) => self.fetch_through(cache, &session, visit).await?,
-            None => self.fetch(&session, visit, known).await?.map(|payload| (payload, true)),
+            Some(cache) => self.fetch_through(cache, session, visit).await?,
+            None => self.fetch(session, visit, known).await?.map(|payload| (payload, true)),
         };
         let Some((payload, is_new)) = fetched else { return Ok(None) };
 
@@ -117,14 +135,48 @@ impl Fetcher {
         known: Option<&str>,
     ) -> Result<Option<Payload>> {
         self.announce(if known.is_some() { "Checking" } else { "Downloading" }, visit);
-        let login = visit.login.as_ref();
-        match &visit.remote {
+        let login = match &visit.logins.preferred {
+            Some(login) => Ok(Some(login.clone())),
+            None => {
+                let (remote, settings) = (visit.remote.clone(), self.settings.clone());
+                blocking(move || docker_login(&remote, &settings)).await
+            }
+        };
+        if !needs_tls(&login) {
+            return self.fetch_as(login, session, &visit.remote, known).await;
+        }
+        // The whole exchange is verified, since a forged challenge could send the login anywhere.
+        let verified = Session { insecure: false, ..session.clone() };
+        let may_fall_back = visit.insecure || session.host.starts_with("localhost:");
+        match self.fetch_as(login, &verified, &visit.remote, known).await {
+            Err(error) if error.is_unconnected() && may_fall_back => {
+                let fetched =
+                    self.fetch_as(Ok(visit.logins.own.clone()), session, &visit.remote, known).await;
+                fetched.map_err(|error| match error.kind() {
+                    ErrorKind::Refused => {
+                        error.with_note("the operator's login is sent only over verified HTTPS")
+                    }
+                    _ => error,
+                })
+            }
+            fetched => fetched,
+        }
+    }
+
+    async fn fetch_as(
+        &self,
+        login: Result<Option<Login>>,
+        session: &Session<'_>,
+        remote: &Remote,
+        known: Option<&str>,
+    ) -> Result<Option<Payload>> {
+        match remote {
             Remote::Oci(oci) => {
                 oci::fetch(&mut Registry::connect(session, oci, login, &self.settings).await?, oci, known)
                     .await
             }
-            Remote::Git(git) => git::fetch(session, git, login, known).await,
-            Remote::Http(http) => download::fetch(session, http, login, known).await,
+            Remote::Git(git) => git::fetch(session, git, login?.as_ref(), known).await,
+            Remote::Http(http) => download::fetch(session, http, login?.as_ref(), known).await,
         }
     }
 

@@ -116,6 +116,11 @@ impl Remote {
         matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
     }
 
+    /// A query may be a signature, which is as good as a login.
+    pub fn may_be_signed(&self) -> bool {
+        matches!(self, Self::Http(http) if http.url.query().is_some())
+    }
+
     /// Whether it names its content, and not something that can move.
     pub(super) fn is_pinned(&self) -> bool {
         match self {

@@ -1,7 +1,6 @@
 //! Decides which login, if any, a host is sent.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::{fmt, fs};
 
 use base64::Engine as _;
@@ -9,16 +8,18 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::Deserialize;
 
 use super::Policy;
-use super::location::Remote;
+use super::location::{Oci, Remote};
 use super::reference::{GIT_HOSTS, Reference};
 use crate::error::{Error, Result};
 use crate::package::decode_text;
-use crate::{Credentials, Settings};
+use crate::{Credentials, Hasher, Settings};
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Login {
     username: String,
     password: String,
+    /// It is the operator's, who has not allowed it to travel without verified TLS.
+    needs_tls: bool,
 }
 
 impl Login {
@@ -27,12 +28,44 @@ impl Login {
         // A Secret made from a file usually ends in a newline.
         let [username, password] =
             [username, password].map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
-        (!username.is_empty() || !password.is_empty()).then_some(Self { username, password })
+        (!username.is_empty() || !password.is_empty()).then_some(Self {
+            username,
+            password,
+            needs_tls: false,
+        })
+    }
+
+    /// Marks it as the operator's. `url` is what the operator wrote beside it.
+    fn of_operator(self, url: &str, remote: &Remote, settings: &Settings) -> Self {
+        let is_plain_registry = matches!(remote, Remote::Oci(oci)
+            if settings.plain_http == Some(true) || !settings.is_server() && oci.host.starts_with("localhost:"));
+        Self { needs_tls: !is_plain_registry && !url.trim().starts_with("http://"), ..self }
     }
 
     /// The value of an `Authorization` header.
     pub(super) fn basic(&self) -> String {
         format!("Basic {}", BASE64.encode(format!("{}:{}", self.username, self.password)))
+    }
+}
+
+pub(super) fn needs_tls(login: &Result<Option<Login>>) -> bool {
+    matches!(login, Ok(Some(Login { needs_tls: true, .. })))
+}
+
+/// What one request may send to one host.
+#[derive(Clone, Default)]
+pub(crate) struct Logins {
+    pub(super) preferred: Option<Login>,
+    /// The request's own, for a connection that the operator's may not use.
+    pub(super) own: Option<Login>,
+}
+
+impl Logins {
+    pub(super) fn hash_into(&self, hasher: &mut Hasher) {
+        for login in [&self.preferred, &self.own] {
+            hasher.field(login.as_ref().map(Login::basic).unwrap_or_default());
+            hasher.number(login.as_ref().is_some_and(|login| login.needs_tls).into());
+        }
     }
 }
 
@@ -44,15 +77,15 @@ impl fmt::Debug for Login {
 
 impl Reference {
     /// The URL's own login; else the operator's, filled in from the request's, where each is for this host.
-    pub fn login_for(
+    pub fn logins_for(
         &self,
         request: &Credentials,
         is_source: bool,
         settings: &Settings,
         policy: &Policy,
-    ) -> Option<Login> {
-        if self.login.is_some() {
-            return self.login.clone();
+    ) -> Logins {
+        if let Some(login) = self.login.clone().filter(|_| !self.is_operators) {
+            return Logins { preferred: Some(login), own: None };
         }
         let host = self.remote.host();
         let operator = &settings.credentials;
@@ -72,13 +105,30 @@ impl Reference {
         // Nor in the clear, because a tenant wrote `http://`.
         let is_downgraded = self.remote.is_plain_url() && !operator.url.starts_with("http://");
 
-        let layers =
-            [(operator_applies && !is_downgraded).then_some(operator), request_applies.then_some(request)];
-        let field = |read: fn(&Credentials) -> &str| {
-            layers.into_iter().flatten().map(read).find(|text| !text.is_empty())
+        let request = request_applies.then_some(request);
+        let own = layered(&[request]);
+        let preferred = if let Some(login) = self.login.clone() {
+            let scheme = if self.remote.is_plain_url() { "http://" } else { "" };
+            Some(login.of_operator(scheme, &self.remote, settings))
+        } else if operator_applies
+            && !is_downgraded
+            && !(operator.username.is_empty() && operator.password.is_empty())
+        {
+            layered(&[Some(operator), request])
+                .map(|login| login.of_operator(&operator.url, &self.remote, settings))
+        } else {
+            own.clone()
         };
-        Login::new(field(|layer| &layer.username).unwrap_or_default(), field(|layer| &layer.password)?)
+        Logins { preferred, own }
     }
+}
+
+/// Takes each field from the first layer that has it.
+fn layered(layers: &[Option<&Credentials>]) -> Option<Login> {
+    let field = |read: fn(&Credentials) -> &str| {
+        layers.iter().flatten().map(|layer| read(layer)).find(|text| !text.is_empty())
+    };
+    Login::new(field(|layer| &layer.username).unwrap_or_default(), field(|layer| &layer.password)?)
 }
 
 /// The host and port of `host`, `https://host/v1/` or `oci://host/repository`.
@@ -102,7 +152,10 @@ struct DockerAuth {
 }
 
 /// The file is read each time, because a cloud registry's password is replaced every few hours.
-pub(super) fn docker_login(file: &Path, host: &str) -> Result<Option<Login>> {
+pub(super) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Login>> {
+    let (Remote::Oci(Oci { host, .. }), Some(file)) = (remote, &settings.docker_config) else {
+        return Ok(None);
+    };
     let Ok(bytes) = fs::read(file) else { return Ok(None) };
     let text = decode_text(&bytes).map_err(|error| error.about(file.display()))?;
     if text.trim().is_empty() {
@@ -116,14 +169,14 @@ pub(super) fn docker_login(file: &Path, host: &str) -> Result<Option<Login>> {
     let config: DockerConfig = serde_json::from_str(text).map_err(|error| Error::invalid(invalid(error)))?;
     let mut entries =
         config.auths.into_iter().flatten().filter(|(url, _)| canonical_host(url) == canonical_host(host));
-    Ok(entries.find_map(|(_, entry)| {
+    Ok(entries.find_map(|(url, entry)| {
         let pair = BASE64
             .decode(entry.auth.trim())
             .ok()
             .and_then(|pair| String::from_utf8(pair).ok())
             .unwrap_or_default();
         let (username, password) = pair.split_once(':').unwrap_or((&entry.username, &entry.password));
-        Login::new(username, password)
+        Some(Login::new(username, password)?.of_operator(&url, remote, settings))
     }))
 }
 
@@ -162,14 +215,14 @@ mod tests {
                 ..Settings::default()
             };
             let reference = Reference::from_source(source, &settings).unwrap().unwrap();
-            let login = reference.login_for(
+            let login = reference.logins_for(
                 &credentials(request, "tenant"),
                 is_source,
                 &settings,
                 &Policy::new(&settings).unwrap(),
             );
             assert_eq!(
-                login.as_ref().map(|login| &*login.password),
+                login.preferred.as_ref().map(|login| &*login.password),
                 expected,
                 "{source} {request:?} {operator:?}"
             );

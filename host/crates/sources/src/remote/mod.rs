@@ -1,5 +1,6 @@
 //! Sources on the network: registries, git repositories and plain downloads.
 
+mod address;
 mod client;
 mod download;
 mod fetcher;

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use super::location::{Oci, Target};
 use super::oci_auth::Registry;
 use super::payload::{Checksum, Packing, Payload};
-use super::session::{Answer, Call, MAX_DOCUMENT_BYTES};
+use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach};
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, Result};
@@ -73,8 +73,11 @@ pub(super) async fn fetch(
         return Err(registry.limits().too_large());
     }
     let digest = Checksum::parse_digest(&layer.digest)?;
-    let call = Call { max_bytes: Some(layer.size), ..Call::get(registry.url(&format!("blobs/{digest}"))?) };
-    let bytes = registry.get(call, &format!("layer {digest}")).await?.body;
+    let call = Call {
+        max_bytes: Some(layer.size),
+        ..Call::get(registry.url(&format!("blobs/{digest}"))?, Reach::Private)
+    };
+    let bytes = registry.get(call, "such layer").await?.body;
     let bytes = blocking(move || digest.verify(&bytes, "the layer").map(|()| bytes)).await?;
     // Media types have changed between releases of the package manager, and it ignores them too.
     let format = if bytes.starts_with(b"\x1f\x8b") { Format::TarGzip } else { Format::Tar };
@@ -86,7 +89,7 @@ fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<Call> {
     Ok(Call {
         headers,
         max_bytes: Some(MAX_DOCUMENT_BYTES),
-        ..Call::get(registry.url(&format!("manifests/{name}"))?)
+        ..Call::get(registry.url(&format!("manifests/{name}"))?, Reach::Private)
     })
 }
 
@@ -137,15 +140,18 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
     let mut page = registry.url("tags/list")?;
     for _ in 0..MAX_TAG_PAGES {
         let answer = registry
-            .get(Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(page) }, "such repository")
+            .get(
+                Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(page, Reach::Private) },
+                "such repository",
+            )
             .await?;
         for tag in parse::<Tags>(&answer, "list of tags").await?.tags.unwrap_or_default() {
             // Signatures and attestations are filed under the digest that they are about.
             if tag != "latest" && !tag.starts_with("sha256-") {
                 // Among names like `main` and `8f3a`, some would parse as versions by chance.
                 let not_a_version =
-                    || Error::invalid(format!("no tag is named, and the tag {tag} is not a version"));
-                Target::tag(&tag)?;
+                    || Error::invalid("no tag is named, and one of its tags is not a version").quoting(&tag);
+                Target::tag(&tag).map_err(|_| not_a_version())?;
                 highest = highest.max(Some((Version::parse(&tag).ok_or_else(not_a_version)?, tag)));
             }
         }

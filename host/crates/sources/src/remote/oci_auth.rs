@@ -4,16 +4,14 @@
 //! also checks that its password is still good.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use reqwest::{StatusCode, Url, header};
 use serde::Deserialize;
 
 use super::location::Oci;
-use super::login::{Login, docker_login};
+use super::login::{Login, needs_tls};
 use super::oci::parse;
-use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Session};
-use crate::blocking::blocking;
+use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach, Session};
 use crate::error::{Error, Result};
 use crate::{Limits, Settings};
 
@@ -22,9 +20,8 @@ pub(super) struct Registry<'a> {
     oci: &'a Oci,
     /// The repository's part of the API, ending in a slash.
     base: Url,
-    /// The request's own login. Without one, the Docker configuration is asked.
-    login: Option<&'a Login>,
-    docker_config: Option<&'a Path>,
+    /// A fault in the Docker configuration matters only once the registry asks for a login.
+    login: Result<Option<Login>>,
     has_login: bool,
     challenge: Option<Challenge>,
     authorization: Option<String>,
@@ -46,8 +43,8 @@ impl<'a> Registry<'a> {
     pub async fn connect(
         session: &'a Session<'a>,
         oci: &'a Oci,
-        login: Option<&'a Login>,
-        settings: &'a Settings,
+        login: Result<Option<Login>>,
+        settings: &Settings,
     ) -> Result<Self> {
         let host = if matches!(&*oci.host, "docker.io" | "index.docker.io") {
             "registry-1.docker.io"
@@ -60,6 +57,7 @@ impl<'a> Registry<'a> {
         };
         let is_plain = match settings.plain_http {
             Some(true) => true,
+            _ if needs_tls(&login) => false,
             Some(false) if !session.insecure => false,
             _ if session.insecure || host.starts_with("localhost:") => {
                 speaks_only_http(session, url("https", "")?, url("http", "")?).await?
@@ -67,17 +65,7 @@ impl<'a> Registry<'a> {
             _ => false,
         };
         let base = url(if is_plain { "http" } else { "https" }, &format!("{}/", oci.repository))?;
-        let docker_config = settings.docker_config.as_deref();
-        Ok(Self {
-            session,
-            oci,
-            base,
-            login,
-            docker_config,
-            has_login: false,
-            challenge: None,
-            authorization: None,
-        })
+        Ok(Self { session, oci, base, login, has_login: false, challenge: None, authorization: None })
     }
 
     pub fn limits(&self) -> Limits {
@@ -120,7 +108,7 @@ impl<'a> Registry<'a> {
             answer.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
         self.challenge = offered.find_map(Challenge::parse).or(self.challenge.take());
         let Some(challenge) = self.challenge.clone() else { return Ok(answer) };
-        self.authorization = self.authorize(challenge).await?;
+        self.authorization = self.authorize(challenge, answer.is_private).await?;
         if self.authorization == call.authorization {
             return Ok(answer);
         }
@@ -128,14 +116,8 @@ impl<'a> Registry<'a> {
         self.session.send(&call).await
     }
 
-    async fn authorize(&mut self, challenge: Challenge) -> Result<Option<String>> {
-        let login = match (self.login, self.docker_config) {
-            (None, Some(file)) => {
-                let (file, host) = (file.to_owned(), self.oci.host.clone());
-                blocking(move || docker_login(&file, &host)).await?
-            }
-            (login, _) => login.cloned(),
-        };
+    async fn authorize(&mut self, challenge: Challenge, is_private: bool) -> Result<Option<String>> {
+        let login = self.login.clone()?;
         self.has_login |= login.is_some();
         let basic = login.as_ref().map(Login::basic);
         let Challenge::Bearer { realm, service } = challenge else { return Ok(basic) };
@@ -145,7 +127,10 @@ impl<'a> Registry<'a> {
         url.query_pairs_mut()
             .extend_pairs(service.map(|service| ("service", service)))
             .append_pair("scope", &scope);
-        let call = Call { authorization: basic, max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url) };
+        // The registry is sent the token, so it must not get to read one from any private page.
+        let reach = if is_private { Reach::Near(self.base.origin()) } else { Reach::Public };
+        let call =
+            Call { authorization: basic, max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url, reach) };
         let answer = self.session.send(&call).await?.success("token service", self.has_login)?;
         let Token { token, access_token } = parse(&answer, "token").await?;
         let token = token.into_iter().chain(access_token).find(|token| !token.is_empty());
@@ -155,10 +140,10 @@ impl<'a> Registry<'a> {
 
 /// For a registry that may use either. HTTPS is kept unless it cannot connect and plain HTTP answers.
 async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Result<bool> {
-    let ping = |url| Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url) };
+    let ping = |url| Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url, Reach::Private) };
     match session.attempt(&ping(secure)).await {
         // A TLS port answers plain text with a 400.
-        Err(failure) if failure.unconnected => match session.send(&ping(plain)).await {
+        Err(failure) if failure.error.is_unconnected() => match session.send(&ping(plain)).await {
             Ok(answer) => Ok(answer.status != StatusCode::BAD_REQUEST),
             Err(error) => Err(error),
         },

@@ -144,7 +144,7 @@ impl Checksum {
         if Self::of(self.algorithm, bytes) == *self {
             return Ok(());
         }
-        Err(Error::invalid(format!("{what} does not match its digest {self}")))
+        Err(Error::invalid(format!("{what} does not match its digest")).quoting(self))
     }
 
     fn of(algorithm: Algorithm, bytes: &[u8]) -> Self {

@@ -1,7 +1,5 @@
 //! Where the operator lets code come from.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-
 use reqwest::Url;
 
 use super::location::{Git, Http, Remote, authority};
@@ -13,7 +11,7 @@ pub(crate) struct Policy {
     prefixes: Vec<Prefix>,
     require_pinned: bool,
     /// A command acts for the owner of the machine, who may well run a registry on it.
-    guards_addresses: bool,
+    pub(super) serves_tenants: bool,
 }
 
 /// A place, as whole segments. `git::` and a final `.git` are no part of it.
@@ -56,7 +54,7 @@ impl Policy {
         Ok(Self {
             prefixes: settings.allowed_sources.iter().map(parse).collect::<Result<_>>()?,
             require_pinned: settings.require_pinned,
-            guards_addresses: settings.is_server(),
+            serves_tenants: settings.is_server(),
         })
     }
 
@@ -88,9 +86,9 @@ impl Policy {
         self.prefixes.iter().any(|prefix| prefix.host == host)
     }
 
-    /// Whether the addresses of `url` have to pass [`is_restricted`].
+    /// Whether the addresses of `url` are limited to a scope.
     pub(super) fn guards(&self, url: &Url) -> bool {
-        self.guards_addresses && !self.names(&authority(url))
+        self.serves_tenants && !self.names(&authority(url))
     }
 }
 
@@ -100,63 +98,10 @@ fn may_climb(segment: &str) -> bool {
     decoded.split(['/', '\\', ';']).any(|part| part == "..")
 }
 
-/// The pod itself, its link, and the clouds' metadata services. Private networks are not among them,
-/// since that is where a cluster's own registry lives.
-pub(super) fn is_restricted(address: IpAddr) -> bool {
-    const ALIBABA_METADATA: Ipv4Addr = Ipv4Addr::new(100, 100, 100, 200);
-    const GOOGLE_METADATA: Ipv6Addr = Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254);
-    match address {
-        IpAddr::V4(v4) => {
-            v4.is_loopback() || v4.is_link_local() || v4.octets()[0] == 0 || v4 == ALIBABA_METADATA
-        }
-        IpAddr::V6(v6) => match v6.segments() {
-            // An IPv4 address inside: mapped, compatible (which covers `::` and `::1`), or through NAT64.
-            [0, 0, 0, 0, 0, 0 | 0xffff, ..] | [0x64, 0xff9b, 0, 0, 0, 0, ..] => {
-                is_restricted(Ipv4Addr::from_bits(v6.to_bits() as u32).into())
-            }
-            // Amazon's metadata and pod identity services.
-            [0xfd00, 0xec2, ..] => true,
-            _ => v6.is_unicast_link_local() || v6 == GOOGLE_METADATA,
-        },
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::remote::Reference;
-
-    #[test]
-    fn restricts_loopback_link_local_and_metadata_addresses_however_written() {
-        let restricted = [
-            "127.0.0.1",
-            "127.255.0.9",
-            "0.0.0.0",
-            "0.1.2.3",
-            "169.254.169.254",
-            "100.100.100.200",
-            "::",
-            "::1",
-            "fe80::1",
-            "::ffff:127.0.0.1",
-            "::ffff:169.254.169.254",
-            "64:ff9b::a9fe:a9fe",
-            "fd00:ec2::254",
-            "fd20:ce::254",
-        ];
-        let open = [
-            "10.0.0.1",
-            "192.168.1.1",
-            "192.0.2.1",
-            "::ffff:192.0.2.1",
-            "64:ff9b::c000:201",
-            "fd12::1",
-            "2001:db8::1",
-        ];
-        for address in restricted.iter().chain(&open) {
-            assert_eq!(is_restricted(address.parse().unwrap()), restricted.contains(address), "{address}");
-        }
-    }
 
     fn allows(settings: &Settings, source: &str) -> bool {
         let reference = Reference::from_source(source, settings).unwrap().unwrap();

@@ -21,7 +21,9 @@ pub(crate) struct Reference {
     /// `?mod=`
     pub selector: Option<Selector>,
     /// The user information of its URL.
-    pub(super) login: Option<Login>,
+    pub login: Option<Login>,
+    /// The operator wrote it, as the default source or in `--dependencies`.
+    pub is_operators: bool,
 }
 
 impl Reference {
@@ -80,6 +82,7 @@ impl Reference {
             remote: Remote::Oci(Oci { host, repository: repository.to_owned(), target }),
             selector,
             login,
+            is_operators: false,
         })
     }
 
@@ -120,7 +123,12 @@ impl Reference {
                 "the parameter {name} is not supported; ?ref= names a branch, tag or commit"
             )));
         }
-        Ok(Self { remote: Remote::Git(Git { url, revision, subdirectory }), selector: None, login })
+        Ok(Self {
+            remote: Remote::Git(Git { url, revision, subdirectory }),
+            selector: None,
+            login,
+            is_operators: false,
+        })
     }
 
     fn http(text: &str) -> Result<Self> {
@@ -153,6 +161,7 @@ impl Reference {
             remote: Remote::Http(Http { url, packing, checksum, subdirectory }),
             selector: None,
             login,
+            is_operators: false,
         })
     }
 }

@@ -1,13 +1,16 @@
 //! The HTTP exchanges of one fetch: redirects, retries and limits.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode, Url};
 
-use super::client::{Clients, causes, root_cause};
+use super::Policy;
+use super::address::Scope;
+use super::client::{Clients, root_cause};
 use super::location::authority;
 use crate::allowance::Allowance;
 use crate::error::{Error, Result};
@@ -20,8 +23,20 @@ const MAX_WAIT: Duration = Duration::from_secs(5);
 /// The most that a manifest, a token or a page of tags may take.
 pub(super) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
+/// Which addresses a call may lead to, on hosts that `--allow-source` does not name.
+#[derive(Clone)]
+pub(super) enum Reach {
+    /// For a body that the tenant gets to see, whatever it holds.
+    Public,
+    /// For the protocols of git and of registries, which no other service speaks.
+    Private,
+    /// Private addresses at this origin, and elsewhere only over verified HTTPS.
+    Near(url::Origin),
+}
+
 #[derive(Clone)]
 pub(super) struct Call {
+    pub reach: Reach,
     pub method: Method,
     pub url: Url,
     pub headers: Vec<(HeaderName, String)>,
@@ -33,8 +48,9 @@ pub(super) struct Call {
 }
 
 impl Call {
-    pub fn get(url: Url) -> Self {
+    pub fn get(url: Url, reach: Reach) -> Self {
         Self {
+            reach,
             method: Method::GET,
             url,
             headers: Vec::new(),
@@ -50,6 +66,10 @@ pub(super) struct Answer {
     pub headers: HeaderMap,
     /// Who answered, after any redirects.
     pub url: Url,
+    /// What messages call it.
+    host: String,
+    /// Whether its address is known to be off the public internet.
+    pub is_private: bool,
     /// Empty unless the call succeeded: an error page may be anything that the pod can reach.
     pub body: Bytes,
 }
@@ -61,7 +81,7 @@ impl Answer {
 
     /// `what` names the thing that was asked for.
     pub fn success(self, what: &str, had_login: bool) -> Result<Self> {
-        let (host, status) = (authority(&self.url), self.status);
+        let (host, status) = (&self.host, self.status);
         match status.as_u16() {
             200 | 203 => Ok(self),
             401 | 403 if had_login => {
@@ -79,29 +99,43 @@ impl Answer {
 /// Why one attempt failed.
 pub(super) struct Failure {
     pub error: Error,
-    /// No connection was made, or its TLS failed.
-    pub unconnected: bool,
     retry: bool,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, unconnected: false, retry: false }
+        Self { error, retry: false }
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Session<'a> {
     pub clients: &'a Clients,
+    pub policy: &'a Policy,
     pub allowance: Arc<Allowance>,
+    /// The source's own host.
+    pub host: String,
     pub insecure: bool,
+    /// Set once the server has dialled a peer that may not be public. Nothing that it sent is quoted.
+    pub is_discreet: &'a AtomicBool,
 }
 
 impl Session<'_> {
+    /// What a message may call the host of `url`, which a private peer may have chosen.
+    fn name(&self, url: &Url) -> String {
+        let host = authority(url);
+        if self.is_discreet.load(Relaxed) && host != self.host {
+            "the host that it points to".to_owned()
+        } else {
+            host
+        }
+    }
+
     /// Tries again after a broken connection or an answer that asks for it.
     pub async fn send(&self, call: &Call) -> Result<Answer> {
         let mut pauses = BACK_OFF.into_iter();
         loop {
-            let Failure { error, retry, .. } = match self.attempt(call).await {
+            let Failure { error, retry } = match self.attempt(call).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
@@ -115,21 +149,21 @@ impl Session<'_> {
     pub async fn attempt(&self, call: &Call) -> std::result::Result<Answer, Failure> {
         let mut url = call.url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.exchange(call, &url).await?;
-            let (status, host) = (response.status(), authority(&url));
+            let (response, is_private) = self.exchange(call, &url).await?;
+            let (status, host) = (response.status(), self.name(&url));
             let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
             if let (301..=303 | 307 | 308, Some(location)) = (status.as_u16(), location) {
                 url = self.follow(&url, location)?;
             } else if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
                 let error = Error::unavailable(format!("{host} answered {status}"))
                     .with_retry_after(retry_after(&response));
-                return Err(Failure { error, unconnected: false, retry: true });
+                return Err(Failure { error, retry: true });
             } else {
                 let headers = response.headers().clone();
                 let has_body = status.is_success() && call.method != Method::HEAD;
                 let body =
                     if has_body { self.read(response, call.max_bytes, &host).await? } else { Bytes::new() };
-                return Ok(Answer { status, headers, url, body });
+                return Ok(Answer { status, headers, url, host, is_private, body });
             }
         }
         Err(Error::invalid(format!("it redirects more than {MAX_REDIRECTS} times")).into())
@@ -138,21 +172,38 @@ impl Session<'_> {
     /// Resolves an address that `from` pointed to.
     pub fn follow(&self, from: &Url, location: &str) -> Result<Url> {
         let invalid =
-            || Error::invalid(format!("{} points to something that is not an HTTP URL", authority(from)));
+            || Error::invalid(format!("{} points to something that is not an HTTP URL", self.name(from)));
         let mut url = from.join(location).map_err(|_| invalid())?;
         url.set_username("").and(url.set_password(None)).map_err(|()| invalid())?;
         match url.scheme() {
             "http" if from.scheme() == "https" && !self.insecure => {
-                Err(Error::refused(format!("{} points from HTTPS to plain HTTP", authority(from))))
+                Err(Error::refused(format!("{} points from HTTPS to plain HTTP", self.name(from))))
             }
             "http" | "https" => Ok(url),
             _ => Err(invalid()),
         }
     }
 
-    async fn exchange(&self, call: &Call, url: &Url) -> std::result::Result<Response, Failure> {
-        let mut request =
-            self.clients.for_url(url, self.insecure).await?.request(call.method.clone(), url.clone());
+    /// Also returns whether the peer is known to be private.
+    async fn exchange(&self, call: &Call, url: &Url) -> std::result::Result<(Response, bool), Failure> {
+        let host = self.name(url);
+        let route = self.clients.route(url).await.map_err(|cause| Failure {
+            error: Error::unavailable(format!("cannot reach {host}: {cause}")).with_unconnected(true),
+            retry: true,
+        })?;
+        let scope = route.scope();
+        if let Some(scope) = scope.filter(|scope| *scope > self.widest_scope(call, url)) {
+            let kind = if scope == Scope::Local { "a loopback or link-local" } else { "a private" };
+            return Err(Error::refused(format!(
+                "{host} is {kind} address, which only --allow-source can allow"
+            ))
+            .into());
+        }
+        if self.policy.serves_tenants && scope != Some(Scope::Public) {
+            self.is_discreet.store(true, Relaxed);
+        }
+        let client = self.clients.client(url, &route, self.insecure).await?;
+        let mut request = client.request(call.method.clone(), url.clone());
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
@@ -166,7 +217,18 @@ impl Session<'_> {
         if let Some(body) = &call.body {
             request = request.body(body.clone());
         }
-        request.send().await.map_err(|error| broken(&error, &authority(url), "cannot reach"))
+        let response = request.send().await.map_err(|error| broken(&error, &host, "cannot reach"))?;
+        Ok((response, scope > Some(Scope::Public)))
+    }
+
+    fn widest_scope(&self, call: &Call, url: &Url) -> Scope {
+        let is_verified = url.scheme() == "https" && !self.insecure;
+        match &call.reach {
+            _ if !self.policy.guards(url) => Scope::Local,
+            Reach::Private => Scope::Private,
+            Reach::Near(origin) if is_verified || url.origin() == *origin => Scope::Private,
+            Reach::Public | Reach::Near(_) => Scope::Public,
+        }
     }
 
     async fn read(
@@ -178,7 +240,7 @@ impl Session<'_> {
         let limits = self.allowance.limits();
         let check = |length: u64| match max_bytes {
             Some(max) if length > max as u64 => {
-                Err(Error::limit(format!("{host} sent more than the {max} bytes expected")))
+                Err(Error::limit(format!("{host} sent more than was expected")))
             }
             _ if length > limits.bytes as u64 => Err(limits.too_large()),
             _ => Ok(()),
@@ -197,18 +259,16 @@ impl Session<'_> {
 }
 
 fn broken(error: &reqwest::Error, host: &str, what: &str) -> Failure {
-    if let Some(refusal) = causes(error).find_map(|cause| cause.downcast_ref::<Error>()) {
-        return refusal.clone().into();
-    }
     if error.is_timeout() {
         return Error::unavailable(format!("{host} stalled, and sent nothing for too long")).into();
     }
-    let unconnected = error.is_connect();
-    Failure {
-        error: Error::unavailable(format!("{what} {host}: {}", root_cause(error))),
-        unconnected,
-        retry: true,
-    }
+    // After a semicolon, rustls lists the names in the peer's certificate.
+    let cause = root_cause(error);
+    let unavailable = |cause| Error::unavailable(format!("{what} {host}: {cause}"));
+    let failure = cause
+        .split_once("; ")
+        .map_or_else(|| unavailable(&*cause), |(cause, names)| unavailable(cause).quoting(names));
+    Failure { error: failure.with_unconnected(error.is_connect()), retry: true }
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

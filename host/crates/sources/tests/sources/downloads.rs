@@ -67,8 +67,8 @@ async fn a_bad_archive_is_refused() {
     for (name, bytes, cause) in [
         ("a.tar", tar_of(&[file("a/../../b.k")]), "leads out of the archive"),
         ("a.tar", tar_of(&[file("/b.k")]), "leads out of the archive"),
-        ("a.tar", tar_of(&[("a.k", EntryType::Symlink, 0)]), "\"a.k\" is a link"),
-        ("a.tar", tar_of(&[("a\n.k", EntryType::Link, 0)]), "is a link"),
+        ("a.tar", tar_of(&[("a.k", EntryType::Symlink, 0)]), "may not hold a link"),
+        ("a.tar", tar_of(&[("a\n.k", EntryType::Link, 0)]), "may not hold a link"),
         ("a.tar", tar_of(&[file("a"), file("a/b.k")]), "both a file and a directory"),
         ("a.tar", tar_of(&[file("a/b/c/d/e/f/g/h/i/j/k.k")]), "--max-source-files"),
         ("a.tar", two_files[..1024].to_vec(), "ends too early"),

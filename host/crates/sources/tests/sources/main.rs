@@ -5,6 +5,7 @@ mod dependencies;
 mod downloads;
 mod freshness;
 mod git;
+mod leaks;
 mod local;
 mod oci;
 mod origins;

@@ -53,7 +53,7 @@ async fn every_reference_and_layout_is_pulled() {
 
     registry.push("team/bare", "main", &[("main.k", "")]).await;
     ask("oci:///team/bare:main").fails(&resolver, "expected a kcl.mod").await;
-    ask("oci:///team/bare").fails(&resolver, "the tag main is not a version").await;
+    ask("oci:///team/bare").fails(&resolver, "one of its tags is not a version").await;
     let error = ask("oci:///team/app:2").fails(&resolver, "/team/app:2: ").await;
     assert_eq!(error.kind(), ErrorKind::NotFound);
 }

@@ -38,8 +38,8 @@ fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
     };
     let mut id = match objects.iter().filter(is_match).collect::<Vec<_>>()[..] {
         [(id, _)] => *id,
-        [] => return Err(Error::not_found(format!("the repository has no branch, tag or commit {prefix}"))),
-        _ => return Err(Error::invalid(format!("more than one commit starts with {prefix}"))),
+        [] => return Err(Error::not_found("the repository has no such branch, tag or commit")),
+        _ => return Err(Error::invalid("more than one commit starts with those digits")),
     };
     loop {
         match objects.get(&id) {
@@ -151,7 +151,8 @@ impl Checkout<'_> {
             let entry = entry.map_err(damaged)?;
             let name = entry.filename.to_string();
             if matches!(&*name, "" | "." | "..") || name.contains('/') || name.len() > MAX_NAME_BYTES {
-                return Err(Error::invalid(format!("the repository has an entry called {name:?}")));
+                return Err(Error::invalid("the repository has an entry whose name is not allowed")
+                    .quoting(format_args!("{name:?}")));
             }
             entries.insert(name, (entry.mode.kind(), entry.oid.to_owned()));
         }

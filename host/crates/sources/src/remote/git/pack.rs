@@ -106,5 +106,5 @@ pub(super) fn read(bytes: &[u8], allowance: &Allowance) -> Result<Objects> {
 }
 
 pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("the git pack is damaged, or an object in it is too large: {cause}"))
+    Error::invalid("the git pack is damaged, or an object in it is too large").quoting(cause)
 }

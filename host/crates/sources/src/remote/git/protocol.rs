@@ -11,7 +11,7 @@ use reqwest::{Method, Url};
 use crate::blocking::blocking;
 use crate::error::{Error, Result};
 use crate::remote::login::Login;
-use crate::remote::session::{Call, Session};
+use crate::remote::session::{Call, Reach, Session};
 
 const PROTOCOL: HeaderName = HeaderName::from_static("git-protocol");
 const FLUSH: &str = "0000";
@@ -47,7 +47,7 @@ impl<'a> Connection<'a> {
             headers,
             authorization: authorization.clone(),
             max_bytes: Some(MAX_REFS_BYTES),
-            ..Call::get(url)
+            ..Call::get(url, Reach::Private)
         };
         let answer = session.send(&call).await?.success("such repository", login.is_some())?;
         if !answer
@@ -142,8 +142,15 @@ impl<'a> Connection<'a> {
             headers.push((PROTOCOL, "version=2".to_owned()));
         }
         let (url, authorization) = (self.service.clone(), self.authorization.clone());
-        let call =
-            Call { method: Method::POST, url, headers, authorization, body: Some(request.into()), max_bytes };
+        let call = Call {
+            reach: Reach::Private,
+            method: Method::POST,
+            url,
+            headers,
+            authorization,
+            body: Some(request.into()),
+            max_bytes,
+        };
         Ok(self.session.send(&call).await?.success("such repository", self.authorization.is_some())?.body)
     }
 }
@@ -196,5 +203,5 @@ fn reported(message: &[u8]) -> Error {
     if message.contains("not our ref") {
         return Error::not_found("the repository has no such commit");
     }
-    Error::unavailable(format!("the git server says: {}", message.trim()))
+    Error::unavailable("the git server reports an error").quoting(message.trim())
 }

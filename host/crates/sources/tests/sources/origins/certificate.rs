@@ -20,7 +20,7 @@ static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
     issue("-subj /CN=authority -keyout ca.key -out ca.crt");
     issue(
         "-subj /CN=localhost -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
-         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1",
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1,IP:10.77.0.5,IP:11.77.0.5",
     );
     directory
 });

@@ -63,7 +63,7 @@ impl Reply {
 }
 
 pub struct WebServer {
-    /// `127.0.0.1:PORT`
+    /// `ADDRESS:PORT`
     pub host: String,
     /// The scheme and the host.
     pub url: String,
@@ -73,30 +73,20 @@ pub struct WebServer {
 
 impl WebServer {
     pub fn https(answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
-        let chain = vec![CertificateDer::from_pem_file(certificate::directory().join("tls.crt")).unwrap()];
-        let key = PrivateKeyDer::from_pem_file(certificate::directory().join("tls.key")).unwrap();
-        let config = ServerConfig::builder_with_provider(certificate::provider())
-            .with_safe_default_protocol_versions()
-            .unwrap();
-        Self::start(
-            Some(Arc::new(config.with_no_client_auth().with_single_cert(chain, key).unwrap())),
-            answer,
-        )
+        Self::at("127.0.0.1", true, answer)
     }
 
     pub fn http(answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
-        Self::start(None, answer)
+        Self::at("127.0.0.1", false, answer)
     }
 
     pub fn seen(&self) -> Vec<Seen> {
         self.seen.lock().unwrap().clone()
     }
 
-    fn start(
-        tls: Option<Arc<ServerConfig>>,
-        answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static,
-    ) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    pub fn at(address: &str, tls: bool, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
+        let tls = tls.then(tls_config);
+        let listener = TcpListener::bind((address, 0)).unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let url = format!("{}://{host}", if tls.is_some() { "https" } else { "http" });
         let server = Self { host, url, seen: Arc::default(), stopped: Arc::default() };
@@ -127,6 +117,15 @@ impl Drop for WebServer {
         // Wakes the listener.
         let _ = TcpStream::connect(&self.host);
     }
+}
+
+fn tls_config() -> Arc<ServerConfig> {
+    let chain = vec![CertificateDer::from_pem_file(certificate::directory().join("tls.crt")).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(certificate::directory().join("tls.key")).unwrap();
+    let config = ServerConfig::builder_with_provider(certificate::provider())
+        .with_safe_default_protocol_versions()
+        .unwrap();
+    Arc::new(config.with_no_client_auth().with_single_cert(chain, key).unwrap())
 }
 
 fn serve(stream: impl Read + Write, answer: &dyn Fn(&Seen) -> Reply) -> io::Result<()> {
