@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use fkw_program::{File, FileWriter, Size};
 use tokio::sync::Notify;
 
+use crate::Limits;
 use crate::error::{Error, Result};
-use crate::{Limits, Size};
 
 /// The memory that all loads under way share.
 ///
@@ -91,7 +92,18 @@ impl Allowance {
         self.pool.exhausted()
     }
 
-    /// Holds every byte that `reader` gives, and fails past `limit`.
+    /// Its refusals are an [`Error`] inside an [`io::Error`].
+    pub fn read_file(&self, mut reader: impl Read, max_length: u64) -> io::Result<File> {
+        if max_length > self.limits().bytes as u64 {
+            return Err(io::Error::other(self.limits().too_large()));
+        }
+        let mut writer =
+            FileWriter::new(max_length as usize, |bytes| self.hold(bytes).map_err(io::Error::other));
+        io::copy(&mut reader, &mut writer)?;
+        writer.finish()
+    }
+
+    /// Fails once `reader` has returned more than `limit` bytes.
     pub fn meter<R: Read>(&self, reader: R, limit: usize) -> Metered<'_, R> {
         Metered { reader, allowance: self, left: limit }
     }
@@ -115,7 +127,6 @@ impl<R: Read> Read for Metered<'_, R> {
         let count = self.reader.read(buffer)?;
         let too_large = || io::Error::other(self.allowance.limits().too_large());
         self.left = self.left.checked_sub(count).ok_or_else(too_large)?;
-        self.allowance.hold(count).map_err(io::Error::other)?;
         Ok(count)
     }
 }

@@ -2,12 +2,12 @@
 
 use std::io::{self, Cursor, Read};
 
+use fkw_program::Tree;
 use serde::{Deserialize, Serialize};
 
 use crate::allowance::Allowance;
 use crate::error::{Error, Result};
 use crate::tree_builder::TreeBuilder;
-use crate::{File, Tree};
 
 /// The most that xz or zstd may allocate to look back in: enough for `xz -9` and `zstd -19`.
 const MAX_WINDOW_BYTES: u32 = 80 << 20;
@@ -83,15 +83,15 @@ fn untar(stream: impl Read, tree: &mut TreeBuilder, allowance: &Allowance) -> io
     let framing = limits.files.saturating_mul(TAR_ENTRY_BYTES).saturating_add(TAR_RECORD_BYTES);
     let mut archive = tar::Archive::new(allowance.meter(stream, limits.bytes.saturating_add(framing)));
     for entry in archive.entries()? {
-        let mut entry = entry?;
+        let entry = entry?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let file = match entry.header().entry_type() {
             tar::EntryType::XGlobalHeader => continue,
             tar::EntryType::Directory => None,
-            tar::EntryType::Regular if entry.size() > limits.bytes as u64 => {
-                return Err(io::Error::other(limits.too_large()));
+            tar::EntryType::Regular => {
+                let length = entry.size();
+                Some(allowance.read_file(entry, length)?)
             }
-            tar::EntryType::Regular => Some(read_file(&mut entry)?),
             _ => return Err(not_a_file(&name)),
         };
         tree.add(&name, file).map_err(io::Error::other)?;
@@ -119,16 +119,11 @@ fn unzip(bytes: &[u8], tree: &mut TreeBuilder, allowance: &Allowance) -> io::Res
         if entry.is_symlink() {
             return Err(not_a_file(&name));
         }
-        let file = if entry.is_dir() { None } else { Some(read_file(allowance.meter(entry, limits.bytes))?) };
+        let length = entry.size();
+        let file = if entry.is_dir() { None } else { Some(allowance.read_file(entry, length)?) };
         tree.add(&name, file).map_err(io::Error::other)?;
     }
     Ok(())
-}
-
-fn read_file(mut reader: impl Read) -> io::Result<File> {
-    let mut contents = Vec::new();
-    reader.read_to_end(&mut contents)?;
-    Ok(File::new(contents.into_boxed_slice()))
 }
 
 fn not_a_file(name: &str) -> io::Error {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::is_unsafe;
+use fkw_program::is_unsafe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
@@ -19,9 +19,6 @@ pub enum ErrorKind {
     Limit,
     /// The origin gave no usable answer. It may later.
     Unavailable,
-    /// The survey of some local files no longer holds, or left out one that is needed. Ask
-    /// [`again`](crate::Request::again).
-    Outdated,
     /// The caller's deadline came first.
     Deadline,
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use clap::builder::BoolishValueParser;
+use fkw_program::Size;
 
 use crate::error::{Error, Result};
 use crate::package::decode_text;
-use crate::{Credentials, Limits, Mode, Settings, Size};
+use crate::{Credentials, Limits, Mode, Settings};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Sources", about = None, long_about = None)]

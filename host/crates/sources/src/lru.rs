@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::Digest;
+use fkw_program::Digest;
 
 /// What an item costs besides its stated size. It also bounds their number.
 const ITEM_OVERHEAD: usize = 4096;

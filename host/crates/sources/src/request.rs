@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Instant;
 
-use crate::{Digest, Hasher, Switches};
+use fkw_program::{Config, Digest, Hasher, Switches};
 
 /// The parts of a function's input that decide its program.
 #[derive(Clone, Copy, Debug)]
@@ -18,8 +18,6 @@ pub struct Request<'a> {
     /// The `allow-insecure-source` annotation: plain HTTP and unverified TLS, for this request alone.
     pub insecure: bool,
     pub deadline: Option<Instant>,
-    /// The last attempt met outdated files. The program is made anew, from whole surveys.
-    pub again: bool,
 }
 
 impl Request<'_> {
@@ -60,19 +58,6 @@ pub struct CommandLine {
     pub settings: Vec<String>,
     /// `-E`: each is `name=path`.
     pub packages: Vec<String>,
-    pub switches: Switches,
-}
-
-/// `spec.config`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Config {
-    /// Each is `name=value`.
-    pub arguments: Vec<String>,
-    /// Paths of files like `kcl.yaml`.
-    pub settings: Vec<String>,
-    pub overrides: Vec<String>,
-    pub path_selectors: Vec<String>,
-    pub vendor: bool,
     pub switches: Switches,
 }
 

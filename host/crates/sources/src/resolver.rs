@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use fkw_program::{Program, path};
+
 use crate::assembly::{self, Context};
 use crate::error::{Error, Result};
 use crate::package::parse_dependencies;
 use crate::remote::{Fetcher, Policy};
 use crate::store::Store;
-use crate::{CommandLine, Program, Request, Settings, local, path};
+use crate::{CommandLine, Request, Settings, local};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
 #[derive(Clone)]
@@ -51,7 +53,7 @@ impl Resolver {
     /// Dropping the future abandons the wait, but not a download that others share.
     pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>> {
         let key = request.digest();
-        match self.0.store.program(&key).filter(|_| !request.again) {
+        match self.0.store.program(&key) {
             Some(program) => Ok(program),
             // Boxed, so that a warm request does not carry the state of a cold one.
             None => {

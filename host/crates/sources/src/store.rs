@@ -4,19 +4,19 @@
 //! what the origin has given to the same credentials, and two hosts' packages never mix.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use fkw_program::{Digest, Hasher, Program, Tree};
 use tokio::sync::watch;
 
+use crate::Settings;
 use crate::allowance::Pool;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Extent, Roots};
+use crate::local::{self, Roots};
 use crate::lru::Lru;
 use crate::remote::{Fetcher, Visit};
-use crate::{Digest, Hasher, Program, Settings, Tree};
 
 /// A remote source counts as in use, and is checked in the background, for this long after a request.
 const IN_USE: Duration = Duration::from_secs(15 * 60);
@@ -26,16 +26,14 @@ const MAX_LOAD_TIME: Duration = Duration::from_secs(5 * 60);
 const MAX_PAUSE: Duration = Duration::from_secs(5 * 60);
 
 pub(crate) enum Origin {
-    Local { roots: Arc<Roots>, path: String, extent: Extent },
+    Local { roots: Arc<Roots>, path: String },
     Remote(Box<Visit>),
 }
 
 impl Origin {
     fn key(&self) -> Digest {
         match self {
-            Self::Local { path, extent, .. } => {
-                Hasher::new("local").field(path).number(*extent as usize).finish()
-            }
+            Self::Local { path, .. } => Hasher::new("local").field(path).finish(),
             Self::Remote(visit) => visit.key(),
         }
     }
@@ -50,8 +48,6 @@ pub(crate) struct Loaded {
     pub version: String,
     /// Pinned and public: nothing that the origin could say would change it.
     pub settled: bool,
-    /// One of its files has been seen to change, so the origin has to be asked before it is served again.
-    pub doubted: Arc<AtomicBool>,
 }
 
 /// A tree that a program was made of.
@@ -157,11 +153,6 @@ impl Store {
         }
     }
 
-    /// Whether it has a tree from there, current or not.
-    pub fn holds(&self, origin: &Origin) -> bool {
-        self.lock().trees.peek(&origin.key()).is_some()
-    }
-
     pub async fn tree(self: &Arc<Self>, origin: Origin) -> Result<(Arc<Loaded>, Input)> {
         let key = origin.key();
         let found = {
@@ -190,7 +181,7 @@ impl Store {
             let origin = slot.origin.clone();
             self.flight(state, key, origin);
         }
-        (age < max_age && !loaded.doubted.load(Relaxed)).then_some(loaded)
+        (age < max_age).then_some(loaded)
     }
 
     /// Starts a load, or joins the one under way. It is a task of its own, so it outlives any waiter.
@@ -221,9 +212,9 @@ impl Store {
         let allowance = self.pool.allowance();
         let version = known.as_ref().map(|known| known.version.clone());
         let newer = match origin {
-            Origin::Local { roots, path, extent } => {
-                let (roots, path, extent) = (roots.clone(), path.clone(), *extent);
-                blocking(move || local::load(&roots, &path, extent, version.as_deref(), &allowance)).await?
+            Origin::Local { roots, path } => {
+                let (roots, path) = (roots.clone(), path.clone());
+                blocking(move || local::load(&roots, &path, version.as_deref(), &allowance)).await?
             }
             Origin::Remote(visit) => tokio::select! {
                 newer = self.fetcher.load(visit, version.as_deref(), allowance.clone()) => newer?,
@@ -241,7 +232,6 @@ impl Store {
         let outcome = match (answer, state.trees.peek(&key)) {
             (Ok(loaded), Some(slot)) if Arc::ptr_eq(&loaded, &slot.loaded) => {
                 slot.confirmed = now;
-                loaded.doubted.store(false, Relaxed);
                 loaded
             }
             (Ok(loaded), old) => {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use fkw_program::{File, Node, Tree, path};
+
+use crate::Limits;
 use crate::allowance::Tally;
 use crate::error::{Error, Result};
-use crate::{File, Limits, Node, Tree, path};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -37,7 +39,7 @@ impl TreeBuilder {
         let clash =
             || Error::invalid("a path needs one name to be both a file and a directory").quoting(relative);
         let depth = segments.len();
-        self.tally.count(depth, file.as_ref().map_or(0, File::size))?;
+        self.tally.count(depth, file.as_ref().map_or(0, File::len))?;
 
         let file = file.map(|file| segments.pop().zip(Some(file)).ok_or_else(clash)).transpose()?;
         let mut directory = &mut self.root;

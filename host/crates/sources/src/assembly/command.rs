@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 
+use fkw_program::{Layout, Options, Program, path, split_pair};
+
 use super::entries::{EntryBase, is_pattern};
 use super::{Assembly, Context};
 use crate::error::{Error, Result};
 use crate::local::{Disk, Roots};
 use crate::package::{Dialect, SettingsFile, parse_text};
-use crate::program::split_pair;
-use crate::{CommandLine, Credentials, Layout, Options, Program, path};
+use crate::{CommandLine, Credentials};
 
 pub(crate) async fn for_command(context: &Context, command: &CommandLine) -> Result<Program> {
     let options = options(context, command)?;
@@ -30,7 +31,7 @@ pub(crate) async fn for_command(context: &Context, command: &CommandLine) -> Res
     named.iter().for_each(|file| roots.allow_package_of(literal_part(file)));
     packages.values().for_each(|root| roots.allow_package(root));
     let disk = Arc::new(Disk::new(&roots, context.settings.limits, context.trail.clone()));
-    roots.allowed().iter().for_each(|root| assembly.files.mount_disk(root, disk.clone()));
+    roots.allowed().iter().for_each(|root| assembly.files.mount_live(root, disk.clone()));
 
     let first = named.first().unwrap_or(&working_directory);
     let base = EntryBase { root: assembly.files.package_root(literal_part(first)), packages: &packages };

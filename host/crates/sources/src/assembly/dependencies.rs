@@ -7,19 +7,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use fkw_program::{Entry, Files, MANIFEST, path};
 use futures_util::future::try_join_all;
 
 use super::{Assembly, cannot_find};
 use crate::archive::Format;
 use crate::blocking::blocking;
-use crate::error::{Error, ErrorKind, Result};
-use crate::package::{
-    Address, Declaration, LOCK, MANIFEST, Manifest, Place, Selector, decode_text, parse_lock,
-};
+use crate::error::{Error, Result};
+use crate::package::{Address, Declaration, LOCK, Manifest, Place, Selector, decode_text, parse_lock};
 use crate::remote::Reference;
 use crate::store::{Input, Loaded};
 use crate::version::Version;
-use crate::{Entry, Files, path};
 
 const MAX_DECLARATIONS: usize = 1000;
 const MAX_DEPTH: usize = 32;
@@ -72,7 +70,7 @@ impl Assembly<'_> {
             Entry::Directory(_) => false,
         };
         if needs_mount {
-            self.mount_local(absolute, self.dependency_extent).await?;
+            self.mount_local(absolute).await?;
         }
         match self.files.find(absolute) {
             Entry::Directory(_) => Ok(absolute.to_owned()),
@@ -213,13 +211,9 @@ pub(super) async fn select(files: &Files, directory: String, selector: Option<Se
             waiting
                 .extend(names.iter().rev().filter(may_be_directory).map(|name| path::join(&directory, name)));
             let Entry::File(file) = files.find(&path::join(&directory, MANIFEST)) else { continue };
-            let contents = match file.read_blocking() {
-                Err(error) if error.kind() == ErrorKind::Outdated => return Err(error),
-                contents => contents,
-            };
+            let contents = file.bytes();
             // Another package's faulty manifest is no concern of this one.
-            if let Ok(contents) = contents
-                && let Ok(text) = decode_text(contents.bytes())
+            if let Ok(text) = decode_text(&contents)
                 && text.contains(&name)
                 && let Ok(manifest) = Manifest::parse(text)
                 && manifest.name == name

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use fkw_program::{Entry, Files, path};
 use glob::Pattern;
 
 use super::{Assembly, cannot_find};
 use crate::blocking::blocking;
 use crate::error::{Error, Result};
-use crate::{Entry, Files, path};
 
 /// The most paths that one program's entries may make the host look at.
 const MAX_LOOKUPS: usize = 200_000;

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use fkw_program::{Config, Entry, Layout, MANIFEST, Options, Program, Switches, path, split_pair};
+
 use super::dependencies::select;
 use super::entries::EntryBase;
 use super::{Assembly, Context, cannot_find};
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::Extent;
-use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, MANIFEST, SettingsFile, parse_dependencies};
-use crate::program::split_pair;
+use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, parse_dependencies};
 use crate::remote::{Reference, Remote};
 use crate::store::Input;
-use crate::{Config, Entry, Layout, Options, Program, Request, Switches, local, path};
+use crate::{Request, local};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
@@ -25,17 +25,12 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     let assembly = Assembly {
         insecure: request.insecure,
         deadline: request.deadline,
-        dependency_extent: if request.again { Extent::Whole } else { Extent::Glance },
         ..Assembly::new(context, request.credentials)
     };
     let mut run =
         Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
 
-    let gathered = run.gather(source, request.dependencies).await;
-    if run.assembly.files.is_outdated() {
-        return Err(Error::new(ErrorKind::Outdated, "it needs more of a dependency than was surveyed"));
-    }
-    let (root, entries) = gathered?;
+    let (root, entries) = run.gather(source, request.dependencies).await?;
 
     let Run { assembly, mut options, packages, config } = run;
     options.extend(Options {
@@ -88,7 +83,7 @@ impl Run<'_> {
     async fn mount_local(&mut self, source: &str) -> Result<String> {
         if Format::of_file(source).is_some() {
             self.assembly
-                .mount_local(source, Extent::Whole)
+                .mount_local(source)
                 .await
                 .map_err(|error| error.about(format_args!("source {source}")))?;
             self.require_manifest(source).map_err(|error| error.about(format_args!("source {source}")))?;

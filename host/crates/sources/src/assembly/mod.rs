@@ -1,5 +1,7 @@
 //! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
 
+use fkw_program::{Entry, Files, MANIFEST, Size, path};
+
 mod command;
 mod dependencies;
 mod entries;
@@ -14,11 +16,11 @@ pub(crate) use function::for_request;
 use crate::archive::Format;
 use crate::blocking::blocking;
 use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Disk, Extent, Roots, Trail};
-use crate::package::{Declaration, MANIFEST, Manifest, parse_text};
+use crate::local::{self, Disk, Roots, Trail};
+use crate::package::{Declaration, Manifest, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Input, Loaded, Origin, Store};
-use crate::{Credentials, Entry, Files, Settings, Size, path};
+use crate::{Credentials, Settings};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -42,8 +44,6 @@ struct Assembly<'a> {
     credentials: &'a Credentials,
     insecure: bool,
     deadline: Option<Instant>,
-    /// How much to survey of a path dependency that the store does not hold whole.
-    dependency_extent: Extent,
     files: Files,
     inputs: Vec<Input>,
     /// The size of all mounted trees.
@@ -59,7 +59,6 @@ impl<'a> Assembly<'a> {
             credentials,
             insecure: false,
             deadline: None,
-            dependency_extent: Extent::Whole,
             files: Files::default(),
             inputs: Vec::new(),
             bytes: 0,
@@ -82,21 +81,19 @@ impl<'a> Assembly<'a> {
         }
         let (roots, source) = (self.roots.clone(), absolute.to_owned());
         let directory = blocking(move || local::package_directory(&roots, &source)).await?;
-        self.mount_local(&directory, Extent::Whole).await
+        self.mount_local(&directory).await
     }
 
     /// Mounts a local directory, or what a local archive holds.
-    async fn mount_local(&mut self, absolute: &str, least: Extent) -> Result<()> {
+    async fn mount_local(&mut self, absolute: &str) -> Result<()> {
         self.roots.check(absolute)?;
         if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
-            let origin =
-                |extent| Origin::Local { roots: self.roots.clone(), path: absolute.to_owned(), extent };
-            let extent = if self.context.store.holds(&origin(Extent::Whole)) { Extent::Whole } else { least };
-            let tree = self.load(origin(extent)).await?;
+            let tree =
+                self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
             self.mount(tree)?;
         } else {
             let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());
-            self.files.mount_disk(absolute, Arc::new(disk));
+            self.files.mount_live(absolute, Arc::new(disk));
         }
         Ok(())
     }
@@ -143,9 +140,7 @@ impl<'a> Assembly<'a> {
         parse: impl FnOnce(&str) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let parsed = match self.files.find(absolute) {
-            Entry::File(file) => {
-                blocking(move || parse_text(file.read_blocking()?.bytes(), parse)).await.map(Some)
-            }
+            Entry::File(file) => blocking(move || parse_text(&file.bytes(), parse)).await.map(Some),
             Entry::Missing | Entry::Outside => Ok(None),
             Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
             Entry::Unreadable(reason) => Err(Error::refused(&*reason)),

@@ -8,8 +8,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use fkw_program::{Digest, Entry, File, Hasher, LiveMount};
+
 use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing, read_at_most};
-use crate::{Digest, Entry, File, Hasher, Limits};
+use crate::Limits;
 
 #[derive(Debug)]
 pub(crate) struct Disk {
@@ -40,13 +42,14 @@ impl Disk {
         let identity = Hasher::new("disk").number(DISKS.fetch_add(1, Relaxed)).finish();
         Self { roots: roots.open(), limits, identity, seen: Mutex::default(), trail }
     }
+}
 
-    /// Stands in for a digest of the contents. That is sound, since a path keeps its first answer.
-    pub fn identity(&self) -> Digest {
+impl LiveMount for Disk {
+    fn identity(&self) -> Digest {
         self.identity
     }
 
-    pub fn find(&self, absolute: &str) -> Entry {
+    fn find(&self, absolute: &str) -> Entry {
         self.trail.add(absolute);
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || match self.read(Path::new(absolute)) {
@@ -56,7 +59,9 @@ impl Disk {
         };
         seen.entry(absolute.to_owned()).or_insert_with(read).clone()
     }
+}
 
+impl Disk {
     fn read(&self, path: &Path) -> io::Result<Entry> {
         let (real, metadata) = self.roots.follow(path)?;
         if metadata.is_dir() {

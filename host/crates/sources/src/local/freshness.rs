@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Tree;
+use fkw_program::Tree;
 
 const FILES_PER_SECOND: usize = 100;
 const MAX_SECONDS: usize = 30;
@@ -14,7 +14,7 @@ pub(crate) fn max_age(tree: &Tree) -> Duration {
 
 #[test]
 fn a_larger_package_is_trusted_for_longer() {
-    use crate::{File, Node};
+    use fkw_program::{File, Node};
 
     let seconds = |files: usize| {
         let inner = Tree::new((1..files).map(|n| (n.to_string(), Node::File(File::new("")))));

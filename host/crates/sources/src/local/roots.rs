@@ -9,11 +9,12 @@ use std::{fs, iter};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, File, Metadata, OpenOptions, OpenOptionsExt};
+use fkw_program::{MANIFEST, path};
 use rustix::fs::OFlags;
 
+use crate::Settings;
 use crate::error::{Error, Result};
-use crate::package::{MANIFEST, Manifest, Place, decode_text, parse_dependencies};
-use crate::{Settings, path};
+use crate::package::{Manifest, Place, decode_text, parse_dependencies};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {

@@ -1,11 +1,12 @@
 //! One line of a `[dependencies]` table.
 
+use fkw_program::path;
 use toml::Value;
 
 use super::manifest::Fields;
+use crate::Settings;
 use crate::error::{Error, Result};
 use crate::remote::{Reference, Revision};
-use crate::{Settings, path};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Declaration {

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use fkw_program::{Options, Switches, split_pair};
 use toml::{Table, Value};
 
 use super::{Address, Declaration, line_at};
 use crate::error::{Error, Result};
-use crate::program::split_pair;
-use crate::{Options, Switches};
 
 /// The host parses this for tenants, outside the sandbox and its limits.
 const MAX_BYTES: usize = 256 << 10;

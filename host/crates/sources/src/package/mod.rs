@@ -13,7 +13,6 @@ pub(crate) use settings_file::SettingsFile;
 
 use crate::error::{Error, ErrorKind, Result};
 
-pub(crate) const MANIFEST: &str = "kcl.mod";
 pub(crate) const LOCK: &str = "kcl.mod.lock";
 pub(crate) const DEFAULT_SETTINGS: &str = "kcl.yaml";
 

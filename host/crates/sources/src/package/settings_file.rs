@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use fkw_program::Switches;
+
 use super::option_text::{Dialect, option_text};
 use super::yaml::{self, Node, Yaml};
-use crate::Switches;
 use crate::error::{Error, Result};
 
 /// The host parses a function's settings for tenants, outside the sandbox and its limits.

@@ -1,12 +1,12 @@
 //! Fetches a file or an archive over HTTP.
 
+use fkw_program::Digest;
 use reqwest::{StatusCode, header};
 
 use super::location::Http;
 use super::login::Login;
 use super::payload::Payload;
 use super::session::{Call, Reach, Session};
-use crate::Digest;
 use crate::blocking::blocking;
 use crate::error::Result;
 

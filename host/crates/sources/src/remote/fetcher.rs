@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use fkw_program::{Digest, Hasher};
+
 use super::client::Clients;
 use super::location::Remote;
 use super::login::{Login, Logins, docker_login, needs_tls};
@@ -15,7 +17,7 @@ use crate::allowance::Allowance;
 use crate::blocking::blocking;
 use crate::error::{ErrorKind, Result};
 use crate::store::Loaded;
-use crate::{Digest, Hasher, Mode, Settings};
+use crate::{Mode, Settings};
 
 /// A remote source, and how one request asks for it.
 pub(crate) struct Visit {
@@ -89,13 +91,7 @@ impl Fetcher {
             let tree = payload.unpack(remote.subdirectory(), &allowance)?;
             cache.filter(|_| is_new).and_then(|cache| cache.write(&payload));
             let settled = remote.is_pinned() && !payload.private;
-            Ok(Some(Loaded {
-                mount: remote.mount(),
-                tree,
-                version: payload.version,
-                settled,
-                doubted: Arc::default(),
-            }))
+            Ok(Some(Loaded { mount: remote.mount(), tree, version: payload.version, settled }))
         })
         .await
     }

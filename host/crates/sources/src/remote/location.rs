@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use fkw_program::{Hasher, path};
 use reqwest::Url;
 
 use super::payload::{Checksum, Packing};
 use crate::error::{Error, Result};
-use crate::{Hasher, path};
 
 const MAX_NAME_BYTES: usize = 1024;
 

@@ -5,6 +5,7 @@ use std::{fmt, fs};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use fkw_program::Hasher;
 use serde::Deserialize;
 
 use super::Policy;
@@ -12,7 +13,7 @@ use super::location::{Oci, Remote};
 use super::reference::{GIT_HOSTS, Reference};
 use crate::error::{Error, Result};
 use crate::package::decode_text;
-use crate::{Credentials, Hasher, Settings};
+use crate::{Credentials, Settings};
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Login {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytes::Bytes;
+use fkw_program::{File, Node, Tree, path};
 use glob::Pattern;
 use md5::{Digest as _, Md5};
 use ring::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
@@ -12,7 +13,6 @@ use super::git;
 use crate::allowance::Allowance;
 use crate::archive::Format;
 use crate::error::{Error, Result};
-use crate::{File, Node, Tree, path};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Payload {

@@ -1,11 +1,12 @@
 //! Where the operator lets code come from.
 
+use fkw_program::path;
 use reqwest::Url;
 
 use super::location::{Git, Http, Remote, authority};
 use super::reference::GIT_HOSTS;
+use crate::Settings;
 use crate::error::{Error, Result};
-use crate::{Settings, path};
 
 pub(crate) struct Policy {
     prefixes: Vec<Prefix>,

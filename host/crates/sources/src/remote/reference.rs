@@ -1,15 +1,16 @@
 //! Reads the text that names a remote source.
 
+use fkw_program::path;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::location::{Git, Http, Oci, Remote, Revision, Target, authority};
 use super::login::Login;
 use super::payload::{Checksum, Packing};
+use crate::Settings;
 use crate::archive::Format;
 use crate::error::{Error, Result};
 use crate::package::Selector;
-use crate::{Settings, path};
 
 /// The hosts whose repositories can be named without a scheme.
 pub(super) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use fkw_program::Digest;
 
 use super::payload::Payload;
-use crate::Digest;
 
 /// One file for each origin and login: a digest of the rest, a line of JSON, and the download.
 #[derive(Clone)]

@@ -3,7 +3,8 @@
 use std::fs;
 use std::time::Duration;
 
-use fkw_sources::{CommandLine, Entry, Limits, Mode, Program, Settings, Switches};
+use fkw_program::{Entry, Program, Switches};
+use fkw_sources::{CommandLine, Limits, Mode, Settings};
 
 use crate::origins::{Access, Registry, manifest};
 use crate::support::{Folder, ask, code, packages, resolver, text};

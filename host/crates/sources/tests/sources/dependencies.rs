@@ -1,6 +1,7 @@
 //! Every form of dependency, and which one wins.
 
-use fkw_sources::{Config, Settings};
+use fkw_program::Config;
+use fkw_sources::Settings;
 
 use crate::origins::{ALICE, Access, Registry, Repository, manifest};
 use crate::support::{Ask, Folder, allowing, ask, needing, packages, resolver};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fkw_sources::{Config, Entry, ErrorKind, Settings};
-use rustix::fs::{CWD, Mode, mkfifoat};
+use fkw_program::Config;
+use fkw_sources::{ErrorKind, Settings};
 use tokio::task::JoinSet;
 
 use crate::origins::{ALICE, Access, BOB, Registry, Reply, Repository, WebServer};
@@ -165,41 +165,12 @@ async fn an_edited_added_or_removed_local_file_is_noticed() {
 }
 
 #[tokio::test]
-async fn a_file_that_changes_before_it_is_read_is_never_served_beside_the_old_ones() {
-    let changes: [fn(&str); 4] = [
-        |path| fs::write(path, "longer").unwrap(),
-        |path| {
-            fs::write(format!("{path}~"), "old").and_then(|()| fs::rename(format!("{path}~"), path)).unwrap()
-        },
-        |path| fs::remove_file(path).unwrap(),
-        |path| {
-            fs::remove_file(path).unwrap();
-            mkfifoat(CWD, path, Mode::RWXU).unwrap();
-        },
-    ];
-    for change in changes {
-        let folder = Folder::with(&[("a.k", "old"), ("lib/b.k", "old")]);
-        let (resolver, path) = (resolver(folder.settings()), folder.at("lib/b.k"));
-        let before = ask(".").program(&resolver).await;
-        assert_eq!(code(&before), "old");
-        folder.write(&[("a.k", "new")]);
-        change(&path);
-
-        let Entry::File(file) = before.layout().files.find(&path) else { panic!("{path} was there") };
-        assert_eq!(before.layout().files.read(&file).await.unwrap_err().kind(), ErrorKind::Outdated);
-        assert!(before.layout().files.is_outdated());
-        assert_eq!((code(&before).as_str(), ask(".").code(&resolver).await.as_str()), ("old", "new"));
-    }
-}
-
-#[tokio::test]
-async fn a_file_behind_a_link_outlives_the_removal_of_its_version() {
-    let folder = Folder::with(&[("..1/main.k", "main"), ("..1/lib/b.k", "old")]);
-    folder.link("main.k", "..1/main.k");
-    folder.link("lib", "..1/lib");
+async fn a_program_keeps_its_local_files_whatever_happens_to_them() {
+    let folder = Folder::with(&[("a.k", "old"), ("lib/b.k", "old"), ("lib/c.k", "old")]);
     let program = ask(".").program(&resolver(folder.settings())).await;
-    fs::remove_dir_all(folder.at("..1")).unwrap();
-    assert_eq!([code(&program), text(&program, &folder.at("lib/b.k"))], ["main", "old"]);
+    folder.write(&[("a.k", "new"), ("lib/b.k", "longer")]);
+    fs::remove_file(folder.at("lib/c.k")).unwrap();
+    assert_eq!(["a.k", "lib/b.k", "lib/c.k"].map(|name| text(&program, &folder.at(name))), ["old"; 3]);
 }
 
 #[tokio::test]

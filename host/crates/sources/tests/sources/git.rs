@@ -2,7 +2,8 @@
 
 use std::os::unix::fs::symlink;
 
-use fkw_sources::{Entry, ErrorKind, Limits, Settings};
+use fkw_program::Entry;
+use fkw_sources::{ErrorKind, Limits, Settings};
 
 use crate::origins::{ALICE, BOB, Reply, Repository, WebServer};
 use crate::support::{allowing, ask, resolver, text};

@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use fkw_sources::{Config, Entry, ErrorKind, Limits, Settings, Switches};
+use fkw_program::{Config, Entry, Switches};
+use fkw_sources::{ErrorKind, Limits, Settings};
 
 use crate::origins::{archive, manifest};
 use crate::support::{Ask, Folder, ask, code, needing, packages, resolver, text, trusting};
@@ -201,27 +202,6 @@ async fn the_operators_own_paths_need_no_source_root() {
     assert_eq!(packages(&*ask("").program(&resolver).await), "common=common models=models");
     ask(folder.at("other")).fails(&resolver, "outside the source roots").await;
     needing("common = \"1\"").fails(&resolver, "already given by --dependencies").await;
-}
-
-#[tokio::test]
-async fn a_large_dependency_is_surveyed_whole_only_once_a_program_needs_it() {
-    let folder = Folder::with(&[
-        ("lib/z/main.k", "last"),
-        ("app/kcl.mod", "[profile]\nentries = [\"${lib:KCL_MOD}/z/main.k\"]"),
-    ]);
-    (0..40).for_each(|number| folder.write(&[(&format!("lib/a/{number}.k"), "")]));
-    let (resolver, last) = (resolver(folder.settings()), folder.at("lib/z/main.k"));
-    let inline = needing("lib = { path = \"lib\" }");
-
-    let glanced = inline.program(&resolver).await;
-    assert!(!glanced.layout().files.is_outdated());
-    assert!(matches!(glanced.layout().files.find(&last), Entry::Unreadable(_)));
-    assert!(glanced.layout().files.is_outdated());
-
-    let with_entry = Ask { source: "./app".into(), ..inline.clone() };
-    assert_eq!(with_entry.fails(&resolver, "surveyed").await.kind(), ErrorKind::Outdated);
-    assert_eq!(Ask { again: true, ..with_entry }.code(&resolver).await, "last");
-    assert_eq!(text(&*Ask { source: "b = 2".into(), ..inline }.program(&resolver).await, &last), "last");
 }
 
 #[tokio::test]

@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fkw_sources::{Config, Credentials, Entry, Error, Program, Request, Resolver, Settings};
+use fkw_program::{Config, Entry, Program};
+use fkw_sources::{Credentials, Error, Request, Resolver, Settings};
 use tempfile::TempDir;
 
 use crate::origins::{Sources, authority_file, write_files};
@@ -75,7 +76,6 @@ pub struct Ask {
     pub credentials: Credentials,
     pub insecure: bool,
     pub deadline: Option<Instant>,
-    pub again: bool,
 }
 
 pub fn ask(source: impl Into<String>) -> Ask {
@@ -96,7 +96,7 @@ impl Ask {
     }
 
     pub async fn result(&self, resolver: &Resolver) -> Result<Arc<Program>, Error> {
-        let Self { source, dependencies, config, credentials, insecure, deadline, again } = self;
+        let Self { source, dependencies, config, credentials, insecure, deadline } = self;
         resolver
             .resolve(Request {
                 source,
@@ -105,7 +105,6 @@ impl Ask {
                 credentials,
                 insecure: *insecure,
                 deadline: *deadline,
-                again: *again,
             })
             .await
     }
@@ -135,7 +134,7 @@ pub fn code(program: &Program) -> String {
 
 pub fn text(program: &Program, absolute: &str) -> String {
     match program.layout().files.find(absolute) {
-        Entry::File(file) => String::from_utf8(file.read_blocking().unwrap().bytes().to_vec()).unwrap(),
+        Entry::File(file) => String::from_utf8(file.bytes().to_vec()).unwrap(),
         other => panic!("{absolute} is {other:?}"),
     }
 }

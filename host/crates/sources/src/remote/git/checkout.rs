@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use fkw_program::{File, Node, Tree, path};
 use gix_hash::{Kind::Sha1, ObjectId};
 use gix_object::tree::EntryKind;
 use gix_object::{CommitRefIter, Kind, TagRefIter, TreeRefIter};
@@ -11,7 +12,6 @@ use super::pack::{self, Objects, damaged};
 use crate::allowance::{Allowance, Tally};
 use crate::error::{Error, Result};
 use crate::remote::payload::descend;
-use crate::{File, Node, Tree, path};
 
 const MAX_LINKS: usize = 16;
 const MAX_LINK_BYTES: usize = 1024;

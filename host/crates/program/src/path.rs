@@ -43,6 +43,7 @@ pub fn beneath<'a>(directory: &str, path: &'a str) -> Option<&'a str> {
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
-pub(crate) fn segments(path: &str) -> impl Iterator<Item = &str> {
+/// The names in a path, without `.` and empty ones.
+pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !matches!(*segment, "" | "."))
 }

@@ -15,20 +15,6 @@ pub enum Node {
     /// Something that cannot be a file here, such as a link that leads out, and why. It keeps its
     /// place so that a program which needs it fails, where leaving it out could change the result.
     Unreadable(Arc<str>),
-    /// A local directory that has not been listed. A program that needs it has to be resolved again.
-    Unsurveyed,
-}
-
-impl Node {
-    /// Nodes of one kind that have the same one hold the same.
-    pub(crate) fn identity(&self) -> Digest {
-        match self {
-            Self::File(file) => file.identity(),
-            Self::Directory(tree) => tree.digest(),
-            Self::Unreadable(reason) => Digest::of(reason.as_bytes()),
-            Self::Unsurveyed => Digest::of(&[]),
-        }
-    }
 }
 
 /// A directory and all that lies beneath it. Cloning it copies a pointer.
@@ -50,15 +36,14 @@ impl Tree {
     pub fn new(entries: impl IntoIterator<Item = (String, Node)>) -> Self {
         let entries: std::collections::BTreeMap<_, _> = entries.into_iter().collect();
         let mut hasher = Hasher::new("tree");
-        let (mut size, mut node_count) = (0, entries.len());
+        let (mut size, mut node_count) = (size_of::<Directory>(), entries.len());
         for (name, node) in &entries {
-            let (kind, bytes) = match node {
-                Node::File(file) => (0, file.size()),
-                Node::Directory(tree) => (1, tree.size()),
-                Node::Unreadable(reason) => (2, reason.len()),
-                Node::Unsurveyed => (3, 0),
+            let (kind, digest, bytes) = match node {
+                Node::File(file) => (0, file.digest(), file.size()),
+                Node::Directory(tree) => (1, tree.digest(), tree.size()),
+                Node::Unreadable(reason) => (2, Digest::of(reason.as_bytes()), reason.len()),
             };
-            hasher.field(name).number(kind).digest(node.identity());
+            hasher.field(name).number(kind).digest(digest);
             size += ENTRY_OVERHEAD + name.len() + bytes;
             if let Node::Directory(tree) = node {
                 node_count += tree.node_count();
@@ -73,13 +58,13 @@ impl Tree {
         self.0.digest
     }
 
-    /// The bytes of memory that it holds once every file has been read.
+    /// The bytes of memory that it holds, were none of its files shared.
     pub fn size(&self) -> usize {
         self.0.size
     }
 
     /// At any depth.
-    pub(crate) fn node_count(&self) -> usize {
+    pub fn node_count(&self) -> usize {
         self.0.node_count
     }
 
@@ -92,6 +77,32 @@ impl Tree {
         self.0.names.iter().map(String::as_str).zip(&self.0.nodes)
     }
 
+    /// Visits every file, at any depth.
+    pub fn for_each_file(&self, visit: &mut impl FnMut(&File)) {
+        for node in &self.0.nodes {
+            match node {
+                Node::File(file) => visit(file),
+                Node::Directory(tree) => tree.for_each_file(visit),
+                Node::Unreadable(_) => {}
+            }
+        }
+    }
+
+    /// A copy that has, in each file's place, the file of the same digest that `shared` returns.
+    pub fn sharing(&self, shared: &mut impl FnMut(&File) -> File) -> Self {
+        let nodes = self.0.nodes.iter().map(|node| match node {
+            Node::File(file) => Node::File(shared(file)),
+            Node::Directory(tree) => Node::Directory(tree.sharing(shared)),
+            Node::Unreadable(_) => node.clone(),
+        });
+        Self(Arc::new(Directory { names: self.0.names.clone(), nodes: nodes.collect(), ..*self.0 }))
+    }
+
+    /// Whether a clone of it exists.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     /// Looks up a relative path. The empty path is the tree itself.
     pub fn find(&self, relative: &str) -> Option<Node> {
         let mut tree = self;
@@ -100,7 +111,7 @@ impl Tree {
             let index = tree.0.names.binary_search_by(|name| name.as_str().cmp(segment)).ok()?;
             match &tree.0.nodes[index] {
                 Node::Directory(directory) => tree = directory,
-                opaque @ (Node::Unreadable(_) | Node::Unsurveyed) => return Some(opaque.clone()),
+                opaque @ Node::Unreadable(_) => return Some(opaque.clone()),
                 file => return segments.next().is_none().then(|| file.clone()),
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Digest, File, Files, Hasher, Node, Tree, path};
+use crate::{Digest, File, Files, Hasher, Node, Options, Tree, path};
 
 /// Where an inline program lies.
 const INLINE_ROOT: &str = "/inline";
@@ -45,54 +45,6 @@ impl Layout {
     }
 }
 
-/// The switches of `kcl run`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Switches {
-    pub sort_keys: bool,
-    pub show_hidden: bool,
-    pub disable_none: bool,
-    pub strict_range_check: bool,
-    pub include_schema_type_path: bool,
-}
-
-impl std::ops::BitOrAssign for Switches {
-    fn bitor_assign(&mut self, other: Self) {
-        self.sort_keys |= other.sort_keys;
-        self.show_hidden |= other.show_hidden;
-        self.disable_none |= other.disable_none;
-        self.strict_range_check |= other.strict_range_check;
-        self.include_schema_type_path |= other.include_schema_type_path;
-    }
-}
-
-/// The options of `kcl run`, as text.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {
-    /// `-D name=text`: the text is strict JSON, or else a string.
-    pub arguments: BTreeMap<String, String>,
-    /// `-O`, in order.
-    pub overrides: Vec<String>,
-    /// `-S`, in order.
-    pub selectors: Vec<String>,
-    pub switches: Switches,
-}
-
-impl Options {
-    /// Adds options that are given later: lists grow, and a switch that is on stays on.
-    pub(crate) fn extend(&mut self, later: Self) {
-        self.arguments.extend(later.arguments);
-        self.overrides.extend(later.overrides);
-        self.selectors.extend(later.selectors);
-        self.switches |= later.switches;
-    }
-}
-
-/// Splits `name=value` at the first `=`. Without a name it is no pair.
-pub(crate) fn split_pair(text: &str) -> Option<(String, String)> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty())?;
-    Some((name.to_owned(), value.to_owned()))
-}
-
 /// A source with its dependencies and options, resolved. It never changes.
 #[derive(Debug)]
 pub struct Program {
@@ -126,8 +78,8 @@ impl Program {
         self.link_digest
     }
 
-    /// The bytes of memory that it holds, apart from trees that the store accounts for.
-    pub(crate) fn size(&self) -> usize {
+    /// The bytes of memory that it holds, apart from trees that the cache of sources accounts for.
+    pub fn size(&self) -> usize {
         let Self { layout, options, .. } = self;
         let pairs = layout.packages.iter().chain(&options.arguments).flat_map(|(name, text)| [name, text]);
         let texts = pairs.chain(&layout.entries).chain(&options.overrides).chain(&options.selectors);

@@ -1,13 +1,13 @@
 //! All that one program can see: trees, mounted at absolute paths.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::error::{ErrorKind, Result};
-use crate::local::Disk;
-use crate::package::MANIFEST;
-use crate::{Contents, Digest, File, Hasher, Node, Tree, path};
+use crate::{Digest, File, Hasher, Node, Tree, path};
+
+/// The file that makes a directory the root of a package.
+pub const MANIFEST: &str = "kcl.mod";
 
 /// What lies at a path.
 #[derive(Clone, Debug)]
@@ -23,17 +23,25 @@ pub enum Entry {
     Unreadable(Arc<str>),
 }
 
+/// Files that are read when they are first looked up, as a command reads its working directory.
+pub trait LiveMount: Debug + Send + Sync {
+    /// A path must keep its first answer.
+    fn find(&self, absolute: &str) -> Entry;
+
+    /// Stands in for a digest of the contents, so no other mount may have the same one.
+    fn identity(&self) -> Digest;
+}
+
 #[derive(Clone, Debug)]
 enum Mount {
     Tree(Tree),
-    Disk(Arc<Disk>),
+    Live(Arc<dyn LiveMount>),
 }
 
 /// A path gives the same answer every time that it is looked up.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
     mounts: BTreeMap<String, Mount>,
-    is_outdated: Arc<AtomicBool>,
 }
 
 impl Files {
@@ -42,8 +50,8 @@ impl Files {
         self.mounts.insert(directory.to_owned(), Mount::Tree(tree));
     }
 
-    pub(crate) fn mount_disk(&mut self, directory: &str, disk: Arc<Disk>) {
-        self.mounts.insert(directory.to_owned(), Mount::Disk(disk));
+    pub fn mount_live(&mut self, directory: &str, live: Arc<dyn LiveMount>) {
+        self.mounts.insert(directory.to_owned(), Mount::Live(live));
     }
 
     /// Looks up an absolute path that is free of `.` and `..`.
@@ -54,36 +62,18 @@ impl Files {
         let mut mounts = self.mounts.iter().rev();
         match mounts.find_map(|(directory, mount)| Some((mount, path::beneath(directory, absolute)?))) {
             None => Entry::Outside,
-            Some((Mount::Disk(disk), _)) => disk.find(absolute),
+            Some((Mount::Live(live), _)) => live.find(absolute),
             Some((Mount::Tree(tree), relative)) => match tree.find(relative) {
                 Some(Node::File(file)) => Entry::File(file),
                 Some(Node::Directory(tree)) => Entry::Directory(tree.names().clone()),
                 Some(Node::Unreadable(reason)) => Entry::Unreadable(reason),
-                Some(Node::Unsurveyed) => {
-                    self.is_outdated.store(true, Relaxed);
-                    Entry::Unreadable("it has not been surveyed".into())
-                }
                 None => Entry::Missing,
             },
         }
     }
 
-    /// Any thread may wait for this: the disk is read on another.
-    pub async fn read(&self, file: &File) -> Result<Contents> {
-        let contents = file.read().await;
-        if contents.as_ref().is_err_and(|error| error.kind() == ErrorKind::Outdated) {
-            self.is_outdated.store(true, Relaxed);
-        }
-        contents
-    }
-
-    /// Whether something has been unreadable for the reason of [`ErrorKind::Outdated`].
-    pub fn is_outdated(&self) -> bool {
-        self.is_outdated.load(Relaxed)
-    }
-
     /// The nearest directory at or above `directory` that has a `kcl.mod`.
-    pub(crate) fn package_root<'a>(&self, directory: &'a str) -> Option<&'a str> {
+    pub fn package_root<'a>(&self, directory: &'a str) -> Option<&'a str> {
         path::ancestors(directory)
             .find(|root| matches!(self.find(&path::join(root, MANIFEST)), Entry::File(_)))
     }
@@ -93,7 +83,7 @@ impl Files {
         for (directory, mount) in &self.mounts {
             hasher.field(directory).digest(match mount {
                 Mount::Tree(tree) => tree.digest(),
-                Mount::Disk(disk) => disk.identity(),
+                Mount::Live(live) => live.identity(),
             });
         }
         hasher.finish()

@@ -1,0 +1,26 @@
+//! Immutable trees of files, and the programs made of them. Nothing here does I/O or reads KCL.
+//!
+//! A [`Program`] is [`Tree`]s mounted at absolute paths, and what to run in them.
+
+mod buffer;
+mod character;
+mod config;
+mod digest;
+mod file;
+mod file_writer;
+mod files;
+pub mod path;
+mod program;
+mod size;
+mod tree;
+
+pub use buffer::Buffer;
+pub use character::is_unsafe;
+pub use config::{Config, Options, Switches, split_pair};
+pub use digest::{Digest, Hasher};
+pub use file::File;
+pub use file_writer::FileWriter;
+pub use files::{Entry, Files, LiveMount, MANIFEST};
+pub use program::{Layout, Program};
+pub use size::Size;
+pub use tree::{Node, Tree};

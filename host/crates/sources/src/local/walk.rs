@@ -1,0 +1,118 @@
+//! Reads a local directory, or only its names and times.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Metadata, MetadataExt};
+use fkw_program::{Digest, File, Hasher, Node, Tree};
+
+use super::roots::{NOT_A_FILE, OpenRoots, is_missing};
+use crate::allowance::{Allowance, Tally};
+use crate::error::{Error, Result};
+
+/// Returns a digest that changes whenever a name, a link or a file does. It reads no file.
+pub(super) fn version(roots: &OpenRoots, source: &str, allowance: &Allowance) -> Result<Digest> {
+    Ok(walk(roots, source, allowance, false)?.1)
+}
+
+/// Returns what lies at `source`, and the version that it had when it was listed.
+pub(super) fn read(roots: &OpenRoots, source: &str, allowance: &Allowance) -> Result<(Node, Digest)> {
+    walk(roots, source, allowance, true)
+}
+
+fn walk(roots: &OpenRoots, source: &str, allowance: &Allowance, reads_files: bool) -> Result<(Node, Digest)> {
+    let (real, metadata) = roots.follow(Path::new(source)).map_err(|error| unreadable(source, &error))?;
+    let (tally, version) = (Tally::new(allowance.limits()), Hasher::new("local version"));
+    let mut walk = Walk { roots, allowance, reads_files, tally, version, above: Vec::new() };
+    Ok((walk.visit(real, &metadata)?, walk.version.finish()))
+}
+
+struct Walk<'a> {
+    roots: &'a OpenRoots,
+    allowance: &'a Allowance,
+    reads_files: bool,
+    tally: Tally,
+    version: Hasher,
+    /// The directories that are being walked, to notice a link back to one.
+    above: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, real: PathBuf, metadata: &Metadata) -> Result<Node> {
+        self.tally.count(self.above.len(), if metadata.is_file() { metadata.len() as usize } else { 0 })?;
+        self.version.field(real.as_os_str().as_encoded_bytes());
+        if metadata.is_file() {
+            self.visit_file(&real, metadata)
+        } else if !metadata.is_dir() {
+            Ok(self.fault(NOT_A_FILE))
+        } else if self.above.contains(&real) {
+            Ok(self.fault("it is a link to a directory that holds it"))
+        } else {
+            self.visit_directory(real)
+        }
+    }
+
+    fn visit_file(&mut self, real: &Path, metadata: &Metadata) -> Result<Node> {
+        let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
+        self.version.field(times.map(i64::to_le_bytes).as_flattened());
+        self.version.field([metadata.ino(), metadata.len()].map(u64::to_le_bytes).as_flattened());
+        if !self.reads_files {
+            return Ok(Node::File(File::new("")));
+        }
+        // One that has grown has another version, and is read again.
+        let length = metadata.len();
+        let read =
+            self.roots.open_file(real).and_then(|file| self.allowance.read_file(file.take(length), length));
+        match read.map_err(io::Error::downcast::<Error>) {
+            Ok(file) => Ok(Node::File(file)),
+            Err(Ok(limit)) => Err(limit),
+            // A file that cannot be read is a fault only for the program that needs it.
+            Err(Err(error)) => Ok(Node::Unreadable(error.to_string().into())),
+        }
+    }
+
+    fn visit_directory(&mut self, real: PathBuf) -> Result<Node> {
+        let listed = match self.roots.list(&real) {
+            Ok(listed) => listed,
+            Err(error) => return Ok(self.fault(error)),
+        };
+        // Inspecting them all first closes the directory before the walk goes deeper.
+        let inspect = |(name, entry): (String, _)| {
+            let child = real.join(&name);
+            (self.roots.inspect_listed(&child, &entry), child, name)
+        };
+        let children: Vec<_> = listed.into_iter().map(inspect).collect();
+        self.above.push(real.clone());
+        let mut entries = Vec::new();
+        for (inspected, child, name) in children {
+            let is_link = inspected.as_ref().is_ok_and(Metadata::is_symlink);
+            let found =
+                if is_link { self.roots.follow(&child) } else { inspected.map(|metadata| (child, metadata)) };
+            self.version.number(self.above.len()).field(&name);
+            let node = match found {
+                Ok((real, metadata)) => self.visit(real, &metadata)?,
+                // The kubelet removes the link of a deleted key only after the swap.
+                Err(error) if is_missing(&error) && real.join("..data").is_symlink() => continue,
+                Err(error) if is_missing(&error) => self.fault("it is a link to nothing"),
+                Err(error) => self.fault(error),
+            };
+            entries.extend(self.reads_files.then_some((name, node)));
+        }
+        self.above.pop();
+        Ok(Node::Directory(Tree::new(entries)))
+    }
+
+    fn fault(&mut self, reason: impl ToString) -> Node {
+        let reason = reason.to_string();
+        self.version.field(&reason);
+        Node::Unreadable(reason.into())
+    }
+}
+
+pub(super) fn unreadable(source: &str, error: &io::Error) -> Error {
+    if is_missing(error) {
+        Error::not_found(format!("cannot find {source}: no such file or directory"))
+    } else {
+        Error::refused(format!("cannot read {source}: {error}"))
+    }
+}
