@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use fkw_program::{Program, path};
+
 use crate::assembly::{self, Context};
 use crate::error::{Error, Result};
 use crate::package::parse_dependencies;
 use crate::remote::{Fetcher, Policy};
 use crate::store::Store;
-use crate::{CommandLine, Program, Request, Settings, local, path};
+use crate::{CommandLine, Request, Settings, local};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
 #[derive(Clone)]
@@ -19,8 +21,9 @@ impl Resolver {
         if settings.refresh_interval.is_zero() {
             return Err(Error::invalid("--source-refresh-interval must be more than zero"));
         }
-        let dependencies =
+        let mut dependencies =
             parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
+        dependencies.iter_mut().for_each(|declaration| declaration.is_operators = true);
         let roots = local::Roots::of(&settings);
         let source = path::join(&settings.working_directory, settings.default_source.trim_end());
         if local::is_path(&settings.default_source) && source == "/" {
@@ -50,7 +53,7 @@ impl Resolver {
     /// Dropping the future abandons the wait, but not a download that others share.
     pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>> {
         let key = request.digest();
-        match self.0.store.program(&key).filter(|_| !request.again) {
+        match self.0.store.program(&key) {
             Some(program) => Ok(program),
             // Boxed, so that a warm request does not carry the state of a cold one.
             None => {

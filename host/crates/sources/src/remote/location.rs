@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use fkw_program::{Hasher, path};
 use reqwest::Url;
 
 use super::payload::{Checksum, Packing};
 use crate::error::{Error, Result};
-use crate::{Hasher, path};
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -114,6 +114,11 @@ impl Remote {
 
     pub(super) fn is_plain_url(&self) -> bool {
         matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
+    }
+
+    /// A query may be a signature, which is as good as a login.
+    pub fn may_be_signed(&self) -> bool {
+        matches!(self, Self::Http(http) if http.url.query().is_some())
     }
 
     /// Whether it names its content, and not something that can move.

@@ -1,15 +1,16 @@
 //! Reads the text that names a remote source.
 
+use fkw_program::path;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::location::{Git, Http, Oci, Remote, Revision, Target, authority};
 use super::login::Login;
 use super::payload::{Checksum, Packing};
+use crate::Settings;
 use crate::archive::Format;
 use crate::error::{Error, Result};
 use crate::package::Selector;
-use crate::{Settings, path};
 
 /// The hosts whose repositories can be named without a scheme.
 pub(super) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
@@ -21,7 +22,9 @@ pub(crate) struct Reference {
     /// `?mod=`
     pub selector: Option<Selector>,
     /// The user information of its URL.
-    pub(super) login: Option<Login>,
+    pub login: Option<Login>,
+    /// The operator wrote it, as the default source or in `--dependencies`.
+    pub is_operators: bool,
 }
 
 impl Reference {
@@ -80,6 +83,7 @@ impl Reference {
             remote: Remote::Oci(Oci { host, repository: repository.to_owned(), target }),
             selector,
             login,
+            is_operators: false,
         })
     }
 
@@ -120,7 +124,12 @@ impl Reference {
                 "the parameter {name} is not supported; ?ref= names a branch, tag or commit"
             )));
         }
-        Ok(Self { remote: Remote::Git(Git { url, revision, subdirectory }), selector: None, login })
+        Ok(Self {
+            remote: Remote::Git(Git { url, revision, subdirectory }),
+            selector: None,
+            login,
+            is_operators: false,
+        })
     }
 
     fn http(text: &str) -> Result<Self> {
@@ -153,6 +162,7 @@ impl Reference {
             remote: Remote::Http(Http { url, packing, checksum, subdirectory }),
             selector: None,
             login,
+            is_operators: false,
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use fkw_program::{File, Node, Tree, path};
 use gix_hash::{Kind::Sha1, ObjectId};
 use gix_object::tree::EntryKind;
 use gix_object::{CommitRefIter, Kind, TagRefIter, TreeRefIter};
@@ -11,7 +12,6 @@ use super::pack::{self, Objects, damaged};
 use crate::allowance::{Allowance, Tally};
 use crate::error::{Error, Result};
 use crate::remote::payload::descend;
-use crate::{File, Node, Tree, path};
 
 const MAX_LINKS: usize = 16;
 const MAX_LINK_BYTES: usize = 1024;
@@ -38,8 +38,8 @@ fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
     };
     let mut id = match objects.iter().filter(is_match).collect::<Vec<_>>()[..] {
         [(id, _)] => *id,
-        [] => return Err(Error::not_found(format!("the repository has no branch, tag or commit {prefix}"))),
-        _ => return Err(Error::invalid(format!("more than one commit starts with {prefix}"))),
+        [] => return Err(Error::not_found("the repository has no such branch, tag or commit")),
+        _ => return Err(Error::invalid("more than one commit starts with those digits")),
     };
     loop {
         match objects.get(&id) {
@@ -151,7 +151,8 @@ impl Checkout<'_> {
             let entry = entry.map_err(damaged)?;
             let name = entry.filename.to_string();
             if matches!(&*name, "" | "." | "..") || name.contains('/') || name.len() > MAX_NAME_BYTES {
-                return Err(Error::invalid(format!("the repository has an entry called {name:?}")));
+                return Err(Error::invalid("the repository has an entry whose name is not allowed")
+                    .quoting(format_args!("{name:?}")));
             }
             entries.insert(name, (entry.mode.kind(), entry.oid.to_owned()));
         }
