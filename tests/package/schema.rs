@@ -83,13 +83,12 @@ async fn the_server_takes_the_schemas_type_for_each_field_and_no_other() {
 #[tokio::test]
 async fn the_schema_has_exactly_the_targets_that_the_server_knows() {
     let server = Server::start(&[]).await;
-    server.client().run(&Call::new("items = []").spec("target", "no-such-target")).await;
-    let words = "; the targets are ";
-    let warning = eventually(words, async || server.lines().into_iter().find(|it| it.contains(words))).await;
+    let response = server.client().run(&Call::new("items = []").spec("target", "no-such-target")).await;
 
     let schema = schema();
     let targets = schema["properties"]["spec"]["properties"]["target"]["enum"].as_array().unwrap();
-    assert_eq!(listed_after(&warning, words), targets.iter().filter_map(Json::as_str).collect());
+    let listed = listed_after(fatal(&response), "; the targets are ");
+    assert_eq!(listed, targets.iter().filter_map(Json::as_str).collect());
 }
 
 /// A CRD refuses unknown fields without saying so. Plain JSON Schema has to be told.

@@ -60,7 +60,7 @@ fn each_likely_mistake_is_a_warning_with_its_place() {
         (written(twice), "composition.yaml:17:9: this statement takes effect twice"),
         (written("size = 1"), "composition.yaml:14: the program sets no `items`"),
         (written("items = [{kind = \"A\"}]"), "composition.yaml:14: items[0], of kind \"A\", has no name"),
-        (written(ECHO) + "      target: Resource\n", "composition.yaml:16: spec.target"),
+        (written(ECHO) + "      resources: [{name: a}]\n", "composition.yaml:16: spec.resources"),
     ] {
         let finished = render(composition, &[], &[]);
         assert_eq!(finished.code, Some(0));

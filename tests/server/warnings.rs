@@ -1,7 +1,7 @@
 //! What the log says of programs that work, but seldom as their authors meant.
 
 use fkw_crossplane::proto::{Resource, Resources, State};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::support::*;
 
@@ -29,10 +29,13 @@ fn observing(mut call: Call, names: &str) -> Call {
 async fn each_warning_starts_with_its_place() {
     let ready_xr =
         r#"items = [option("params").oxr | {metadata.annotations = {"krm.kcl.dev/ready" = "True"}}]"#;
-    let two = Call::new(r#"items = [{metadata.name = it} for it in ["b", "d"]]"#);
+    let two = Call::new(r#"items = [{kind = "A", metadata.name = it} for it in ["b", "d"]]"#);
     let cases = [
         (Call::new("item = []"), "prog.k: Warning: the program sets no `items`".to_owned()),
-        (Call::new("items = []").spec("target", "xr"), r#"spec.target: Warning: the target "xr""#.into()),
+        (
+            Call::new("items = []").spec("resources", json!([{"name": "a"}])),
+            "spec.resources: Warning: only the target".into(),
+        ),
         (
             Call::new("items = [None, {kind = \"A\"}]"),
             r#"prog.k: Warning: items[1], of kind "A", has no"#.into(),

@@ -1,6 +1,8 @@
 //! What each target does with a program's documents.
 
 mod composed;
+mod kind;
+mod losses;
 mod meta;
 
 use crate::decode::{Fields, decode};
@@ -11,6 +13,8 @@ use crate::request::{composite, fatal};
 use crate::value::{Map, Value, deep_merge, set_leaves};
 use crate::{Input, Notice, Request, Target, annotations};
 use composed::Composed;
+use kind::Kind;
+use losses::Incomplete;
 use meta::Meta;
 
 /// The error is the text of a fatal result.
@@ -21,9 +25,11 @@ pub(crate) fn respond<'a>(
     notices: &mut Vec<Notice>,
 ) -> Result<RunFunctionResponse, String> {
     let mut desired = Desired {
+        request,
         xr: request.desired_xr(),
         composed: Composed::new(&request.message().desired),
         meta: Meta::default(),
+        incomplete: None,
         notices,
     };
     let applied = match input.target {
@@ -36,41 +42,62 @@ pub(crate) fn respond<'a>(
         }
         Target::Xr => desired.patch_xr(documents),
     };
-    applied.map_err(|cause| {
-        format!("cannot process xr and state with the pipeline output in *v1.RunFunctionResponse: {cause}")
-    })?;
-    Ok(desired.into_response(request))
+    applied.map_err(apply_failure)?;
+    let incomplete = desired.incomplete.take();
+    let response = desired.into_response();
+    losses::check_deletions(request, input, &response, incomplete, notices).map_err(apply_failure)?;
+    Ok(response)
+}
+
+fn apply_failure(cause: String) -> String {
+    format!("cannot process xr and state with the pipeline output in *v1.RunFunctionResponse: {cause}")
 }
 
 /// The desired state, and whatever else the documents have asked for so far.
 struct Desired<'a, 'n> {
+    request: &'a Request,
     xr: Map<'a>,
     composed: Composed<'a>,
     meta: Meta<'a>,
+    /// The first composed resource that lacks a kind or a name.
+    incomplete: Option<Incomplete<'a>>,
     notices: &'n mut Vec<Notice>,
 }
 
 impl<'a> Desired<'a, '_> {
     /// The `Default` target: a document's type says what it is for.
     fn route(&mut self, documents: Vec<Document<'a>>) -> Result<(), String> {
-        let xr_type = type_of(&self.xr);
+        let xr_kind = Kind::of(&self.xr);
         for Document { index, body: mut document } in documents {
-            match type_of(&document) {
-                found if found == xr_type => {
-                    if annotations::has_ready(&document) {
-                        self.notices.push(Notice::ReadyOnXr { index });
-                    }
-                    self.merge_status(document)?
+            let kind = Kind::of(&document);
+            if kind == xr_kind {
+                losses::check_is_xr(self.request, index, &document)?;
+                if annotations::has_ready(&document) {
+                    self.notices.push(Notice::ReadyOnXr { index });
                 }
-                (meta::API_VERSION, kind) => self.meta.add(kind, document, self.notices)?,
-                _ => {
-                    let ready = annotations::take_ready(&mut document)?.unwrap_or_default();
-                    let name = self.composed.claim_name(index, &mut document, self.notices)?;
-                    self.composed.replace(name, document, ready);
-                }
+                self.merge_status(document)?;
+            } else if kind.api_version == meta::API_VERSION {
+                self.meta.add(kind.name, document, self.notices)?;
+            } else {
+                let ready = annotations::take_ready(&mut document)?.unwrap_or_default();
+                let name = self.composed.claim_name(index, &mut document, self.notices)?;
+                self.check_replacement(name, kind)?;
+                self.note_incomplete(index, name, kind);
+                self.composed.replace(name, document, ready);
             }
         }
         Ok(())
+    }
+
+    fn check_replacement(&mut self, name: &str, kind: Kind<'_>) -> Result<(), String> {
+        match self.composed.kind(name) {
+            Some(earlier) => losses::check_replacement(self.request, name, earlier, kind, self.notices),
+            None => Ok(()),
+        }
+    }
+
+    fn note_incomplete(&mut self, index: usize, name: &str, kind: Kind<'a>) {
+        self.incomplete = self.incomplete.take().or_else(|| Incomplete::of(index, name, kind));
     }
 
     fn merge_status(&mut self, document: Map<'a>) -> Result<(), String> {
@@ -89,22 +116,25 @@ impl<'a> Desired<'a, '_> {
         for Document { index, body: mut document } in documents {
             let name = self.composed.claim_name(index, &mut document, self.notices)?;
             if let Some(earlier) = self.composed.body_mut(name)? {
+                losses::check_merge(index, name, Kind::of(earlier), Kind::of(&document))?;
                 earlier.entries_mut().extend(document.into_entries());
                 document = std::mem::take(earlier);
             }
+            self.note_incomplete(index, name, Kind::of(&document));
             self.composed.replace(name, document, Default::default());
         }
         self.composed.take_ready_annotations()
     }
 
     fn add_base(&mut self, base: &'a Base) -> Result<(), String> {
-        let body = decode(base.value().unwrap_or_default()).map_err(|mistake| {
+        let body: Map<'a> = decode(base.value().unwrap_or_default()).map_err(|mistake| {
             format!(
                 "cannot parse data resources from the pipeline output in *v1.RunFunctionResponse: \
                  the base of {:?}: {mistake}",
                 base.name
             )
         })?;
+        self.check_replacement(&base.name, Kind::of(&body)).map_err(apply_failure)?;
         self.composed.replace(&base.name, body, Default::default());
         Ok(())
     }
@@ -132,11 +162,15 @@ impl<'a> Desired<'a, '_> {
     }
 
     fn patch_xr(&mut self, documents: Vec<Document<'a>>) -> Result<(), String> {
-        let patched = documents.into_iter().try_for_each(|patch| set_leaves(&mut self.xr, patch.body));
-        patched.map_err(|mistake| format!("cannot set data on xr: {mistake}"))
+        for Document { index, body: patch } in documents {
+            losses::check_xr_patch(index, Kind::of(&self.xr), Kind::of(&patch))?;
+            set_leaves(&mut self.xr, patch).map_err(|mistake| format!("cannot set data on xr: {mistake}"))?;
+        }
+        Ok(())
     }
 
-    fn into_response(mut self, request: &'a Request) -> RunFunctionResponse {
+    fn into_response(mut self) -> RunFunctionResponse {
+        let request = self.request;
         let mut response = request.empty_response();
         let earlier = &request.message().desired;
         if let Err(message) = self.meta.report(&mut response) {
@@ -161,10 +195,6 @@ impl<'a> Desired<'a, '_> {
         response.desired = Some(State { composite: Some(xr), resources: self.composed.finish() });
         response
     }
-}
-
-fn type_of<'a>(document: &Map<'a>) -> (&'a str, &'a str) {
-    (document.text(&["apiVersion"]), document.text(&["kind"]))
 }
 
 /// A patch may not change what a resource is, or its name.

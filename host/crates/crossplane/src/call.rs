@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::proto::RunFunctionResponse;
-use crate::{AddInput, Input, Notice, Request, Target, apply, documents, options};
+use crate::{AddInput, Input, Notice, Request, Target, apply, documents, observed, options};
 
 /// What the operator has decided, as programs may see it. None of it may be secret.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +61,7 @@ impl Call {
 
     /// `output` is a `google.protobuf.ListValue` of the program's documents, and is not trusted.
     pub fn answer(&self, output: &[u8]) -> Answer {
-        let mut notices = Vec::from_iter(self.input.unknown_target.clone().map(Notice::UnknownTarget));
+        let mut notices = Vec::new();
         let response = documents::read(output, self.input.target, &mut notices)
             .map_err(run_failure)
             .and_then(|documents| apply::respond(&self.request, &self.input, documents, &mut notices))
@@ -72,16 +72,10 @@ impl Call {
     /// Names the observed resources that the response leaves out, if this step may be why.
     pub fn undesired(&self, response: &RunFunctionResponse) -> Option<Notice> {
         let only_patches = matches!(self.input.target, Target::PatchDesired | Target::Xr);
-        if only_patches || response.fatal_message().is_some() || !self.request.has_all_required_by(response) {
+        if only_patches || !observed::takes_effect(&self.request, response) {
             return None;
         }
-        let observed = &self.request.message().observed.as_ref()?.resources;
-        // Both are in order, so one pass over each is enough.
-        let mut desired = response.desired.as_ref()?.resources.keys().peekable();
-        Notice::undesired(observed.keys().filter(|&name| {
-            while desired.next_if(|&other| other < name).is_some() {}
-            desired.next_if_eq(&name).is_none()
-        }))
+        Notice::undesired(observed::undesired(&self.request, response))
     }
 }
 

@@ -148,6 +148,21 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Fails if a field that has not been taken looks like one of `absent`. Any others are ignored.
+    pub fn refuse_misspelt(self, absent: &[&str]) -> Result<(), Mistake> {
+        match self.unread.keys().find_map(|field| Some((field, closest(field, absent.iter().copied())?))) {
+            Some((field, meant)) => {
+                Err(Mistake::new(format!("unknown field {field:?}; did you mean {meant:?}?")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Those of the names that no field has.
+    pub fn absent(&self, names: &[&'static str]) -> Vec<&'static str> {
+        names.iter().copied().filter(|name| !self.unread.contains_key(name)).collect()
+    }
+
     /// Fails if a field has not been taken, and names the one that was probably meant.
     pub fn refuse_others(self) -> Result<(), Mistake> {
         let Some(unknown) = self.unread.keys().next() else { return Ok(()) };

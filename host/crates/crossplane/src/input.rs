@@ -5,7 +5,7 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::decode::{Decode, Fields, Mistake, closest};
+use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
 use crate::{Request, Settings};
 
@@ -24,8 +24,6 @@ pub struct Input {
     /// Whether this request's sources may come by plain HTTP, or unverified TLS.
     pub insecure: bool,
     pub target: Target,
-    /// A `spec.target` that names none, and so means `Default`.
-    pub(crate) unknown_target: Option<String>,
     /// A `Struct` of the fields that are not empty, in the order of Kubernetes' `ObjectMeta`.
     pub(crate) metadata: Bytes,
     /// A `Struct`.
@@ -47,7 +45,7 @@ pub enum Target {
 }
 
 impl Target {
-    pub(crate) const ALL: [Self; 5] =
+    const ALL: [Self; 5] =
         [Self::Default, Self::Resources, Self::PatchDesired, Self::PatchResources, Self::Xr];
 
     pub fn name(self) -> &'static str {
@@ -58,6 +56,17 @@ impl Target {
             Self::PatchResources => "PatchResources",
             Self::Xr => "XR",
         }
+    }
+}
+
+impl Decode<'_> for Target {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let name = <&str>::decode(value)?;
+        let found = Self::ALL.into_iter().find(|target| target.name() == name);
+        found.or(name.is_empty().then(Self::default)).ok_or_else(|| {
+            let advice = advice(name, "targets", &Self::ALL.map(Self::name));
+            Mistake::new(format!("unknown target {name:?}; {advice}"))
+        })
     }
 }
 
@@ -112,7 +121,19 @@ impl Input {
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(format!("invalid function input: {field}: Required value: {why}"));
         }
+        input.check_base_names()?;
         input.check_step_credentials(request).map(|()| input)
+    }
+
+    fn check_base_names(&self) -> Result<(), String> {
+        let mut names = BTreeSet::new();
+        match self.resources.iter().enumerate().find(|(_, base)| !names.insert(&base.name)) {
+            Some((index, Base { name, .. })) if self.target == Target::PatchResources => Err(format!(
+                "invalid function input: spec.resources[{index}].name: {name:?} is used twice; \
+                 give each resource a name of its own"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn check_step_credentials(&self, request: &Request) -> Result<(), String> {
@@ -168,15 +189,13 @@ impl Input {
 impl Decode<'_> for Input {
     fn decode(value: Value<'_>) -> Result<Self, Mistake> {
         let mut fields = Fields::decode(value)?;
-        let name: &str = fields.take("target")?;
-        let target = Target::ALL.into_iter().find(|target| target.name() == name);
+        let target = fields.take("target")?;
         let input = Self {
             source: fields.take("source")?,
             dependencies: fields.take("dependencies")?,
             config: fields.take("config")?,
             login: fields.take("credentials")?,
-            target: target.unwrap_or_default(),
-            unknown_target: (target.is_none() && !name.is_empty()).then(|| name.to_owned()),
+            target,
             params: fields.take::<Map<'_>>("params")?.encode(),
             resources: fields.take("resources")?,
             step_credentials: fields.take::<Vec<_>>("stepCredentials")?.into_iter().collect(),

@@ -10,6 +10,7 @@ mod decode;
 mod documents;
 mod input;
 mod notice;
+mod observed;
 mod options;
 pub mod proto;
 mod request;

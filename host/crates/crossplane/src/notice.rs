@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use crate::decode::advice;
-use crate::{Target, annotations};
+use crate::annotations;
 
 /// How many resources a notice names.
 const MAX_NAMES: usize = 8;
@@ -11,31 +10,26 @@ const MAX_NAMES: usize = 8;
 /// A successful response has no result of ours, so these are for logs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
-    UnknownTarget(String),
+    /// The input has `spec.resources`, and a target that does not read it.
+    UnusedBases,
     /// The output is one map that has neither `items` nor a `kind`.
     MissingItems {
         /// A variable whose name is nearly that.
         near_miss: Option<String>,
     },
     /// The composed resource at this index of `items` has no name.
-    UnnamedResource {
-        index: usize,
-        kind: String,
-    },
+    UnnamedResource { index: usize, kind: String },
     /// The document at this index of `items` has the XR's type and the ready annotation.
-    ReadyOnXr {
-        index: usize,
-    },
-    /// The connection detail with this key is no string, so its whole document was dropped.
-    DetailNotText(String),
-    /// The connection detail with this key was cut where it stops being base64.
-    DetailNotBase64(String),
+    ReadyOnXr { index: usize },
+    /// A document took the place of an earlier step's resource of another kind.
+    ReplacedOtherKind { name: String },
+    /// The `RequiredResources` selector with this key has `matchLabels` and `matchNamespace`.
+    NamespaceIgnored { key: String },
+    /// The selector with this key has an empty name and no labels.
+    EmptySelectorName { key: String },
     /// These resources are observed and not desired. Only the pipeline's last step decides their fate,
     /// and a function is not told whether it is that one.
-    Undesired {
-        names: Vec<String>,
-        more: usize,
-    },
+    Undesired { names: Vec<String>, more: usize },
 }
 
 impl Notice {
@@ -46,16 +40,15 @@ impl Notice {
 
     /// The field of the input that it is about. `None` means the program.
     pub fn input_field(&self) -> Option<&'static str> {
-        matches!(self, Self::UnknownTarget(_)).then_some("spec.target")
+        matches!(self, Self::UnusedBases).then_some("spec.resources")
     }
 }
 
 impl fmt::Display for Notice {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::UnknownTarget(name) => {
-                let advice = advice(name, "targets", &Target::ALL.map(Target::name));
-                write!(formatter, "the target {name:?} is unknown, so Default is used; {advice}")
+            Self::UnusedBases => {
+                formatter.write_str("only the target PatchResources reads these resources; set spec.target")
             }
             Self::MissingItems { near_miss } => {
                 formatter
@@ -75,12 +68,20 @@ impl fmt::Display for Notice {
                 "items[{index}] is the XR, on which {} does nothing; use a CompositeReadiness document",
                 annotations::READY
             ),
-            Self::DetailNotText(key) => write!(
+            Self::ReplacedOtherKind { name } => write!(
                 formatter,
-                "connection detail {key:?} is not a string, so its CompositeConnectionDetails is ignored"
+                "{name:?} replaces an earlier step's resource of another kind; to keep both, set the annotation {}",
+                annotations::NAME
             ),
-            Self::DetailNotBase64(key) => {
-                write!(formatter, "connection detail {key:?} is not base64, so it is cut short")
+            Self::NamespaceIgnored { key } => write!(
+                formatter,
+                "the requirement {key:?} matches its labels in every namespace; write namespace, not matchNamespace"
+            ),
+            Self::EmptySelectorName { key } => {
+                write!(
+                    formatter,
+                    "the requirement {key:?} has an empty name, so it matches everything of its kind"
+                )
             }
             Self::Undesired { names, more } => {
                 formatter.write_str(

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
+
+use super::kind::Kind;
 use crate::proto::{Ready, Resource, State};
 use crate::value::{Map, Writer};
 use crate::{Notice, annotations};
@@ -13,6 +16,8 @@ struct Slot<'a> {
     ready: Ready,
     /// Whether one of this program's documents has taken the name.
     claimed: bool,
+    /// What an earlier step gave it, unless it has been replaced.
+    connection_details: Option<&'a BTreeMap<String, Bytes>>,
 }
 
 enum Body<'a> {
@@ -39,7 +44,8 @@ impl<'a> Body<'a> {
 impl<'a> Composed<'a> {
     pub fn new(earlier: &'a Option<State>) -> Self {
         let slots = earlier.iter().flat_map(|state| &state.resources).map(|(name, resource)| {
-            (name.as_str(), Slot { body: Body::Unread(resource), ready: resource.ready(), claimed: false })
+            let (ready, connection_details) = (resource.ready(), Some(&resource.connection_details));
+            (name.as_str(), Slot { body: Body::Unread(resource), ready, claimed: false, connection_details })
         });
         Self(slots.collect())
     }
@@ -50,6 +56,11 @@ impl<'a> Composed<'a> {
 
     pub fn body_mut(&mut self, name: &str) -> Result<Option<&mut Map<'a>>, String> {
         self.0.get_mut(name).map(|slot| slot.body.read(name)).transpose()
+    }
+
+    /// The kind of the resource of this name. One that cannot be read has none.
+    pub fn kind(&mut self, name: &str) -> Option<Kind<'a>> {
+        self.body_mut(name).ok().flatten().map(|body| Kind::of(body))
     }
 
     /// Takes the document's name, which no resource that was put here by `replace` may have.
@@ -76,7 +87,7 @@ impl<'a> Composed<'a> {
     }
 
     pub fn replace(&mut self, name: &'a str, body: Map<'a>, ready: Ready) {
-        self.0.insert(name, Slot { body: Body::Read(body), ready, claimed: true });
+        self.0.insert(name, Slot { body: Body::Read(body), ready, claimed: true, connection_details: None });
     }
 
     /// Sets each resource's readiness from its annotation, whichever step wrote that.
@@ -90,7 +101,6 @@ impl<'a> Composed<'a> {
         Ok(())
     }
 
-    /// As in function-kcl, connection details that an earlier step gave a composed resource are dropped.
     pub fn finish(self) -> BTreeMap<String, Resource> {
         // They share one buffer, which saves two allocations for each.
         let mut lengths = Vec::with_capacity(self.0.len());
@@ -103,12 +113,13 @@ impl<'a> Composed<'a> {
                 lengths.push(writer.len() - start);
             }
         });
-        let resources = self.0.into_iter().zip(lengths).map(|((name, Slot { body, ready, .. }), length)| {
-            let body = match body {
+        let resources = self.0.into_iter().zip(lengths).map(|((name, slot), length)| {
+            let body = match slot.body {
                 Body::Unread(resource) => resource.resource.clone().unwrap_or_default(),
                 Body::Read(_) => encoded.split_to(length),
             };
-            (name.to_owned(), Resource { resource: Some(body), ready: ready.into(), ..Default::default() })
+            let connection_details = slot.connection_details.cloned().unwrap_or_default();
+            (name.to_owned(), Resource { resource: Some(body), ready: slot.ready.into(), connection_details })
         });
         resources.collect()
     }

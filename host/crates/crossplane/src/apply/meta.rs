@@ -1,4 +1,4 @@
-//! Documents that are instructions, not resources. Their unknown fields are ignored.
+//! Documents that are instructions, not resources.
 
 mod connection_details;
 mod reports;
@@ -43,9 +43,7 @@ pub(super) struct Meta<'a> {
 impl<'a> Meta<'a> {
     pub fn add(&mut self, kind: &str, document: Map<'a>, notices: &mut Vec<Notice>) -> Result<(), String> {
         match kind {
-            "CompositeConnectionDetails" => {
-                connection_details::add(&document, &mut self.connection_details, notices)
-            }
+            "CompositeConnectionDetails" => connection_details::add(document, &mut self.connection_details)?,
             "CompositeReadiness" => self.ready = Some(body(document, "ready", "composite readiness")?),
             "Conditions" => self.reports.add_conditions(document)?,
             "Context" => match body::<Option<Map<'a>>>(document, "data", "context resource")? {
@@ -53,9 +51,9 @@ impl<'a> Meta<'a> {
                 None => self.context.clear(),
             },
             "Events" => self.reports.add_events(document)?,
-            "ExtraResources" => requirements::add_extra_resources(document, &mut self.requirements)?,
+            "ExtraResources" => requirements::add_extra_resources(document, &mut self.requirements, notices)?,
             "Output" => deep_merge(self.output.get_or_insert_default(), body(document, "data", "output")?),
-            "RequiredResources" => requirements::add_resources(document, &mut self.requirements)?,
+            "RequiredResources" => requirements::add_resources(document, &mut self.requirements, notices)?,
             "RequiredSchemas" => requirements::add_schemas(document, &mut self.requirements)?,
             "TTL" => self.ttl = Ttl::sooner(self.ttl, body(document, "seconds", "TTL")?),
             _ => {

@@ -80,15 +80,27 @@ fn null_is_as_good_as_absent() {
 #[test]
 fn resources_are_ignored_by_other_targets() {
     let request = with_input(json!({"spec": {"source": "a", "resources": [{"name": "no-base"}]}}));
-    assert_eq!(composed(&respond(&request, json!([]))), json!({}));
+    let answer = answer(&request, json!([]));
+    assert_eq!(composed(&answer.response), json!({}));
+    assert_eq!(answer.notices, [Notice::UnusedBases]);
 }
 
 #[test]
-fn an_unknown_target_is_default_with_a_notice() {
-    let answer = answer(&request("resources"), json!([{"items": [xr()]}]));
-    assert_eq!(composed(&answer.response), json!({}));
-    assert_eq!(answer.notices, [Notice::UnknownTarget("resources".into())]);
-    assert!(answer.notices[0].to_string().ends_with(r#"did you mean "Resources"?"#));
+fn an_unknown_target_is_fatal() {
+    for (target, advice) in [
+        ("resources", r#"did you mean "Resources"?"#),
+        ("Composite", "the targets are Default, Resources, PatchDesired, PatchResources, XR"),
+    ] {
+        let message = call(&request(target)).unwrap_err();
+        assert!(message.ends_with(&format!("spec.target: unknown target {target:?}; {advice}")), "{message}");
+    }
+}
+
+#[test]
+fn two_bases_may_not_share_a_name() {
+    let base = json!({"name": "a", "base": {}});
+    let input = json!({"spec": {"source": "a", "target": "PatchResources", "resources": [base, base]}});
+    assert!(call(&with_input(input)).unwrap_err().contains(r#"spec.resources[1].name: "a" is used twice"#));
 }
 
 #[test]

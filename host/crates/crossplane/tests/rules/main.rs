@@ -2,6 +2,7 @@
 
 mod documents;
 mod input;
+mod losses;
 mod meta;
 mod options;
 mod support;

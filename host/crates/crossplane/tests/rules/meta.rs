@@ -1,6 +1,6 @@
 use fkw_crossplane::Notice;
 use fkw_crossplane::proto::resource_selector::Match;
-use fkw_crossplane::proto::{MatchLabels, Ready, Severity, Status, Target};
+use fkw_crossplane::proto::{MatchLabels, Ready, ResourceSelector, Severity, Status, Target};
 use serde_json::{Value as Json, json};
 
 use crate::support::*;
@@ -17,21 +17,151 @@ fn events(entries: Json) -> Json {
     meta("Events", "events", entries)
 }
 
-#[test]
-fn connection_details_are_cut_where_they_stop_being_base64() {
-    let data = json!({"whole": "YW\nJjZA==", "cut": "YWJj!ZA==", "unpadded": "YWJjZA"});
-    let answer = answer(&request(""), json!([meta("CompositeConnectionDetails", "data", data)]));
-    let details = &composite(&answer.response).connection_details;
-    assert_eq!([&details["whole"], &details["cut"], &details["unpadded"]], ["abcd", "abc", "abc"]);
-    assert_eq!(answer.notices, ["cut", "unpadded"].map(|key| Notice::DetailNotBase64(key.into())));
+fn details(data: Json) -> Json {
+    meta("CompositeConnectionDetails", "data", data)
 }
 
 #[test]
-fn a_connection_detail_that_is_none_drops_its_document() {
-    let document = meta("CompositeConnectionDetails", "data", json!({"a": "YQ==", "later": null}));
-    let answer = answer(&request(""), json!([document]));
-    assert!(composite(&answer.response).connection_details.is_empty());
-    assert_eq!(answer.notices, [Notice::DetailNotText("later".into())]);
+fn a_connection_detail_that_is_not_base64_is_fatal_and_not_quoted() {
+    for value in ["YWJj!ZA==", "YWJjZA", "YQ==YQ==", "YW Jj", "-_-_", "hunter2"] {
+        let response = respond(&request(""), json!([details(json!({"a": "YQ==", "password": value}))]));
+        assert_fatal(&response, "data.password: the value is not base64; use base64.encode(value)");
+        assert!(!response.fatal_message().unwrap().contains(value));
+    }
+    let response = respond(&request(""), json!([details(json!({"port": 5432}))]));
+    assert_fatal(&response, "data.port: expected base64, found a number; use base64.encode(str(value))");
+}
+
+#[test]
+fn a_connection_detail_that_is_none_is_left_out() {
+    let documents = json!([
+        details(json!({"wrapped": "YW\r\nJjZA==\n", "empty": "", "kept": "YQ=="})),
+        details(json!({"kept": null, "later": null})),
+        details(json!(null)),
+        meta("CompositeConnectionDetails", "metadata", json!({"name": "no-data-yet"})),
+    ]);
+    let expected =
+        [("wrapped", "abcd"), ("empty", ""), ("kept", "a")].map(|(key, it)| (key.into(), it.into()));
+    assert_eq!(composite(&respond(&request(""), documents)).connection_details, expected.into());
+}
+
+#[test]
+fn connection_details_outside_data_are_fatal() {
+    let mut both = details(json!({}));
+    both["stringData"] = json!({"a": "b"});
+    let cases = [
+        (both, r#"unknown field "stringData"; put the details in data, as base64"#),
+        (
+            meta("CompositeConnectionDetails", "spec", json!({"a": "YQ=="})),
+            "put the details in data, as base64",
+        ),
+        (details(json!(["YQ=="])), "data: expected a map, found a list"),
+    ];
+    for (document, ending) in cases {
+        assert_fatal(&respond(&request(""), json!([document])), ending);
+    }
+}
+
+/// The one selector that a document of this kind asks for, and the notices.
+fn select(kind: &str, selector: Json) -> (ResourceSelector, Vec<Notice>) {
+    let answer = answer(&request(""), json!([meta(kind, "requirements", json!({"k": selector}))]));
+    let requirements = answer.response.requirements.unwrap();
+    (
+        requirements
+            .resources
+            .into_values()
+            .chain(requirements.extra_resources.into_values())
+            .next()
+            .unwrap(),
+        answer.notices,
+    )
+}
+
+#[test]
+fn both_spellings_of_a_selectors_fields_count() {
+    for kind in ["RequiredResources", "ExtraResources"] {
+        for (name, namespace) in
+            ["name", "matchName"].into_iter().flat_map(|name| [(name, "namespace"), (name, "matchNamespace")])
+        {
+            let (selector, notices) = select(kind, json!({name: "n", namespace: "s"}));
+            assert_eq!((&selector.r#match, selector.namespace()), (&Some(Match::MatchName("n".into())), "s"));
+            assert_eq!(notices, []);
+        }
+        assert_eq!(select(kind, json!({"matchLabels": {"a": "b"}, "namespace": "s"})).0.namespace(), "s");
+        assert_eq!(select(kind, json!({"matchNamespace": "s"})).0.namespace(), "s");
+    }
+}
+
+#[test]
+fn required_labels_with_match_namespace_match_everywhere_with_a_notice() {
+    let selector = json!({"matchLabels": {"a": "b"}, "matchNamespace": "s"});
+    let (required, notices) = select("RequiredResources", selector.clone());
+    assert_eq!((required.namespace, notices), (None, vec![Notice::NamespaceIgnored { key: "k".into() }]));
+    assert_eq!(select("ExtraResources", selector).0.namespace(), "s");
+}
+
+#[test]
+fn an_empty_name_in_a_selector_gives_a_notice() {
+    assert_eq!(
+        select("RequiredResources", json!({"name": null})).1,
+        [Notice::EmptySelectorName { key: "k".into() }]
+    );
+    assert_eq!(select("RequiredResources", json!({"name": "", "matchLabels": {"a": "b"}})).1, []);
+    assert_eq!(select("RequiredResources", json!({"kind": "A"})).1, []);
+}
+
+#[test]
+fn an_unknown_field_in_a_selector_is_fatal() {
+    let cases = [
+        (
+            "RequiredResources",
+            json!({"matchLabel": {}}),
+            r#"unknown field "matchLabel"; did you mean "matchLabels"?"#,
+        ),
+        ("ExtraResources", json!({"labels": {}}), "name, matchName, matchLabels, namespace, matchNamespace"),
+        (
+            "ExtraResources",
+            json!({"name": "a", "matchName": "b"}),
+            r#"name is "a" but matchName is "b"; keep one"#,
+        ),
+        (
+            "RequiredSchemas",
+            json!({"apiVersion": "v1", "kind": "A", "group": "g"}),
+            "the fields are apiVersion, kind",
+        ),
+    ];
+    for (kind, selector, ending) in cases {
+        assert_fatal(
+            &respond(&request(""), json!([meta(kind, "requirements", json!({"k": selector}))])),
+            ending,
+        );
+    }
+}
+
+#[test]
+fn no_part_of_a_condition_or_an_event_is_dropped_for_a_slip() {
+    let cases = [
+        (
+            conditions(json!([{"type": "Up"}])),
+            r#"conditions[0]: unknown field "type"; it belongs under condition"#,
+        ),
+        (conditions(json!([{"condtion": {}}])), r#"unknown field "condtion"; did you mean "condition"?"#),
+        (conditions(json!([{"condition": {"Status": "True"}}])), r#"did you mean "status"?"#),
+        (
+            conditions(json!([{"condition": {"status": "true"}}])),
+            r#""true" would mean Unknown; write "True""#,
+        ),
+        (conditions(json!([{"target": "compositeAndClaim"}])), r#"did you mean "CompositeAndClaim"?"#),
+        (events(json!([{"target": "Claim"}])), "the targets are Composite, CompositeAndClaim"),
+        (events(json!([{"event": {"mesage": "m"}}])), r#"did you mean "message"?"#),
+    ];
+    for (document, ending) in cases {
+        assert_fatal(&respond(&request(""), json!([document])), ending);
+    }
+    let copied =
+        json!({"type": "Up", "status": "True", "lastTransitionTime": "then", "observedGeneration": 3});
+    let response = respond(&request(""), json!([conditions(json!([{"condition": copied}]))]));
+    assert_eq!(response.conditions[0].status(), Status::ConditionTrue);
 }
 
 #[test]
@@ -47,7 +177,7 @@ fn context_documents_replace_each_others_keys_and_then_merge() {
 #[test]
 fn a_name_beats_labels_in_a_requirement() {
     let required = json!({"one": {"kind": "A", "name": "n", "namespace": "s", "matchLabels": {"a": "b"}}});
-    let extra = json!({"all": {"kind": "A", "name": "not its field", "matchNamespace": ""}});
+    let extra = json!({"all": {"kind": "A", "matchNamespace": ""}});
     let documents =
         [meta("RequiredResources", "requirements", required), meta("ExtraResources", "requirements", extra)];
     let requirements = respond(&request(""), json!(documents)).requirements.unwrap();

@@ -42,6 +42,14 @@ pub fn with_desired(target: &str, name: &str, resource: Resource) -> RunFunction
     request
 }
 
+/// The request, with these composed resources observed.
+pub fn observing(mut request: RunFunctionRequest, resources: Json) -> RunFunctionRequest {
+    let resources =
+        resources.as_object().unwrap().iter().map(|(name, it)| (name.clone(), resource(it.clone())));
+    request.observed.as_mut().unwrap().resources.extend(resources);
+    request
+}
+
 pub fn checked(request: &RunFunctionRequest) -> Arc<Request> {
     Arc::new(Request::decode(request.encode_to_vec().into()).unwrap())
 }
@@ -78,6 +86,12 @@ pub fn composite(response: &RunFunctionResponse) -> &Resource {
 pub fn assert_fatal(response: &RunFunctionResponse, ending: &str) {
     let message = response.fatal_message().expect("a fatal result");
     assert!(message.ends_with(ending), "{message}");
+}
+
+#[track_caller]
+pub fn assert_mentions(message: Option<&str>, parts: &[&str]) {
+    let message = message.expect("a fatal result");
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
 pub fn named(name: &str) -> Json {

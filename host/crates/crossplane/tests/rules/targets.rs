@@ -56,10 +56,12 @@ fn default_replaces_a_resource_and_resources_merges_its_top_level() {
 #[test]
 fn an_untouched_resource_passes_through_unread() {
     for target in ["Default", "Resources", "PatchDesired", "XR"] {
-        let unreadable = Resource { resource: Some(b"\xff".as_slice().into()), ..ready(json!({})) };
-        let with_secret =
-            Resource { connection_details: [("a".into(), "b".into())].into(), ..unreadable.clone() };
-        let response = respond(&with_desired(target, "a", with_secret), json!([]));
+        let unreadable = Resource {
+            resource: Some(b"\xff".as_slice().into()),
+            connection_details: [("a".into(), "b".into())].into(),
+            ready: Ready::True.into(),
+        };
+        let response = respond(&with_desired(target, "a", unreadable.clone()), json!([]));
         assert_eq!(response.desired.unwrap().resources["a"], unreadable);
     }
 }
@@ -142,8 +144,8 @@ fn patch_resources_starts_from_the_bases() {
 
 #[test]
 fn the_xr_target_sets_every_field() {
-    let document = json!({"kind": "Other", "metadata": {"annotations": {READY: "True"}}});
+    let document = json!({"apiVersion": "example.org/v2", "metadata": {"annotations": {READY: "True"}}});
     let response = respond(&request("XR"), json!([document]));
-    let expected = json!({"apiVersion": "example.org/v1", "kind": "Other", "metadata": document["metadata"]});
+    let expected = json!({"apiVersion": "example.org/v2", "kind": "XApp", "metadata": document["metadata"]});
     assert_eq!(decode(composite(&response).body()), expected);
 }

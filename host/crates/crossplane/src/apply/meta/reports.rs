@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::body;
-use crate::decode::{Decode, Fields, Mistake};
+use crate::decode::{Decode, Fields, Mistake, advice};
 use crate::proto::{self, RunFunctionResponse, Severity, Status};
 use crate::value::{Map, Value};
 
 /// The conditions that Crossplane sets itself.
 const RESERVED_CONDITIONS: [&str; 3] = ["Ready", "Synced", "Healthy"];
+/// Other fields are ignored unless they look misspelt, since a condition is often copied from a resource.
+const CONDITION_FIELDS: [&str; 4] = ["type", "status", "reason", "message"];
+const EVENT_FIELDS: [&str; 3] = ["type", "reason", "message"];
 
 #[derive(Default)]
 pub(super) struct Reports<'a> {
@@ -62,32 +65,43 @@ impl<T: Default> Default for Targeted<T> {
     }
 }
 
-fn take_target(fields: &mut Fields<'_>) -> Result<proto::Target, Mistake> {
-    Ok(match fields.take("target")? {
-        "CompositeAndClaim" => proto::Target::CompositeAndClaim,
-        _ => proto::Target::Composite,
-    })
+impl<'a, T: Decode<'a>> Targeted<T> {
+    /// `known` are the fields of the body, which is under `field`.
+    fn read(value: Value<'a>, field: &'static str, known: &[&'static str]) -> Result<Self, Mistake> {
+        let mut fields = Fields::decode(value)?;
+        let absent = fields.absent(known);
+        if let Some(misplaced) = known.iter().find(|name| !absent.contains(name)) {
+            return Err(Mistake::new(format!("unknown field {misplaced:?}; it belongs under {field}")));
+        }
+        let target = match fields.take("target")? {
+            "" | "Composite" => proto::Target::Composite,
+            "CompositeAndClaim" => proto::Target::CompositeAndClaim,
+            other => {
+                let advice = advice(other, "targets", &["Composite", "CompositeAndClaim"]);
+                return Err(Mistake::new(format!("unknown target {other:?}; {advice}")).under_key("target"));
+            }
+        };
+        let targeted = Self { target, force: fields.take("force")?, body: fields.take(field)? };
+        fields.refuse_others().map(|()| targeted)
+    }
 }
 
 impl<'a> Decode<'a> for Targeted<Condition<'a>> {
     fn decode(value: Value<'a>) -> Result<Self, Mistake> {
-        let mut fields = Fields::decode(value)?;
-        let target = take_target(&mut fields)?;
-        Ok(Self { target, force: fields.take("force")?, body: fields.take("condition")? })
+        Self::read(value, "condition", &CONDITION_FIELDS)
     }
 }
 
 impl<'a> Decode<'a> for Targeted<Event<'a>> {
     fn decode(value: Value<'a>) -> Result<Self, Mistake> {
-        let mut fields = Fields::decode(value)?;
-        Ok(Self { target: take_target(&mut fields)?, force: false, body: fields.take("event")? })
+        Self::read(value, "event", &EVENT_FIELDS)
     }
 }
 
 #[derive(Default)]
 struct Condition<'a> {
     kind: &'a str,
-    status: &'a str,
+    status: Status,
     reason: String,
     message: Option<String>,
 }
@@ -95,21 +109,36 @@ struct Condition<'a> {
 impl<'a> Decode<'a> for Condition<'a> {
     fn decode(value: Value<'a>) -> Result<Self, Mistake> {
         let mut fields = Fields::decode(value)?;
-        Ok(Self {
+        let absent = fields.absent(&CONDITION_FIELDS);
+        let condition = Self {
             kind: fields.take("type")?,
             status: fields.take("status")?,
             reason: fields.take("reason")?,
             message: fields.take("message")?,
-        })
+        };
+        fields.refuse_misspelt(&absent).map(|()| condition)
+    }
+}
+
+impl Decode<'_> for Status {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let word = <&str>::decode(value)?;
+        for (name, status) in [("True", Self::ConditionTrue), ("False", Self::ConditionFalse)] {
+            if word == name {
+                return Ok(status);
+            } else if word.eq_ignore_ascii_case(name) {
+                return Err(Mistake::new(format!("{word:?} would mean Unknown; write {name:?}")));
+            }
+        }
+        Ok(Self::ConditionUnknown)
     }
 }
 
 impl Condition<'_> {
     fn into_message(self, target: proto::Target) -> proto::Condition {
         let status = match self.status {
-            "True" => Status::ConditionTrue,
-            "False" => Status::ConditionFalse,
-            _ => Status::ConditionUnknown,
+            Status::ConditionUnspecified => Status::ConditionUnknown,
+            status => status,
         };
         proto::Condition {
             r#type: self.kind.to_owned(),
@@ -131,11 +160,13 @@ struct Event<'a> {
 impl<'a> Decode<'a> for Event<'a> {
     fn decode(value: Value<'a>) -> Result<Self, Mistake> {
         let mut fields = Fields::decode(value)?;
-        Ok(Self {
+        let absent = fields.absent(&EVENT_FIELDS);
+        let event = Self {
             kind: fields.take("type")?,
             reason: fields.take("reason")?,
             message: fields.take("message")?,
-        })
+        };
+        fields.refuse_misspelt(&absent).map(|()| event)
     }
 }
 
