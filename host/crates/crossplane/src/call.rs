@@ -1,12 +1,13 @@
 //! One run of a program: what it is given, and what its output leads to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use crate::proto::RunFunctionResponse;
+use crate::secrets::scope;
 use crate::{AddInput, Input, Notice, Request, Target, apply, documents, observed, options};
 
 /// What the operator has decided, as programs may see it. None of it may be secret.
@@ -18,6 +19,8 @@ pub struct Settings {
     pub dependencies: String,
     /// `option("env")`.
     pub variables: BTreeMap<String, String>,
+    /// `--allow-secret-namespace`: namespaces whose Secrets any program may require. `*` is all of them.
+    pub secret_namespaces: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -65,6 +68,7 @@ impl Call {
         let response = documents::read(output, self.input.target, &mut notices)
             .map_err(run_failure)
             .and_then(|documents| apply::respond(&self.request, &self.input, documents, &mut notices))
+            .and_then(|response| scope::check(&self.request, &self.settings, &response).map(|()| response))
             .unwrap_or_else(|message| self.request.fail(message));
         Answer { response, notices }
     }

@@ -14,6 +14,7 @@ mod observed;
 mod options;
 pub mod proto;
 mod request;
+mod secrets;
 pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};

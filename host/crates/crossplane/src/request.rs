@@ -85,15 +85,23 @@ impl Request {
         }
     }
 
-    /// The XR's namespace, else its claim's, else its kind.
+    /// The namespace that the XR belongs to: its own, else its claim's.
     ///
-    /// Whoever makes an XR can set its claim label. So this is for fairness and metrics, never for access.
-    pub fn tenant(&self) -> &str {
+    /// Someone who may write only namespaced XRs or claims cannot forge it. Whoever may write a
+    /// cluster-scoped XR can.
+    pub(crate) fn namespace(&self) -> Option<&str> {
         let xr = self.observed_xr();
-        let places: [&[&str]; 2] =
-            [&["metadata", "namespace"], &["metadata", "labels", CLAIM_NAMESPACE_LABEL]];
-        let namespace = places.into_iter().map(|path| xr.text(path)).find(|name| !name.is_empty());
-        let name = namespace.unwrap_or_else(|| self.kind());
+        let places: [&[&str]; 3] = [
+            &["metadata", "namespace"],
+            &["spec", "claimRef", "namespace"],
+            &["metadata", "labels", CLAIM_NAMESPACE_LABEL],
+        ];
+        places.into_iter().map(|path| xr.text(path)).find(|name| !name.is_empty())
+    }
+
+    /// The XR's namespace, else its claim's, else its kind.
+    pub fn tenant(&self) -> &str {
+        let name = self.namespace().unwrap_or_else(|| self.kind());
         &name[..name.floor_char_boundary(MAX_TENANT_BYTES)]
     }
 

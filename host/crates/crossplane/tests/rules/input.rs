@@ -130,16 +130,16 @@ fn the_registry_credential_counts_only_with_a_password() {
 #[test]
 fn the_tenant_is_the_namespace_else_the_claims_else_the_kind() {
     let labels = json!({"crossplane.io/claim-namespace": "claim"});
+    let claimed = json!({"claimRef": {"namespace": "referred"}});
     let cases = [
-        (json!({"namespace": "own", "labels": labels}), "own".to_owned()),
-        (json!({"labels": labels}), "claim".to_owned()),
-        (json!({"namespace": 3}), "XApp".to_owned()),
-        (json!({"namespace": "é".repeat(100)}), "é".repeat(31)),
+        (json!({"namespace": "own", "labels": labels}), claimed.clone(), "own".to_owned()),
+        (json!({"labels": labels}), claimed, "referred".to_owned()),
+        (json!({"labels": labels}), json!({}), "claim".to_owned()),
+        (json!({"namespace": 3}), json!({"claimRef": "a"}), "XApp".to_owned()),
+        (json!({"namespace": "é".repeat(100)}), json!({}), "é".repeat(31)),
     ];
-    for (metadata, tenant) in cases {
-        let mut request = request("");
-        request.observed.as_mut().unwrap().composite =
-            Some(resource(json!({"kind": "XApp", "metadata": metadata})));
+    for (metadata, spec, tenant) in cases {
+        let request = with_xr(json!({"kind": "XApp", "metadata": metadata, "spec": spec}));
         assert_eq!(checked(&request).tenant(), tenant);
     }
 }

@@ -5,6 +5,7 @@ mod input;
 mod losses;
 mod meta;
 mod options;
+mod secret_scope;
 mod support;
 mod targets;
 mod walker;

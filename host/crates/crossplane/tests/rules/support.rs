@@ -50,6 +50,11 @@ pub fn observing(mut request: RunFunctionRequest, resources: Json) -> RunFunctio
     request
 }
 
+pub fn with_xr(xr: Json) -> RunFunctionRequest {
+    let observed = State { composite: Some(resource(xr)), ..Default::default() };
+    RunFunctionRequest { observed: Some(observed), ..request("") }
+}
+
 pub fn checked(request: &RunFunctionRequest) -> Arc<Request> {
     Arc::new(Request::decode(request.encode_to_vec().into()).unwrap())
 }
@@ -60,9 +65,14 @@ pub fn call(request: &RunFunctionRequest) -> Result<Call, String> {
 
 /// The answer when the program's result is this stream of documents.
 pub fn answer(request: &RunFunctionRequest, stream: Json) -> Answer {
+    call(request).unwrap().answer(&output(stream))
+}
+
+/// A stream of documents as the guest returns it.
+pub fn output(stream: Json) -> Vec<u8> {
     let holder = prost_types::Struct::decode(encode(json!({"stream": stream}))).unwrap();
     let Some(prost_types::value::Kind::ListValue(list)) = &holder.fields["stream"].kind else { panic!() };
-    call(request).unwrap().answer(&list.encode_to_vec())
+    list.encode_to_vec()
 }
 
 /// The response when the program sets `items` to these.

@@ -1,0 +1,3 @@
+//! Keeps Secrets within their namespace.
+
+pub(crate) mod scope;
