@@ -11,7 +11,7 @@ use crate::{Request, Settings};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// The step credential that overrides `spec.credentials`.
-const REGISTRY_CREDENTIAL: &str = "kcl-registry";
+pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 
 #[derive(Debug, Default)]
 pub struct Input {

@@ -23,3 +23,4 @@ pub use input::{Config, Input, Login, Target};
 pub use notice::Notice;
 pub use options::AddInput;
 pub use request::{Identity, InvalidRequest, Request};
+pub use secrets::Masker;

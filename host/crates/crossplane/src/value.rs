@@ -67,6 +67,14 @@ impl<'a> List<'a> {
         Ok(Self(Items::Encoded(bytes)))
     }
 
+    /// Visits the items without allocating.
+    pub(crate) fn for_each(self, visit: impl FnMut(Value<'a>)) {
+        match self.0 {
+            Items::Encoded(bytes) => wire::items(bytes).for_each(visit),
+            Items::Decoded(items) => items.into_iter().for_each(visit),
+        }
+    }
+
     pub fn into_items(self) -> Vec<Value<'a>> {
         match self.0 {
             Items::Encoded(bytes) => wire::items(bytes).collect(),

@@ -91,6 +91,14 @@ impl<'a> Map<'a> {
         }
     }
 
+    /// Visits the entries in no set order. An encoded map allocates nothing, and may repeat a key.
+    pub(crate) fn for_each(self, mut visit: impl FnMut(&'a str, Value<'a>)) {
+        match self.0 {
+            Level::Encoded(bytes) => wire::entries(bytes).for_each(|(key, value)| visit(key, value)),
+            _ => self.into_entries().into_iter().for_each(|(key, value)| visit(key, value)),
+        }
+    }
+
     /// Sets a key, or with None removes it.
     pub fn set(&mut self, key: &'a str, value: Option<Value<'a>>) {
         match &mut self.0 {

@@ -3,6 +3,7 @@
 mod documents;
 mod input;
 mod losses;
+mod masking;
 mod meta;
 mod options;
 mod secret_scope;
