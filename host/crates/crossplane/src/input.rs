@@ -115,6 +115,7 @@ impl Base {
 impl Input {
     /// The error is the text of a fatal result.
     pub fn read(request: &Request, settings: &Settings) -> Result<Self, String> {
+        request.check().map_err(|invalid| invalid.to_string())?;
         let mut input = Self::from_fields(request.input().into())
             .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
         input.login.override_from(request);

@@ -1,14 +1,18 @@
-//! A request whose commonly read parts are known to be well formed.
+//! A request, decoded in two steps: enough to know its tenant, and then the rest.
+
+mod head;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::{LazyLock, OnceLock};
 
 use bytes::Bytes;
-use prost::Message;
+use prost::{DecodeError, Message};
 
 use crate::proto::credentials::Source;
 use crate::proto::{self, Resource, ResponseMeta, RunFunctionRequest, RunFunctionResponse, Severity, State};
 use crate::value::{Map, Value};
+use head::Head;
 
 /// Crossplane calls again after this long, if nothing else has changed and the program has not chosen.
 const TTL_SECONDS: i64 = 60;
@@ -18,16 +22,16 @@ const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 /// The most that Kubernetes allows in a namespace or a kind.
 const MAX_TENANT_BYTES: usize = 63;
 
-/// The input, the context and both XRs are checked here. Composed and required resources can run to
-/// megabytes that no program reads, so each is checked only by whoever reads it.
+/// `tenant`, `xr` and `size` are cheap, and safe on any bytes. Every other method first runs `check`.
 #[derive(Debug)]
 pub struct Request {
-    message: RunFunctionRequest,
-    size: usize,
+    bytes: Bytes,
+    head: Head,
+    message: OnceLock<Result<RunFunctionRequest, InvalidRequest>>,
 }
 
 /// Why some bytes are no request. It holds none of their values.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct InvalidRequest(String);
 
 impl fmt::Display for InvalidRequest {
@@ -37,6 +41,12 @@ impl fmt::Display for InvalidRequest {
 }
 
 impl std::error::Error for InvalidRequest {}
+
+impl From<DecodeError> for InvalidRequest {
+    fn from(error: DecodeError) -> Self {
+        Self(error.to_string())
+    }
+}
 
 /// Which XR a request is about. Any part may be empty. Of an Operation, Crossplane tells only the kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,31 +58,47 @@ pub struct Identity<'a> {
 }
 
 impl Request {
-    /// The request shares the bytes, and copies none of its `Struct`s.
+    /// Only finds the observed XR, for `tenant` and `xr`. It skips over everything else and copies nothing.
     pub fn decode(bytes: Bytes) -> Result<Self, InvalidRequest> {
-        let size = bytes.len();
-        let message = RunFunctionRequest::decode(bytes).map_err(|error| InvalidRequest(error.to_string()))?;
-        let checked = [
-            ("input", message.input.as_ref()),
-            ("context", message.context.as_ref()),
-            ("observed XR", composite(&message.observed).and_then(|xr| xr.resource.as_ref())),
-            ("desired XR", composite(&message.desired).and_then(|xr| xr.resource.as_ref())),
-        ];
-        for (part, bytes) in checked {
-            if let Some(Err(fault)) = bytes.map(|bytes| Map::parse(bytes)) {
-                return Err(InvalidRequest(format!("cannot read the request's {part}: {fault}")));
-            }
-        }
-        Ok(Self { message, size })
+        let head = Head::decode(bytes.clone())?;
+        Ok(Self { bytes, head, message: OnceLock::new() })
     }
 
+    /// Decodes and checks the rest, once. The cost grows with the request, so this is a worker's job.
+    ///
+    /// It checks the input, the context and both XRs. Composed and required resources can run to megabytes
+    /// that no program reads, so each is checked only by whoever reads it.
+    pub fn check(&self) -> Result<(), InvalidRequest> {
+        self.checked().as_ref().map(|_| ()).map_err(Clone::clone)
+    }
+
+    /// Runs `check` if nobody has. A request that fails it reads as empty.
     pub fn message(&self) -> &RunFunctionRequest {
-        &self.message
+        static EMPTY: LazyLock<RunFunctionRequest> = LazyLock::new(RunFunctionRequest::default);
+        self.checked().as_ref().unwrap_or_else(|_| &EMPTY)
+    }
+
+    fn checked(&self) -> &Result<RunFunctionRequest, InvalidRequest> {
+        self.message.get_or_init(|| {
+            let message = RunFunctionRequest::decode(self.bytes.clone())?;
+            let checked = [
+                ("input", message.input.as_ref()),
+                ("context", message.context.as_ref()),
+                ("observed XR", composite(&message.observed).and_then(|xr| xr.resource.as_ref())),
+                ("desired XR", composite(&message.desired).and_then(|xr| xr.resource.as_ref())),
+            ];
+            for (part, bytes) in checked {
+                if let Some(Err(fault)) = bytes.map(|bytes| Map::parse(bytes)) {
+                    return Err(InvalidRequest(format!("cannot read the request's {part}: {fault}")));
+                }
+            }
+            Ok(message)
+        })
     }
 
     /// The length of the bytes that it was decoded from, and keeps alive.
     pub fn size(&self) -> usize {
-        self.size
+        self.bytes.len()
     }
 
     pub fn xr(&self) -> Identity<'_> {
@@ -106,13 +132,13 @@ impl Request {
     }
 
     fn kind(&self) -> &str {
-        if self.message.observed.is_none() { OPERATION } else { self.observed_xr().text(&["kind"]) }
+        if self.head.is_operation() { OPERATION } else { self.observed_xr().text(&["kind"]) }
     }
 
     /// A fatal result, with the desired state and the context as they came.
     pub fn fail(&self, message: String) -> RunFunctionResponse {
         RunFunctionResponse {
-            desired: self.message.desired.clone(),
+            desired: self.message().desired.clone(),
             results: vec![fatal(message)],
             ..self.empty_response()
         }
@@ -120,18 +146,18 @@ impl Request {
 
     /// What every response has, before the desired state is added.
     pub(crate) fn empty_response(&self) -> RunFunctionResponse {
-        let tag = self.message.meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
+        let tag = self.message().meta.as_ref().map(|meta| meta.tag.clone()).unwrap_or_default();
         let ttl = Some(prost_types::Duration { seconds: TTL_SECONDS, nanos: 0 });
         RunFunctionResponse {
             meta: Some(ResponseMeta { tag, ttl }),
-            context: self.message.context.clone(),
+            context: self.message().context.clone(),
             ..Default::default()
         }
     }
 
     /// If not, Crossplane will fetch what is missing and call again, and this response does not count.
     pub(crate) fn has_all_required_by(&self, response: &RunFunctionResponse) -> bool {
-        let (Some(wanted), given) = (&response.requirements, &self.message) else { return true };
+        let (Some(wanted), given) = (&response.requirements, self.message()) else { return true };
         wanted.resources.keys().all(|key| given.required_resources.contains_key(key))
             && wanted.extra_resources.keys().all(|key| given.extra_resources.contains_key(key))
             && wanted.schemas.keys().all(|key| given.required_schemas.contains_key(key))
@@ -139,25 +165,25 @@ impl Request {
 
     /// The data of the step's credential of this name.
     pub(crate) fn credential(&self, name: &str) -> Option<&BTreeMap<String, Bytes>> {
-        let Source::CredentialData(secret) = self.message.credentials.get(name)?.source.as_ref()?;
+        let Source::CredentialData(secret) = self.message().credentials.get(name)?.source.as_ref()?;
         Some(&secret.data)
     }
 
     pub(crate) fn input(&self) -> Map<'_> {
-        Map::trusted(self.message.input.as_deref().unwrap_or_default())
+        Map::trusted(self.message().input.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn context(&self) -> Map<'_> {
-        Map::trusted(self.message.context.as_deref().unwrap_or_default())
+        Map::trusted(self.message().context.as_deref().unwrap_or_default())
     }
 
     pub(crate) fn observed_xr(&self) -> Map<'_> {
-        Map::trusted(composite(&self.message.observed).map_or(&[], Resource::body))
+        Map::trusted(self.head.xr())
     }
 
     /// It always has the observed XR's `apiVersion` and `kind`.
     pub(crate) fn desired_xr(&self) -> Map<'_> {
-        let mut xr = Map::trusted(composite(&self.message.desired).map_or(&[], Resource::body));
+        let mut xr = Map::trusted(composite(&self.message().desired).map_or(&[], Resource::body));
         for key in ["apiVersion", "kind"] {
             xr.entries_mut().insert(key, Value::String(self.observed_xr().text(&[key])));
         }

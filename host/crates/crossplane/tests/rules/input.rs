@@ -1,7 +1,6 @@
 use fkw_crossplane::proto::credentials::Source;
 use fkw_crossplane::proto::{CredentialData, Credentials};
-use fkw_crossplane::{Notice, Request, Target};
-use prost::Message;
+use fkw_crossplane::{Notice, Target};
 use serde_json::json;
 
 use crate::support::*;
@@ -125,29 +124,4 @@ fn the_registry_credential_counts_only_with_a_password() {
     };
     assert_eq!(login_with("password"), ["step", "n", "step"]);
     assert_eq!(login_with("username"), ["u", "n", "p"]);
-}
-
-#[test]
-fn the_tenant_is_the_namespace_else_the_claims_else_the_kind() {
-    let labels = json!({"crossplane.io/claim-namespace": "claim"});
-    let claimed = json!({"claimRef": {"namespace": "referred"}});
-    let cases = [
-        (json!({"namespace": "own", "labels": labels}), claimed.clone(), "own".to_owned()),
-        (json!({"labels": labels}), claimed, "referred".to_owned()),
-        (json!({"labels": labels}), json!({}), "claim".to_owned()),
-        (json!({"namespace": 3}), json!({"claimRef": "a"}), "XApp".to_owned()),
-        (json!({"namespace": "é".repeat(100)}), json!({}), "é".repeat(31)),
-    ];
-    for (metadata, spec, tenant) in cases {
-        let request = with_xr(json!({"kind": "XApp", "metadata": metadata, "spec": spec}));
-        assert_eq!(checked(&request).tenant(), tenant);
-    }
-}
-
-#[test]
-fn a_malformed_struct_is_no_request() {
-    let mut request = request("");
-    request.context = Some(b"\x0a\x05ab".as_slice().into());
-    let error = Request::decode(request.encode_to_vec().into()).unwrap_err();
-    assert_eq!(error.to_string(), "cannot read the request's context: it is not a valid protobuf Struct");
 }

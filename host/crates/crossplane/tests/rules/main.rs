@@ -6,6 +6,7 @@ mod losses;
 mod masking;
 mod meta;
 mod options;
+mod request;
 mod secret_scope;
 mod support;
 mod targets;

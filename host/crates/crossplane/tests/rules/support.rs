@@ -56,7 +56,9 @@ pub fn with_xr(xr: Json) -> RunFunctionRequest {
 }
 
 pub fn checked(request: &RunFunctionRequest) -> Arc<Request> {
-    Arc::new(Request::decode(request.encode_to_vec().into()).unwrap())
+    let request = Request::decode(request.encode_to_vec().into()).unwrap();
+    request.check().unwrap();
+    Arc::new(request)
 }
 
 pub fn call(request: &RunFunctionRequest) -> Result<Call, String> {
