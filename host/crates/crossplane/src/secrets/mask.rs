@@ -14,7 +14,7 @@ const MASK: &str = "***";
 /// Takes the place of a whole text, when it is not known which parts are secret.
 const WITHHELD: &str = "*** (withheld: the request's secrets are too many, or nested too deep, to mask)";
 /// What follows a value that the evaluator or the sandbox has cut short.
-const CUT_MARKERS: [&str; 2] = ["...", "\n[print output cut"];
+const CUT_MARKERS: [&str; 3] = ["...", " [cut to fit", "\n[print output cut"];
 /// A message may quote a string that is JSON already.
 const MAX_ESCAPE_LEVELS: usize = 2;
 

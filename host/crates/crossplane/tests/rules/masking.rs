@@ -145,9 +145,8 @@ fn pieces_and_cut_prefixes_of_a_long_value_are_masked() {
     let crowded = masker_of(&[&value, &random_text(rng, 1 << 20)]);
     assert_eq!(masked(&crowded, &value[10..50]), format!("{}***{}", &value[10..15], &value[45..50]));
     for masker in [alone, crowded] {
-        for (length, marker) in
-            (4..=100).flat_map(|n| [(n, "...' is bad"), (n, "\n[print output cut at 1B]")])
-        {
+        let markers = ["...' is bad", " [cut to fit 8KiB]", "\n[print output cut at 1B]"];
+        for (length, marker) in (4..=100).flat_map(|length| markers.map(|marker| (length, marker))) {
             assert_eq!(masked(&masker, format!("'{}{marker}", &value[..length])), format!("'***{marker}"));
             let text = format!("'{}{marker}", &base64(&value)[..length + 2]);
             assert_eq!(masked(&masker, text), format!("'***{marker}"));
