@@ -6,42 +6,38 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use crate::field_path::FieldPath;
 use crate::value::{Entries, Map, Value};
 
 /// What is wrong with a value, and where in it.
 #[derive(Debug)]
 pub(crate) struct Mistake {
-    /// The steps to it, innermost first.
-    path: Vec<String>,
+    path: FieldPath,
     problem: String,
 }
 
 impl Mistake {
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { path: Vec::new(), problem: problem.into() }
+        Self { path: FieldPath::default(), problem: problem.into() }
     }
 
     pub fn expected(wanted: &str, found: &Value<'_>) -> Self {
         Self::new(format!("expected {wanted}, found {}", found.describe()))
     }
 
-    pub fn under_key(mut self, key: &str) -> Self {
-        let is_word = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        self.path.push(if is_word { format!(".{key}") } else { format!("[{key:?}]") });
-        self
+    pub fn under_key(self, key: &str) -> Self {
+        Self { path: self.path.under_key(key), ..self }
     }
 
-    pub fn under_index(mut self, index: usize) -> Self {
-        self.path.push(format!("[{index}]"));
-        self
+    pub fn under_index(self, index: usize) -> Self {
+        Self { path: self.path.under_index(index), ..self }
     }
 }
 
 impl fmt::Display for Mistake {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path: String = self.path.iter().rev().map(String::as_str).collect();
-        if !path.is_empty() {
-            write!(formatter, "{}: ", path.trim_start_matches('.'))?;
+        if !self.path.is_empty() {
+            write!(formatter, "{}: ", self.path)?;
         }
         formatter.write_str(&self.problem)
     }

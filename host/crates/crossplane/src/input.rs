@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
-use crate::{Request, Settings};
+use crate::{Compatibility, Request, Settings, compatibility};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// The step credential that overrides `spec.credentials`.
@@ -23,6 +23,8 @@ pub struct Input {
     pub login: Login,
     /// Whether this request's sources may come by plain HTTP, or unverified TLS.
     pub insecure: bool,
+    /// The annotation `krm.kcl.dev/compatibility`, which wins over the operator's setting.
+    pub compatibility: Option<Compatibility>,
     pub target: Target,
     /// A `Struct` of the fields that are not empty, in the order of Kubernetes' `ObjectMeta`.
     pub(crate) metadata: Bytes,
@@ -161,7 +163,8 @@ impl Input {
 
         let insecure = Map::trusted(&metadata).text(&["annotations", INSECURE_ANNOTATION]);
         let insecure = ["ok", "yes", "true", "1", "on"].iter().any(|yes| yes.eq_ignore_ascii_case(insecure));
-        Ok(Self { insecure, metadata, ..spec })
+        let compatibility = declared_compatibility(Map::trusted(&metadata))?;
+        Ok(Self { insecure, compatibility, metadata, ..spec })
     }
 
     fn missing_field(&self, settings: &Settings) -> Option<(String, &'static str)> {
@@ -184,6 +187,15 @@ impl Input {
             }
         })
     }
+}
+
+fn declared_compatibility(metadata: Map<'_>) -> Result<Option<Compatibility>, Mistake> {
+    let Some(Value::String(text)) = metadata.at(&["annotations", compatibility::ANNOTATION]) else {
+        return Ok(None);
+    };
+    text.parse().map(Some).map_err(|why: String| {
+        Mistake::new(why).under_key(compatibility::ANNOTATION).under_key("annotations").under_key("metadata")
+    })
 }
 
 /// Decodes `spec`.

@@ -6,8 +6,11 @@
 mod annotations;
 mod apply;
 mod call;
+mod compatibility;
 mod decode;
 mod documents;
+mod field_path;
+pub mod guard;
 mod input;
 mod notice;
 mod observed;
@@ -18,6 +21,7 @@ mod secrets;
 pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};
+pub use compatibility::Compatibility;
 pub use documents::FOCUS;
 pub use input::{Config, Input, Login, Target};
 pub use notice::Notice;

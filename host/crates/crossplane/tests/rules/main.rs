@@ -1,6 +1,8 @@
 //! function-kcl's rules, on documents that the tests build in place of a program's output.
 
+mod compatibility;
 mod documents;
+mod guard;
 mod input;
 mod losses;
 mod masking;
