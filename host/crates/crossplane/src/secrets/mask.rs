@@ -8,13 +8,15 @@ use memchr::memmem;
 use super::encodings::{Escaping, base64_readings, base64_runs};
 use super::index::{Index, MIN_BYTES};
 use crate::Request;
-use crate::proto::RunFunctionResponse;
+use crate::proto::{RunFunctionResponse, Severity};
 
 const MASK: &str = "***";
 /// Takes the place of a whole text, when it is not known which parts are secret.
 const WITHHELD: &str = "*** (withheld: the request's secrets are too many, or nested too deep, to mask)";
 /// What follows a value that the evaluator or the sandbox has cut short.
 const CUT_MARKERS: [&str; 3] = ["...", " [cut to fit", "\n[print output cut"];
+/// Masking cannot be interrupted, and megabytes of events would hold a worker for seconds.
+const MAX_RESPONSE_TEXT: usize = 256 << 10;
 /// A message may quote a string that is JSON already.
 const MAX_ESCAPE_LEVELS: usize = 2;
 
@@ -33,18 +35,44 @@ impl Masker {
     }
 
     /// Masks the results, which include events, and the messages of the conditions.
+    ///
+    /// If the request has secrets, text past 256 KiB in all is cut, and says so. A fatal result has that
+    /// much to itself.
     pub fn mask_response(&self, response: &mut RunFunctionResponse) {
-        let results = response.results.iter_mut();
-        let results = results.flat_map(|result| result.reason.iter_mut().chain([&mut result.message]));
-        let conditions = response.conditions.iter_mut().flat_map(|condition| &mut condition.message);
-        results.chain(conditions).for_each(|text| self.mask(text));
+        let [mut room, mut fatal_room] = [MAX_RESPONSE_TEXT; 2];
+        for message in response.conditions.iter_mut().flat_map(|condition| &mut condition.message) {
+            self.mask_within(message, &mut room);
+        }
+        for result in &mut response.results {
+            let room = if result.severity() == Severity::Fatal { &mut fatal_room } else { &mut room };
+            let texts = result.reason.iter_mut().chain([&mut result.message]);
+            texts.for_each(|text| self.mask_within(text, room));
+        }
     }
 
+    fn mask_within(&self, text: &mut String, room: &mut usize) {
+        let is_cut = text.len() > *room && self.index().is_some_and(|index| !index.is_empty());
+        if is_cut {
+            text.truncate(text.floor_char_boundary(*room));
+            text.push_str("...");
+        }
+        *room = room.saturating_sub(text.len());
+        self.mask(text);
+        if is_cut {
+            text.push_str(" (cut: too much text to mask)");
+        }
+    }
+
+    fn index(&self) -> Option<&Index> {
+        self.index.get_or_init(|| Index::build(&self.request)).as_ref()
+    }
+
+    /// The cost grows with the text, which the caller has to bound.
     pub fn mask(&self, text: &mut String) {
         if text.len() < MIN_BYTES {
             return;
         }
-        match self.index.get_or_init(|| Index::build(&self.request)) {
+        match self.index() {
             None => WITHHELD.clone_into(text),
             Some(index) if index.is_empty() => {}
             Some(index) => {

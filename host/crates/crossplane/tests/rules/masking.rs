@@ -192,6 +192,25 @@ fn results_events_and_conditions_are_masked_and_resources_are_not() {
     assert_mentions(response.fatal_message(), &[r#"name "***" returned: Thing/*** and Thing/***"#]);
 }
 
+#[test]
+fn a_responses_text_is_bounded_only_if_the_request_has_secrets() {
+    let filler = "-".repeat((256 << 10) - 6);
+    let events = [filler.clone() + PASSWORD, PASSWORD.into()].map(|it| json!({"event": {"message": it}}));
+    let bad = json!({"event": {"type": PASSWORD}});
+    let items = json!([{"apiVersion": "meta.krm.kcl.dev/v1alpha1", "kind": "Events", "events": [events[0], events[1], bad]}]);
+    let whole = respond(&request(""), items);
+
+    let mut response = whole.clone();
+    masker_of(&[]).mask_response(&mut response);
+    assert!(response == whole);
+
+    masker_of(&[PASSWORD]).mask_response(&mut response);
+    let notice = "... (cut: too much text to mask)";
+    assert_eq!(response.results[0].message.strip_prefix(&filler), Some(format!("***{notice}").as_str()));
+    assert_eq!(response.results[1].message, notice);
+    assert_fatal(&response, "invalid type ***, must be one of [Normal, Warning]");
+}
+
 /// A search for each value in turn, or a walk along each match, would not end in any useful time.
 #[test]
 fn many_values_that_look_alike_are_masked_in_a_long_text() {
