@@ -5,13 +5,13 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::decode::{Decode, Fields, Mistake, closest};
+use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
-use crate::{Request, Settings};
+use crate::{Compatibility, Request, Settings, compatibility};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// The step credential that overrides `spec.credentials`.
-const REGISTRY_CREDENTIAL: &str = "kcl-registry";
+pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 
 #[derive(Debug, Default)]
 pub struct Input {
@@ -23,9 +23,9 @@ pub struct Input {
     pub login: Login,
     /// Whether this request's sources may come by plain HTTP, or unverified TLS.
     pub insecure: bool,
+    /// The annotation `krm.kcl.dev/compatibility`, which wins over the operator's setting.
+    pub compatibility: Option<Compatibility>,
     pub target: Target,
-    /// A `spec.target` that names none, and so means `Default`.
-    pub(crate) unknown_target: Option<String>,
     /// A `Struct` of the fields that are not empty, in the order of Kubernetes' `ObjectMeta`.
     pub(crate) metadata: Bytes,
     /// A `Struct`.
@@ -47,7 +47,7 @@ pub enum Target {
 }
 
 impl Target {
-    pub(crate) const ALL: [Self; 5] =
+    const ALL: [Self; 5] =
         [Self::Default, Self::Resources, Self::PatchDesired, Self::PatchResources, Self::Xr];
 
     pub fn name(self) -> &'static str {
@@ -58,6 +58,17 @@ impl Target {
             Self::PatchResources => "PatchResources",
             Self::Xr => "XR",
         }
+    }
+}
+
+impl Decode<'_> for Target {
+    fn decode(value: Value<'_>) -> Result<Self, Mistake> {
+        let name = <&str>::decode(value)?;
+        let found = Self::ALL.into_iter().find(|target| target.name() == name);
+        found.or(name.is_empty().then(Self::default)).ok_or_else(|| {
+            let advice = advice(name, "targets", &Self::ALL.map(Self::name));
+            Mistake::new(format!("unknown target {name:?}; {advice}"))
+        })
     }
 }
 
@@ -106,13 +117,26 @@ impl Base {
 impl Input {
     /// The error is the text of a fatal result.
     pub fn read(request: &Request, settings: &Settings) -> Result<Self, String> {
+        request.check().map_err(|invalid| invalid.to_string())?;
         let mut input = Self::from_fields(request.input().into())
             .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
         input.login.override_from(request);
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(format!("invalid function input: {field}: Required value: {why}"));
         }
+        input.check_base_names()?;
         input.check_step_credentials(request).map(|()| input)
+    }
+
+    fn check_base_names(&self) -> Result<(), String> {
+        let mut names = BTreeSet::new();
+        match self.resources.iter().enumerate().find(|(_, base)| !names.insert(&base.name)) {
+            Some((index, Base { name, .. })) if self.target == Target::PatchResources => Err(format!(
+                "invalid function input: spec.resources[{index}].name: {name:?} is used twice; \
+                 give each resource a name of its own"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn check_step_credentials(&self, request: &Request) -> Result<(), String> {
@@ -139,7 +163,8 @@ impl Input {
 
         let insecure = Map::trusted(&metadata).text(&["annotations", INSECURE_ANNOTATION]);
         let insecure = ["ok", "yes", "true", "1", "on"].iter().any(|yes| yes.eq_ignore_ascii_case(insecure));
-        Ok(Self { insecure, metadata, ..spec })
+        let compatibility = declared_compatibility(Map::trusted(&metadata))?;
+        Ok(Self { insecure, compatibility, metadata, ..spec })
     }
 
     fn missing_field(&self, settings: &Settings) -> Option<(String, &'static str)> {
@@ -164,19 +189,26 @@ impl Input {
     }
 }
 
+fn declared_compatibility(metadata: Map<'_>) -> Result<Option<Compatibility>, Mistake> {
+    let Some(Value::String(text)) = metadata.at(&["annotations", compatibility::ANNOTATION]) else {
+        return Ok(None);
+    };
+    text.parse().map(Some).map_err(|why: String| {
+        Mistake::new(why).under_key(compatibility::ANNOTATION).under_key("annotations").under_key("metadata")
+    })
+}
+
 /// Decodes `spec`.
 impl Decode<'_> for Input {
     fn decode(value: Value<'_>) -> Result<Self, Mistake> {
         let mut fields = Fields::decode(value)?;
-        let name: &str = fields.take("target")?;
-        let target = Target::ALL.into_iter().find(|target| target.name() == name);
+        let target = fields.take("target")?;
         let input = Self {
             source: fields.take("source")?,
             dependencies: fields.take("dependencies")?,
             config: fields.take("config")?,
             login: fields.take("credentials")?,
-            target: target.unwrap_or_default(),
-            unknown_target: (target.is_none() && !name.is_empty()).then(|| name.to_owned()),
+            target,
             params: fields.take::<Map<'_>>("params")?.encode(),
             resources: fields.take("resources")?,
             step_credentials: fields.take::<Vec<_>>("stepCredentials")?.into_iter().collect(),

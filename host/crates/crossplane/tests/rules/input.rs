@@ -1,7 +1,6 @@
 use fkw_crossplane::proto::credentials::Source;
 use fkw_crossplane::proto::{CredentialData, Credentials};
-use fkw_crossplane::{Notice, Request, Target};
-use prost::Message;
+use fkw_crossplane::{Notice, Target};
 use serde_json::json;
 
 use crate::support::*;
@@ -80,15 +79,27 @@ fn null_is_as_good_as_absent() {
 #[test]
 fn resources_are_ignored_by_other_targets() {
     let request = with_input(json!({"spec": {"source": "a", "resources": [{"name": "no-base"}]}}));
-    assert_eq!(composed(&respond(&request, json!([]))), json!({}));
+    let answer = answer(&request, json!([]));
+    assert_eq!(composed(&answer.response), json!({}));
+    assert_eq!(answer.notices, [Notice::UnusedBases]);
 }
 
 #[test]
-fn an_unknown_target_is_default_with_a_notice() {
-    let answer = answer(&request("resources"), json!([{"items": [xr()]}]));
-    assert_eq!(composed(&answer.response), json!({}));
-    assert_eq!(answer.notices, [Notice::UnknownTarget("resources".into())]);
-    assert!(answer.notices[0].to_string().ends_with(r#"did you mean "Resources"?"#));
+fn an_unknown_target_is_fatal() {
+    for (target, advice) in [
+        ("resources", r#"did you mean "Resources"?"#),
+        ("Composite", "the targets are Default, Resources, PatchDesired, PatchResources, XR"),
+    ] {
+        let message = call(&request(target)).unwrap_err();
+        assert!(message.ends_with(&format!("spec.target: unknown target {target:?}; {advice}")), "{message}");
+    }
+}
+
+#[test]
+fn two_bases_may_not_share_a_name() {
+    let base = json!({"name": "a", "base": {}});
+    let input = json!({"spec": {"source": "a", "target": "PatchResources", "resources": [base, base]}});
+    assert!(call(&with_input(input)).unwrap_err().contains(r#"spec.resources[1].name: "a" is used twice"#));
 }
 
 #[test]
@@ -113,29 +124,4 @@ fn the_registry_credential_counts_only_with_a_password() {
     };
     assert_eq!(login_with("password"), ["step", "n", "step"]);
     assert_eq!(login_with("username"), ["u", "n", "p"]);
-}
-
-#[test]
-fn the_tenant_is_the_namespace_else_the_claims_else_the_kind() {
-    let labels = json!({"crossplane.io/claim-namespace": "claim"});
-    let cases = [
-        (json!({"namespace": "own", "labels": labels}), "own".to_owned()),
-        (json!({"labels": labels}), "claim".to_owned()),
-        (json!({"namespace": 3}), "XApp".to_owned()),
-        (json!({"namespace": "é".repeat(100)}), "é".repeat(31)),
-    ];
-    for (metadata, tenant) in cases {
-        let mut request = request("");
-        request.observed.as_mut().unwrap().composite =
-            Some(resource(json!({"kind": "XApp", "metadata": metadata})));
-        assert_eq!(checked(&request).tenant(), tenant);
-    }
-}
-
-#[test]
-fn a_malformed_struct_is_no_request() {
-    let mut request = request("");
-    request.context = Some(b"\x0a\x05ab".as_slice().into());
-    let error = Request::decode(request.encode_to_vec().into()).unwrap_err();
-    assert_eq!(error.to_string(), "cannot read the request's context: it is not a valid protobuf Struct");
 }

@@ -42,8 +42,23 @@ pub fn with_desired(target: &str, name: &str, resource: Resource) -> RunFunction
     request
 }
 
+/// The request, with these composed resources observed.
+pub fn observing(mut request: RunFunctionRequest, resources: Json) -> RunFunctionRequest {
+    let resources =
+        resources.as_object().unwrap().iter().map(|(name, it)| (name.clone(), resource(it.clone())));
+    request.observed.as_mut().unwrap().resources.extend(resources);
+    request
+}
+
+pub fn with_xr(xr: Json) -> RunFunctionRequest {
+    let observed = State { composite: Some(resource(xr)), ..Default::default() };
+    RunFunctionRequest { observed: Some(observed), ..request("") }
+}
+
 pub fn checked(request: &RunFunctionRequest) -> Arc<Request> {
-    Arc::new(Request::decode(request.encode_to_vec().into()).unwrap())
+    let request = Request::decode(request.encode_to_vec().into()).unwrap();
+    request.check().unwrap();
+    Arc::new(request)
 }
 
 pub fn call(request: &RunFunctionRequest) -> Result<Call, String> {
@@ -52,9 +67,14 @@ pub fn call(request: &RunFunctionRequest) -> Result<Call, String> {
 
 /// The answer when the program's result is this stream of documents.
 pub fn answer(request: &RunFunctionRequest, stream: Json) -> Answer {
+    call(request).unwrap().answer(&output(stream))
+}
+
+/// A stream of documents as the guest returns it.
+pub fn output(stream: Json) -> Vec<u8> {
     let holder = prost_types::Struct::decode(encode(json!({"stream": stream}))).unwrap();
     let Some(prost_types::value::Kind::ListValue(list)) = &holder.fields["stream"].kind else { panic!() };
-    call(request).unwrap().answer(&list.encode_to_vec())
+    list.encode_to_vec()
 }
 
 /// The response when the program sets `items` to these.
@@ -78,6 +98,12 @@ pub fn composite(response: &RunFunctionResponse) -> &Resource {
 pub fn assert_fatal(response: &RunFunctionResponse, ending: &str) {
     let message = response.fatal_message().expect("a fatal result");
     assert!(message.ends_with(ending), "{message}");
+}
+
+#[track_caller]
+pub fn assert_mentions(message: Option<&str>, parts: &[&str]) {
+    let message = message.expect("a fatal result");
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
 pub fn named(name: &str) -> Json {
