@@ -18,7 +18,7 @@ DELIBERATE = "unlike the official evaluator"
 # Golden files run in this directory.
 DIRECTORY = "/work"
 ERROR = re.compile(r"^(Syntax|Compile|Evaluation|Limit|OutputSize): ", re.MULTILINE)
-WARNING = re.compile(r"^Warning: .*\n", re.MULTILINE)
+WARNING = re.compile(r"^Warning: .*\n(  note: .*\n)*", re.MULTILINE)
 
 
 def lay_out(lines: list[str], directory: Path) -> list[str]:

@@ -58,7 +58,7 @@ impl Lowering<'_> {
             }
             Syntax::Expression(value) => StatementKind::Expression(self.expression(value)?),
         };
-        Ok(Some(Statement { kind, span: statement.span, last_updated: Default::default() }))
+        Ok(Some(Statement { kind, span: statement.span }))
     }
 
     pub fn condition(&mut self, condition: &ast::Condition) -> Result<Condition> {

@@ -1,21 +1,20 @@
 //! An instance while its body runs: how its attributes are read and written.
 //!
-//! As at the top level, reading an attribute runs its last assignment early and settles it. The
-//! config has the last word: its entry is merged in after every assignment.
+//! The config has the last word: its entry is merged in after every assignment.
 
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
-use kcl_ir::{Attribute, Deprecation, Expr, Schema, Statement, Type};
+use kcl_ir::{Attribute, Deprecation, Expr, Statement, Type};
 use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
 
 use crate::class::Class;
 use crate::conform::plainly_fits;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
+use crate::order::{Run, Wanted, kept_ahead};
+use crate::progress::Progress;
 use crate::site::Site;
-use crate::statement::Block;
 
 pub struct Object {
     pub class: &'static Class,
@@ -24,28 +23,15 @@ pub struct Object {
     pub config: Dict,
     pub arguments: Option<Rc<CallArguments>>,
     pub site: Site,
-    states: Vec<State>,
-    /// The schemas and mixins of which some statement has run early.
-    early_origins: RefCell<Vec<&'static Schema>>,
-    skipped: RefCell<Vec<&'static Class>>,
+    pub progress: Progress,
 }
 
-#[derive(Default)]
-struct State {
-    progress: RefCell<Progress>,
-    /// From the last declaration that ran.
-    annotation: Cell<Option<&'static Type>>,
-    /// How many of the setters, counted from the last, are running early right now.
-    running_early: Cell<u32>,
-    /// Changes whenever the attribute is given a value that does not build on its old one.
-    lineage: Cell<u32>,
-}
-
-#[derive(Clone, Default)]
-struct Progress {
-    settled: Option<Value>,
-    /// How often the attribute has been assigned other than by a setter running early.
-    writes: usize,
+/// An attribute that is being written, with the type that it has at this statement.
+#[derive(Clone, Copy)]
+struct Slot<'a> {
+    object: &'a Object,
+    position: usize,
+    annotation: Option<&'static Type>,
 }
 
 impl Object {
@@ -55,73 +41,33 @@ impl Object {
         arguments: Option<Rc<CallArguments>>,
         site: Site,
     ) -> Object {
-        let states = class.members.iter().map(|_| State::default()).collect();
-        Object {
-            class,
-            values: Dict::new(class.blank.clone()),
-            config,
-            arguments,
-            site,
-            states,
-            early_origins: RefCell::default(),
-            skipped: RefCell::default(),
-        }
+        let values = Dict::new(class.blank.clone());
+        Object { class, values, config, arguments, site, progress: Progress::default() }
     }
 
-    /// Runs a parent's or a mixin's body. What it settles is forgotten afterwards.
-    pub fn settling_apart<T>(&self, run: impl FnOnce() -> T) -> T {
-        let before: Vec<_> = self.states.iter().map(|state| state.progress.borrow().clone()).collect();
-        let result = run();
-        self.states.iter().zip(before).for_each(|(state, progress)| *state.progress.borrow_mut() = progress);
+    /// Runs `write` with the attribute's entry holding the value that the running statement replaces.
+    #[inline(always)]
+    fn writing(&self, position: usize, write: impl FnOnce() -> Result<()>) -> Result<()> {
+        let Class { plan, members, .. } = self.class;
+        let ahead = kept_ahead(plan, &self.progress, position, &members[position].setters);
+        let swap = |step| self.progress.swap_ahead(position, step, &mut self.values.entry_at(position).value);
+        ahead.into_iter().for_each(swap);
+        let result = write();
+        ahead.into_iter().for_each(swap);
         result
-    }
-
-    /// A mixin of which any statement has run early loses its own turn.
-    pub fn ran_early_from(&self, part: &Class) -> bool {
-        self.has_early_origin(part.code)
-    }
-
-    pub fn skip(&self, mixin: &'static Class) {
-        self.skipped.borrow_mut().push(mixin);
-    }
-
-    /// Takes out of the finished instance the attributes that only a skipped mixin would have set.
-    pub fn remove_unreached(&self, instance: &Dict) {
-        let skipped = self.skipped.borrow();
-        if skipped.is_empty() {
-            return;
-        }
-        let is_skipped = |code| skipped.iter().any(|mixin| std::ptr::eq(mixin.code, code));
-        for (attribute, member) in self.class.blank.iter().zip(&self.class.members) {
-            if member.setters.iter().all(|(_, origin)| is_skipped(origin.code))
-                && instance.get(&attribute.key).is_some_and(|value| value.is_undefined())
-            {
-                instance.borrow_mut().remove(&attribute.key);
-            }
-        }
-    }
-
-    fn has_early_origin(&self, code: &Schema) -> bool {
-        self.early_origins.borrow().iter().any(|known| std::ptr::eq(*known, code))
-    }
-
-    fn note_early_run(&self, code: &'static Schema) {
-        if !self.has_early_origin(code) {
-            self.early_origins.borrow_mut().push(code);
-        }
     }
 
     /// Lets go of a value that is about to be replaced, so that one that builds on it need not copy it to
     /// be tested. It stays if converting the new one could call a lambda that reads it.
-    fn release(self: &Rc<Self>, position: usize) {
+    fn release(self: &Rc<Self>, position: usize, annotation: Option<&Type>) {
         let is_captured = Rc::strong_count(self) > 1;
-        if !is_captured || !self.states[position].annotation.get().is_some_and(Type::names_a_schema) {
+        if !is_captured || !annotation.is_some_and(Type::names_a_schema) {
             self.values.entry_at(position).value.assign(Value::Undefined);
         }
     }
 
     #[inline]
-    fn current(&self, position: usize) -> Value {
+    pub fn current(&self, position: usize) -> Value {
         self.values.borrow()[position].value.clone()
     }
 
@@ -146,48 +92,18 @@ impl Machine {
         key: &Key,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let is_target = self.is_target(key);
-        let is_early = object.states[position].running_early.get() > 0;
-        if frame.is_object_captured
-            || is_target && (!is_early || object.class.members[position].setters.len() <= 1)
-        {
+        let turn = object.progress.turn.get();
+        if object.class.members[position].setters.last().is_none_or(|&last| last < turn) {
             return Ok(object.current(position));
         }
-        self.settle_attribute(object, position, frame)
-    }
-
-    #[inline]
-    fn settle_attribute(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
-        if let Some(settled) = &object.states[position].progress.borrow().settled {
-            return Ok(settled.clone());
-        }
-        self.run_setters_early(object, position, frame)
-    }
-
-    #[inline(never)]
-    fn run_setters_early(&self, object: &Rc<Object>, position: usize, frame: &Frame<'_>) -> Result<Value> {
-        let state = &object.states[position];
-        let running_early = state.running_early.get();
-        let setters =
-            object.class.members[position].setters.iter().rev().zip(1..).skip(running_early as usize);
-        for (&(setter, origin), count) in setters {
-            object.note_early_run(origin.code);
-            state.running_early.set(count);
-            let block =
-                if frame.under_lambda { Block::SchemaUnderLambda(object) } else { Block::Schema(object) };
-            // A setter looks names up as its reader does, so for a lambda the innermost scope comes first.
-            let early = Frame { in_lambda: frame.in_lambda, ..frame.in_schema(origin.unit, object) };
-            let result = self.locals.scoped(|_| self.run_early(setter, block, &early));
-            state.running_early.set(running_early);
-            result?;
-
-            // A setter whose branch is not taken leaves no value, and then the one before is run.
-            if !object.current(position).is_undefined() {
-                break;
+        let is_so_far = frame.is_object_captured || self.is_target(key);
+        match frame.body.filter(|body| Rc::ptr_eq(body.object, object)) {
+            Some(body) => {
+                let wanted = if is_so_far { Wanted::SoFar } else { Wanted::Final };
+                self.read_unfinished(Run::Instance(body), position, wanted)
             }
+            None => Ok(object.current(position)),
         }
-        state.progress.borrow_mut().settled = Some(object.current(position));
-        Ok(object.current(position))
     }
 
     /// Runs `name: T = default`.
@@ -208,23 +124,27 @@ impl Machine {
             self.refuse_deprecated(&attribute.key, deprecation, frame)
                 .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
-        object.states[position].annotation.set(Some(&attribute.annotation));
-        if let Some(default) = &attribute.default
-            && configured.as_ref().is_none_or(|entry| entry.edit != Edit::REPLACE)
-        {
-            let site = frame.place(statement.span);
-            let mut value = self.evaluate(default, frame)?;
-            if attribute.merges {
-                value = self.union(object.current(position), &value, site, frame)?;
+        let slot = Slot { object, position, annotation: Some(&attribute.annotation) };
+        let is_replaced = configured.as_ref().is_some_and(|entry| entry.edit == Edit::REPLACE);
+        let default = match &attribute.default {
+            Some(default) if !is_replaced => Some(self.evaluate(default, frame)?),
+            _ => None,
+        };
+        object.writing(position, || {
+            if let Some(mut value) = default {
+                let site = frame.place(statement.span);
+                if attribute.merges {
+                    value = self.union(object.current(position), &value, site, frame)?;
+                }
+                // A default that the config is about to complete need not fit its type yet.
+                let value = match configured {
+                    Some(_) => self.copy_default(value, &attribute.annotation, Depth::TOP)?,
+                    None => self.conform_attribute(slot, value, site, frame)?,
+                };
+                object.replace(position, value);
             }
-            // A default that the config is about to complete need not fit its type yet.
-            let value = match configured {
-                Some(_) => self.copy_default(value, &attribute.annotation, Depth::TOP)?,
-                None => self.conform_attribute(object, position, value, site, frame)?,
-            };
-            object.replace(position, value);
-        }
-        self.finish_write(object, position, configured, statement, frame)
+            self.finish_write(slot, configured, statement, frame)
+        })
     }
 
     /// Runs an assignment. The value is None if the statement changed the attribute in place.
@@ -237,79 +157,59 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         let Some(position) = object.class.position(key) else { return Ok(()) };
-        if let Some(value) = value {
-            self.watch_for_repeat(key, &object.states[position].lineage, statement, frame);
-            object.release(position);
-            let value =
-                self.conform_attribute(object, position, value, frame.place(statement.span), frame)?;
-            object.replace(position, value);
-        }
-        self.finish_write(object, position, object.configured(key), statement, frame)
+        let annotation = object.class.annotation_at(position, object.progress.running.get());
+        let slot = Slot { object, position, annotation };
+        object.writing(position, || {
+            if let Some(value) = value {
+                object.release(position, annotation);
+                let value = self.conform_attribute(slot, value, frame.place(statement.span), frame)?;
+                object.replace(position, value);
+            }
+            self.finish_write(slot, object.configured(key), statement, frame)
+        })
     }
 
+    #[inline(always)]
     fn finish_write(
         &self,
-        object: &Object,
-        position: usize,
+        slot: Slot<'_>,
         configured: Option<Entry>,
         statement: &Statement,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        let state = &object.states[position];
-        let fits = |value| state.annotation.get().is_none_or(|annotation| plainly_fits(value, annotation));
-        match configured {
-            Some(entry) if entry.edit == Edit::REPLACE && fits(&entry.value) => {
-                let mut slot = object.values.entry_at(position);
-                slot.value.assign(entry.value);
-                slot.edit = Edit::REPLACE.after(slot.edit);
-            }
-            Some(entry) => {
-                let site = object.site.of(&entry.key);
-                self.apply_config(object, position, entry, site, frame).map_err(|error| {
-                    led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
-                })?;
-            }
-            None => {}
+        let Some(entry) = configured else { return Ok(()) };
+        let fits = |annotation| plainly_fits(&entry.value, annotation);
+        if entry.edit == Edit::REPLACE && slot.annotation.is_none_or(fits) {
+            let mut own = slot.object.values.entry_at(slot.position);
+            own.value.assign(entry.value);
+            own.edit = Edit::REPLACE.after(own.edit);
+            return Ok(());
         }
-        let setters = &object.class.members[position].setters;
-        if state.running_early.get() == 0 {
-            let mut progress = state.progress.borrow_mut();
-            progress.writes += 1;
-            if progress.writes >= setters.len()
-                || setters.last().is_some_and(|(setter, _)| self.is_ending(setter))
-            {
-                progress.settled.get_or_insert_with(|| object.current(position));
-            }
-        }
-        Ok(())
+        let site = slot.object.site.of(&entry.key);
+        self.apply_config(slot, entry, site, frame).map_err(|error| {
+            led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
+        })
     }
 
     #[inline(never)]
-    fn apply_config(
-        &self,
-        object: &Object,
-        position: usize,
-        entry: Entry,
-        site: Place,
-        frame: &Frame<'_>,
-    ) -> Result<()> {
+    fn apply_config(&self, slot: Slot<'_>, entry: Entry, site: Place, frame: &Frame<'_>) -> Result<()> {
+        let Slot { object, position, .. } = slot;
         self.merge_entry_at(&object.values, position, entry, Merge::config(site), Depth::TOP, frame)?;
         let merged = std::mem::take(object.values.borrow_mut().value_mut(position));
-        let value = self.conform_attribute(object, position, merged, site, frame)?;
+        let value = self.conform_attribute(slot, merged, site, frame)?;
         *object.values.borrow_mut().value_mut(position) = value;
         Ok(())
     }
 
     fn conform_attribute(
         &self,
-        object: &Object,
-        position: usize,
+        slot: Slot<'_>,
         value: Value,
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let Some(annotation) = object.states[position].annotation.get() else { return Ok(value) };
-        let (schema, key) = (&object.class.code.name, &object.class.blank[position].key);
+        let Some(annotation) = slot.annotation else { return Ok(value) };
+        let (schema, key) = (&slot.object.class.code.name, &slot.object.class.blank[slot.position].key);
         self.conform(value, annotation, site, &format_args!("the attribute '{key}' of {schema}"), frame)
     }
 

@@ -166,7 +166,7 @@ impl Machine {
                 frame.place(span).into(),
                 frame,
             ),
-            Some(Callee::Instances(class)) => Ok(self.instances(class, &arguments)),
+            Some(Callee::Instances(class)) => Ok(self.built.list(class, &arguments)),
             None => Err(Diagnostic::evaluation("this function cannot be called")),
         }
     }
@@ -197,6 +197,7 @@ impl Machine {
                 let frame = Frame {
                     unit: closure.unit,
                     object,
+                    body: caller.body,
                     is_object_captured: closure.object.is_some() || caller.is_object_captured,
                     captured: &closure.captured,
                     base,

@@ -2,14 +2,15 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Place, Result};
-use kcl_ir::{IndexSignature, Link, Schema, StatementKind};
+use kcl_ir::{IndexSignature, Link, Schema, StatementKind, Type};
 use kcl_value::{CallArguments, Edit, Entries, Entry, Instance, Key, SchemaType, Value};
 
 use crate::machine::Machine;
-use crate::setter::{Setter, for_each_setter};
+use crate::plan::{Plan, assigned_by};
 use crate::unit::Unit;
 
 pub struct Class {
@@ -21,6 +22,9 @@ pub struct Class {
     pub blank: Entries,
     /// In the order of `blank`.
     pub members: Vec<Member>,
+    /// The parent's steps, then its own, then those of its mixins.
+    pub plan: Plan,
+    pub own_steps: Range<u32>,
     /// The nearest one up the chain of parents, with the unit that declares it.
     pub index_signature: Option<(&'static IndexSignature, &'static Unit)>,
     handle: OnceCell<Rc<dyn SchemaType>>,
@@ -28,16 +32,12 @@ pub struct Class {
     latest: RefCell<Option<Rc<Instance>>>,
 }
 
-/// The schema or mixin whose body holds a statement.
-#[derive(Clone, Copy)]
-pub struct Origin {
-    pub unit: &'static Unit,
-    pub code: &'static Schema,
-}
-
 #[derive(Clone, Default)]
 pub struct Member {
-    pub setters: Vec<(Setter, Origin)>,
+    /// The steps that assign it, in order.
+    pub setters: Vec<u32>,
+    /// The last of them that is a declaration.
+    declaration: Option<u32>,
     /// Whether some statement gives it a type, rather than just a value.
     pub is_declared: bool,
     pub is_required: bool,
@@ -105,6 +105,36 @@ impl Class {
         std::ptr::eq(self, ancestor) || self.parent.is_some_and(|parent| parent.is_or_extends(ancestor))
     }
 
+    /// The type from the attribute's last declaration up to this step.
+    pub fn annotation_at(&self, position: usize, step: u32) -> Option<&'static Type> {
+        let annotation = |step: &u32| match &self.plan.statement(*step).kind {
+            StatementKind::Attribute(attribute) => Some(&attribute.annotation),
+            _ => None,
+        };
+        let Member { setters, declaration, .. } = &self.members[position];
+        let end = step.min((*declaration)?);
+        setters[..setters.partition_point(|&setter| setter <= end)].iter().rev().find_map(annotation)
+    }
+
+    /// The parent or mixin that holds a step which is not the class's own, and where its steps start.
+    pub fn part_at(&self, step: u32) -> Option<(&'static Class, u32)> {
+        if step < self.own_steps.end {
+            return self.parent.filter(|_| step < self.own_steps.start).map(|parent| (parent, 0));
+        }
+        let mut end = self.own_steps.end;
+        self.mixins.iter().find_map(|&mixin| {
+            end += mixin.plan.end();
+            (step < end).then(|| (mixin, end - mixin.plan.end()))
+        })
+    }
+
+    /// The steps of the one schema or mixin whose text holds this step.
+    pub fn body_around(&self, step: u32) -> Range<u32> {
+        let Some((part, start)) = self.part_at(step) else { return self.own_steps.clone() };
+        let inner = part.body_around(step - start);
+        start + inner.start..start + inner.end
+    }
+
     fn member(&mut self, key: &Key) -> &mut Member {
         let position = self.position(key).unwrap_or_else(|| {
             self.blank.push(Entry { key: key.clone(), value: Value::Undefined, edit: Edit::UNWRITTEN });
@@ -115,9 +145,12 @@ impl Class {
     }
 
     fn inherit(&mut self, other: &Class) {
+        let start = self.plan.end();
+        self.plan.append(&other.plan);
         for (entry, inherited) in other.blank.iter().zip(&other.members) {
             let member = self.member(&entry.key);
-            member.setters.extend(&inherited.setters);
+            member.setters.extend(inherited.setters.iter().map(|step| start + step));
+            member.declaration = inherited.declaration.map(|step| start + step).or(member.declaration);
             if inherited.is_declared {
                 (member.is_declared, member.is_required) = (true, inherited.is_required);
             }
@@ -125,18 +158,22 @@ impl Class {
     }
 
     fn add_own_members(&mut self) {
-        let origin = Origin { unit: self.unit, code: self.code };
-        for_each_setter(&self.code.body, |assigned, setter| {
-            let member = self.member(assigned.key);
-            member.setters.push((setter, origin));
-            match &setter.assignment.kind {
-                StatementKind::Attribute(attribute) => {
-                    (member.is_declared, member.is_required) = (true, !attribute.optional)
+        self.own_steps = self.plan.add(self.unit.index, &self.code.body);
+        for step in self.own_steps.clone() {
+            let statement = self.plan.statement(step);
+            for assigned in assigned_by(statement) {
+                let member = self.member(assigned.key());
+                member.setters.push(step);
+                match &statement.kind {
+                    StatementKind::Attribute(attribute) => {
+                        (member.is_declared, member.is_required) = (true, !attribute.optional);
+                        member.declaration = Some(step);
+                    }
+                    StatementKind::Unify { .. } => member.is_declared = true,
+                    _ => {}
                 }
-                StatementKind::Unify { .. } => member.is_declared = true,
-                _ => {}
             }
-        });
+        }
     }
 }
 
@@ -183,6 +220,8 @@ impl Machine {
             mixins: mixins.clone(),
             blank: Entries::with_capacity(code.body.len()),
             members: Vec::with_capacity(code.body.len()),
+            plan: Plan::default(),
+            own_steps: 0..0,
             index_signature: own_signature.or(parent.and_then(|parent| parent.index_signature)),
             handle: OnceCell::new(),
             latest: RefCell::default(),

@@ -12,15 +12,17 @@ use crate::class::Class;
 use crate::locals::Rank;
 use crate::machine::{Frame, Machine, led_to};
 use crate::merge::Merge;
+use crate::order::Run;
 use crate::required;
 use crate::site::Site;
-use crate::statement::{Block, failed};
+use crate::statement::failed;
 
-/// An instance, for `S.instances()`.
-pub struct Built {
-    class: &'static Class,
-    value: Dict,
-    in_entry_files: bool,
+/// An instance that is being built, with what a statement needs to run there ahead of its turn.
+pub struct Body<'a> {
+    pub object: &'a Rc<Object>,
+    pub caller: &'a Frame<'a>,
+    /// How many locals there were when it began.
+    pub height: u32,
 }
 
 type Given = Option<Rc<CallArguments>>;
@@ -77,10 +79,7 @@ impl Machine {
             self.nested(|| self.build(class, config, arguments, site, frame)).map_err(|error| {
                 led_to(error, site.place, || format!("in this instance of {}", class.code.name))
             })?;
-        if let Some(built) = &self.built {
-            let in_entry_files = frame.unit.index as usize + 1 == self.units.len();
-            built.borrow_mut().push(Built { class, value: instance.clone(), in_entry_files });
-        }
+        self.built.add(class, &instance, frame.unit.index as usize + 1 == self.units.len());
         self.require_complete(Value::Dict(instance), frame)
     }
 
@@ -129,23 +128,6 @@ impl Machine {
         Ok(())
     }
 
-    /// `S.instances(full_pkg)`
-    pub fn instances(&self, class: &Class, arguments: &CallArguments) -> Value {
-        let keyword =
-            arguments.keywords.iter().find(|(name, _)| &**name == "full_pkg").map(|(_, value)| value);
-        let all_packages = keyword.or(arguments.positional.first()).is_some_and(Value::is_truthy);
-        let Some(built) = &self.built else { return Vec::new().into() };
-        let is_wanted =
-            |built: &&Built| built.class.is_or_extends(class) && (all_packages || built.in_entry_files);
-        built
-            .borrow()
-            .iter()
-            .filter(is_wanted)
-            .map(|built| Value::Dict(built.value.clone()))
-            .collect::<Vec<_>>()
-            .into()
-    }
-
     /// An instance inside another may yet be completed by a merge, so only the outermost is tested.
     fn require_complete(&self, value: Value, frame: &Frame<'_>) -> Result<Value> {
         if frame.object.is_none() && self.open_configs.get() == 0 {
@@ -163,15 +145,16 @@ impl Machine {
         caller: &Frame<'_>,
     ) -> Result<Dict> {
         let object = Rc::new(Object::new(class, config, arguments.clone(), site));
-        self.run_body(class, &object, caller)?;
+        let body = &Body { object: &object, caller, height: self.locals.height() };
+        self.run_body(class, body)?;
         let (instance, extra) = class.describe(&object.config.borrow(), arguments, site.place);
-        self.add_extra_keys(&object, &extra, caller)?;
+        self.add_extra_keys(body, &extra)?;
         match class.index_signature.and_then(|(signature, unit)| Some(&unit.slots[signature.key? as usize])) {
-            None => self.run_checks(class, &object, caller)?,
+            None => self.run_checks(class, body)?,
             Some(slot) => extra.iter().try_for_each(|key| {
                 self.locals.scoped(|_| {
                     self.locals.set(slot, Value::Str(key.text().clone()), Rank::Plain);
-                    self.run_checks(class, &object, caller)
+                    self.run_checks(class, body)
                 })
             })?,
         }
@@ -181,45 +164,49 @@ impl Machine {
         } else {
             Dict::new(object.values.borrow().clone())
         };
-        object.remove_unreached(&values);
         values.borrow_mut().instance = Some(instance);
         Ok(values)
     }
 
     /// Runs the parent's body, then the part's own, then those of its mixins.
-    fn run_body(&self, part: &'static Class, object: &Rc<Object>, caller: &Frame<'_>) -> Result<()> {
-        let run_other = |other| object.settling_apart(|| self.run_body(other, object, caller));
+    fn run_body(&self, part: &'static Class, body: &Body<'_>) -> Result<()> {
+        let run_other = |other| self.run_body(other, body);
         part.parent.into_iter().try_for_each(run_other)?;
-        self.with_parameters(part, object, caller, |frame| {
-            self.execute_all(&part.code.body, Block::Schema(object), frame)?;
+        self.with_parameters(part, body, |frame| {
+            let start = body.object.progress.turn.get();
+            self.run_in_turn(Run::Instance(body), start..start + part.own_steps.len() as u32, frame)?;
             if let Some(deprecation) = &part.code.deprecation {
                 self.refuse_deprecated(&part.code.name, deprecation, frame)?;
             }
-            for &mixin in &part.mixins {
-                if object.ran_early_from(mixin) {
-                    object.skip(mixin);
-                    self.warn(Place { unit: mixin.unit.index, span: mixin.code.span }, || {
-                        format!(
-                            "{} runs only in part, because {} reads an attribute that it assigns",
-                            mixin.code.name, part.code.name
-                        )
-                    });
-                } else {
-                    run_other(mixin)?;
-                }
-            }
-            Ok(())
+            part.mixins.iter().copied().try_for_each(run_other)
         })
     }
 
+    /// Runs `run` with the parameters in scope that this step of `class` sees in its turn.
+    pub fn in_part<T>(
+        &self,
+        class: &'static Class,
+        step: u32,
+        body: &Body<'_>,
+        run: &dyn Fn(&Frame<'_>) -> Result<T>,
+    ) -> Result<T> {
+        match class.part_at(step) {
+            None => self.with_parameters(class, body, run),
+            Some((parent, _)) if step < class.own_steps.start => self.in_part(parent, step, body, run),
+            Some((mixin, start)) => {
+                self.with_parameters(class, body, |_| self.in_part(mixin, step - start, body, run))
+            }
+        }
+    }
+
     /// Runs the parent's checks, then the part's own, then those of its mixins.
-    fn run_checks(&self, part: &'static Class, object: &Rc<Object>, caller: &Frame<'_>) -> Result<()> {
-        let run_other = |other| self.run_checks(other, object, caller);
+    fn run_checks(&self, part: &'static Class, body: &Body<'_>) -> Result<()> {
+        let run_other = |other| self.run_checks(other, body);
         part.parent.into_iter().try_for_each(run_other)?;
-        self.with_parameters(part, object, caller, |frame| {
+        self.with_parameters(part, body, |frame| {
             for check in &part.code.checks {
                 if let Some(message) = self.violation(check, frame)? {
-                    let what = format!("a check of {} failed", object.class.code.name);
+                    let what = format!("a check of {} failed", body.object.class.code.name);
                     return Err(failed(&what, message).at(frame.place(check.test.span)));
                 }
             }
@@ -229,14 +216,13 @@ impl Machine {
 
     /// Each part binds the instance's arguments to its own parameters.
     #[inline]
-    fn with_parameters(
+    fn with_parameters<T>(
         &self,
         part: &'static Class,
-        object: &Rc<Object>,
-        caller: &Frame<'_>,
-        run: impl FnOnce(&Frame<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let frame = caller.in_schema(part.unit, object);
+        body: &Body<'_>,
+        run: impl FnOnce(&Frame<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (object, frame) = (body.object, Frame::in_schema(part.unit, body));
         self.locals.scoped(|_| {
             if !part.code.parameters.is_empty() {
                 let arguments = object.arguments.as_deref().cloned().unwrap_or_default();
@@ -246,8 +232,8 @@ impl Machine {
         })
     }
 
-    fn add_extra_keys(&self, object: &Rc<Object>, extra: &[Key], caller: &Frame<'_>) -> Result<()> {
-        let class = object.class;
+    fn add_extra_keys(&self, body: &Body<'_>, extra: &[Key]) -> Result<()> {
+        let (object, class) = (body.object, body.object.class);
         let Some((last, others)) = extra.split_last() else { return Ok(()) };
         let Some((signature, unit)) = class.index_signature else {
             return if class.code.is_rule {
@@ -256,7 +242,7 @@ impl Machine {
                 Err(unknown_attribute(class, &extra[0]).at(object.site.of(&extra[0])))
             };
         };
-        let frame = caller.in_schema(unit, object);
+        let frame = Frame::in_schema(unit, body);
         // When checks see each key, the last one moves to the front.
         let order = if signature.key.is_some() {
             [std::slice::from_ref(last), others].concat()

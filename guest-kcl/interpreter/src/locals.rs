@@ -65,7 +65,7 @@ pub fn find_captured<'a>(captured: &'a [Captured], slot: &LocalSlot) -> Option<&
 pub struct Locals {
     stack: RefCell<Vec<Local>>,
     /// The stack's height when the innermost scope was opened.
-    scope: Cell<Option<u32>>,
+    scope: Cell<u32>,
     era: Cell<u64>,
     last_era: Cell<u64>,
 }
@@ -104,7 +104,7 @@ impl Locals {
     #[inline]
     pub fn scoped<T>(&self, body: impl FnOnce(u32) -> T) -> T {
         let base = self.stack.borrow().len() as u32;
-        let outer = self.scope.replace(Some(base));
+        let outer = self.scope.replace(base);
         let result = body(base);
         self.scope.set(outer);
         if self.stack.borrow().len() as u32 > base {
@@ -127,15 +127,24 @@ impl Locals {
         }
     }
 
-    /// Whether a config, a loop, a lambda or a schema's body is open.
-    pub fn is_in_scope(&self) -> bool {
-        self.scope.get().is_some()
+    pub fn height(&self) -> u32 {
+        self.stack.borrow().len() as u32
+    }
+
+    /// Runs `body` as if the stack had only its first `height` locals.
+    pub fn hiding_from<T>(&self, height: u32, body: impl FnOnce() -> T) -> T {
+        let hidden = self.stack.borrow_mut().split_off(height as usize);
+        hidden.iter().rev().for_each(|local| local.slot.nearest.set(local.hidden));
+        let result = self.with_own_ranks(|| self.scoped(|_| body()));
+        hidden.iter().zip(height + 1..).for_each(|(local, height)| local.slot.nearest.set(height));
+        self.stack.borrow_mut().extend(hidden);
+        result
     }
 
     /// Whether the name has a local in the innermost scope.
     #[inline]
     pub fn is_innermost(&self, slot: &LocalSlot) -> bool {
-        slot.nearest() > self.scope.get().unwrap_or(0)
+        slot.nearest() > self.scope.get()
     }
 
     /// What a new lambda takes along, nearest last: the locals of its maker's callers, what its maker

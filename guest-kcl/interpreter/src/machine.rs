@@ -3,14 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use kcl_diagnostic::{Diagnostic, Kind, Place, Result, Span};
-use kcl_ir::{Link, Statement};
+use kcl_diagnostic::{Diagnostic, Place, Result, Span};
+use kcl_ir::Link;
 use kcl_library::Session;
 use kcl_value::{Entries, Input, Key, Value};
 
 use crate::attributes::Object;
+use crate::built::Built;
 use crate::class::Class;
-use crate::instantiate::Built;
+use crate::instantiate::Body;
 use crate::locals::{Captured, Locals};
 use crate::unit::Unit;
 
@@ -33,14 +34,10 @@ pub struct Machine {
 
     /// How many `S {...}` are being evaluated. Only the outermost has to be complete.
     pub open_configs: Cell<u32>,
-    /// Every instance so far, if the program can ask for them.
-    pub built: Option<RefCell<Vec<Built>>>,
+    pub built: Built,
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
-    /// The statement that began last, even if it has ended and an outer one is still running.
-    pub last_begun: Cell<Option<&'static Statement>>,
-    serial: Cell<u32>,
     calls: Cell<u32>,
     stack_top: usize,
 }
@@ -51,7 +48,9 @@ pub struct Frame<'a> {
     pub unit: &'static Unit,
     /// The instance whose body is running, or called what is running.
     pub object: Option<&'a Rc<Object>>,
-    /// Whether a lambda took that instance along. It then sees the values so far, and runs nothing early.
+    /// The innermost instance that is being built. It is not `object` in a lambda that took another along.
+    pub body: Option<&'a Body<'a>>,
+    /// Whether a lambda took `object` along. It then sees the values so far.
     pub is_object_captured: bool,
     /// The locals that the innermost lambda took along when it was made.
     pub captured: &'a [Captured],
@@ -68,6 +67,7 @@ impl<'a> Frame<'a> {
         Frame {
             unit,
             object: None,
+            body: None,
             is_object_captured: false,
             captured: &[],
             base: 0,
@@ -77,8 +77,9 @@ impl<'a> Frame<'a> {
     }
 
     /// The frame for a part of an instance's body that `unit` defines.
-    pub fn in_schema(&self, unit: &'static Unit, object: &'a Rc<Object>) -> Frame<'a> {
-        Frame { unit, object: Some(object), is_object_captured: false, in_lambda: false, ..*self }
+    pub fn in_schema(unit: &'static Unit, body: &'a Body<'a>) -> Frame<'a> {
+        let (object, caller) = (Some(body.object), *body.caller);
+        Frame { unit, object, body: Some(body), is_object_captured: false, in_lambda: false, ..caller }
     }
 
     pub fn place(&self, span: Span) -> Place {
@@ -100,7 +101,7 @@ impl Machine {
         };
         let units: Vec<_> = (0..).zip(units).map(load).collect::<Result<_>>()?;
         Ok(Machine {
-            built: units.iter().any(|unit| unit.code.lists_instances).then(RefCell::default),
+            built: Built::new(units.iter().any(|unit| unit.code.lists_instances)),
             session,
             units,
             classes: RefCell::default(),
@@ -110,8 +111,6 @@ impl Machine {
             open_configs: Cell::new(0),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
-            last_begun: Cell::new(None),
-            serial: Cell::new(0),
             calls: Cell::new(0),
             stack_top: stack_position(),
         })
@@ -162,17 +161,11 @@ impl Machine {
         self.calls.get() > 0
     }
 
-    /// A number that this evaluation has not used yet, and never 0.
-    pub fn next_serial(&self) -> u32 {
-        self.serial.update(|serial| serial.checked_add(1).unwrap_or(1));
-        self.serial.get()
-    }
-
     /// Warns once for each place.
-    pub fn warn(&self, place: Place, message: impl FnOnce() -> String) {
+    pub fn warn(&self, place: Place, warning: impl FnOnce() -> Diagnostic) {
         let mut warnings = self.warnings.borrow_mut();
         if warnings.len() < MAX_WARNINGS && warnings.iter().all(|warning| warning.place != Some(place)) {
-            warnings.push(Diagnostic::new(Kind::Warning, message()).at(place));
+            warnings.push(warning().at(place));
         }
     }
 }

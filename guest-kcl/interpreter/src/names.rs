@@ -10,6 +10,7 @@ use crate::attributes::Object;
 use crate::call::Callee;
 use crate::locals::{LocalSlot, Rank, find_captured};
 use crate::machine::{Frame, Machine};
+use crate::order::Wanted;
 
 impl Machine {
     /// In order: a local that has a rank or is in a lambda's innermost scope, an attribute of the
@@ -50,20 +51,20 @@ impl Machine {
         } else {
             return self.read_outer(name, slot, frame);
         };
-        Ok(if value.is_undefined() { self.read_behind(name, slot, frame) } else { value })
+        if value.is_undefined() { self.read_behind(name, slot, frame) } else { Ok(value) }
     }
 
     /// What shows through an attribute without a value, or through such a local in a schema.
     #[cold]
     #[inline(never)]
-    fn read_behind(&self, name: &Name, slot: &LocalSlot, frame: &Frame<'_>) -> Value {
+    fn read_behind(&self, name: &Name, slot: &LocalSlot, frame: &Frame<'_>) -> Result<Value> {
         if frame.under_lambda {
             let captured = || find_captured(frame.captured, slot).cloned();
-            self.innermost_value(slot).or_else(captured).unwrap_or_default()
+            Ok(self.innermost_value(slot).or_else(captured).unwrap_or_default())
         } else if name.outer == Outer::Global && !self.is_target(&name.key) {
-            frame.unit.globals[name.symbol as usize].current()
+            self.global_value(name, Wanted::SoFar, frame.unit)
         } else {
-            Value::Undefined
+            Ok(Value::Undefined)
         }
     }
 

@@ -64,11 +64,8 @@ fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Re
             let location = if matches!(path, Path::Root) { String::new() } else { format!(", at {path}") };
             let error =
                 Diagnostic::evaluation(format!("{message}{location}")).at(instance.place).caught_as(message);
-            return Err(member.setters.iter().take(1).fold(error, |error, (setter, origin)| {
-                error.with_note_at(
-                    Place { unit: origin.unit.index, span: setter.assignment.span },
-                    "it is declared here",
-                )
+            return Err(member.setters.iter().take(1).fold(error, |error, &setter| {
+                error.with_note_at(class.plan.place(setter), "it is declared here")
             }));
         }
     }

@@ -1,6 +1,5 @@
 //! Statements.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Result};
@@ -17,9 +16,6 @@ use crate::machine::{Frame, Machine};
 pub enum Block<'a> {
     TopLevel,
     Schema(&'a Rc<Object>),
-    /// A schema's statement that runs early while some lambda is being called. Only its declarations
-    /// reach the instance: its assignments make locals, which are dropped.
-    SchemaUnderLambda(&'a Rc<Object>),
     Lambda,
 }
 
@@ -53,15 +49,11 @@ impl Machine {
         block: Block<'_>,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
-            return Ok(Value::Undefined);
-        }
-        self.last_begun.set(Some(statement));
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
             StatementKind::Attribute(attribute) => match block {
-                Block::Schema(object) | Block::SchemaUnderLambda(object) => self
+                Block::Schema(object) => self
                     .assigning(&attribute.key, || self.declare(object, attribute, statement, frame))
                     .map(nothing),
                 _ => Ok(Value::Undefined),
@@ -225,30 +217,13 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         match block {
-            Block::TopLevel => self.write_global(name, value, statement, frame),
-            Block::Lambda | Block::SchemaUnderLambda(_) => {
-                self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain)
-            }
+            Block::TopLevel => self.write_global(name, value, frame.unit),
+            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain),
             Block::Schema(object) => {
                 self.write_attribute(object, &name.key, Some(value), statement, frame)?
             }
         }
         Ok(())
-    }
-
-    /// Warns if the statement builds on its target's old value, and has done so to that value
-    /// before. `lineage` tells the name's unrelated values apart.
-    pub fn watch_for_repeat(&self, key: &Key, lineage: &Cell<u32>, statement: &Statement, frame: &Frame<'_>) {
-        if !statement.updates_itself() {
-            lineage.set(self.next_serial());
-        } else if statement.last_updated.replace(lineage.get()) == lineage.get() && lineage.get() != 0 {
-            self.warn(frame.place(statement.span), || {
-                format!(
-                    "this statement takes effect twice, because '{key}' is read before its last assignment; \
-                     read it only afterwards, or give the earlier value a name of its own"
-                )
-            });
-        }
     }
 
     fn assert(&self, condition: &'static Condition, frame: &Frame<'_>) -> Result<()> {

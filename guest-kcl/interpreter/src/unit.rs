@@ -1,6 +1,6 @@
 //! A loaded unit.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -10,7 +10,8 @@ use kcl_value::{Entries, Input, Inputs, Key};
 
 use crate::globals::Global;
 use crate::locals::LocalSlot;
-use crate::setter::for_each_setter;
+use crate::plan::{Assigned, Plan, assigned_by};
+use crate::progress::Progress;
 
 pub struct Unit {
     pub index: u32,
@@ -21,8 +22,8 @@ pub struct Unit {
     pub globals: Vec<Global>,
     /// By symbol.
     pub slots: Vec<LocalSlot>,
-    /// The position of the top-level statement whose turn it is, or was last.
-    pub turn: Cell<u32>,
+    pub plan: Plan,
+    pub progress: Progress,
     /// For the schemas loaded so far: their places in `Machine::classes`, by their index here.
     pub classes: RefCell<BTreeMap<u32, u32>>,
 }
@@ -32,14 +33,17 @@ impl Unit {
         let artifact = Artifact::open(inputs, input)?;
         let code: &'static kcl_ir::Unit = Box::leak(Box::new(artifact.unit()?));
         let mut globals: Vec<Global> = code.globals.iter().map(|_| Global::default()).collect();
-        for_each_setter(&code.statements, |assigned, setter| {
-            if let Some(global) = assigned.symbol.and_then(|symbol| globals.get_mut(symbol as usize)) {
-                global.setters.push(setter);
+        let mut plan = Plan::default();
+        for step in plan.add(index, &code.statements) {
+            for assigned in assigned_by(plan.statement(step)) {
+                if let Assigned::Name(name) = assigned {
+                    globals[name.symbol as usize].setters.push(step);
+                }
             }
-        });
+        }
         let slots = (0..code.symbol_count).map(|_| LocalSlot::default()).collect();
-        let (turn, classes) = Default::default();
-        Ok(Box::leak(Box::new(Unit { index, name, artifact, code, globals, slots, turn, classes })))
+        let (progress, classes) = Default::default();
+        Ok(Box::leak(Box::new(Unit { index, name, artifact, code, globals, slots, plan, progress, classes })))
     }
 
     pub fn variables(&self) -> Entries {

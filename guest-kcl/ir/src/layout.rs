@@ -79,7 +79,7 @@ structs! {
     Schema { name, span, is_rule, deprecation, parameters, parent, mixins, index_signature, body, checks }
     SchemaName { name, link }
     Selector { name, optional, span }
-    Statement { span, kind, last_updated }
+    Statement { span, kind }
     Target { name, steps }
     Unit { globals, symbol_count, lists_instances, statements }
 }

@@ -10,17 +10,18 @@ use crate::{BinaryOperator, Expr, Name, Type};
 pub struct Statement {
     pub kind: StatementKind,
     pub span: Span,
-    /// The interpreter's note of the value that this statement last updated.
-    pub last_updated: Cell<u32>,
 }
 
 impl Statement {
-    /// Whether it gives a name a value that builds on its old one, going by the text alone.
-    pub fn updates_itself(&self) -> bool {
-        matches!(
-            self.kind,
-            StatementKind::Update { .. } | StatementKind::Assign { mentions_target: true, .. }
-        )
+    /// Whether it assigns values that do not build on the old ones, going by the text alone.
+    pub fn overwrites(&self) -> bool {
+        match &self.kind {
+            StatementKind::Assign { targets, mentions_target, .. } => {
+                !mentions_target && targets.iter().all(|target| target.steps.is_empty())
+            }
+            StatementKind::Attribute(attribute) => attribute.default.is_some() && !attribute.merges,
+            _ => false,
+        }
     }
 }
 

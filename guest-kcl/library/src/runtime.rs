@@ -10,6 +10,9 @@ use kcl_value::{Function, Input, Inputs, Value};
 use crate::globals::OptionCache;
 use crate::modules::{Overlay, PatternCache};
 
+/// More than the host keeps of a log, so that it is the host that says a log was cut.
+const MAX_HELD_LOG_BYTES: usize = 16 << 20;
+
 /// The interpreter, as a builtin sees it.
 pub trait Runtime {
     fn session(&self) -> &Session;
@@ -69,6 +72,8 @@ pub struct Session {
     pub variables: Vec<(String, String)>,
     pub strict_range_check: bool,
     pub(crate) stream: RefCell<Option<Stream>>,
+    /// What was printed during `holding_log`.
+    held_log: RefCell<Option<String>>,
     pub(crate) options: OptionCache,
     pub(crate) patterns: PatternCache,
     pub(crate) overlay: Overlay,
@@ -87,9 +92,32 @@ impl Session {
             variables,
             strict_range_check,
             stream: RefCell::default(),
+            held_log: RefCell::default(),
             options: OptionCache::default(),
             patterns: PatternCache::default(),
             overlay: Overlay::default(),
+        }
+    }
+
+    pub(crate) fn log(&self, text: &str) {
+        match &mut *self.held_log.borrow_mut() {
+            Some(held) if held.len() < MAX_HELD_LOG_BYTES => held.push_str(text),
+            Some(_) => {}
+            None => _ = self.host.log(text),
+        }
+    }
+
+    /// Returns what `run` prints instead of logging it.
+    pub fn holding_log<T>(&self, run: impl FnOnce() -> T) -> (T, String) {
+        let outer = self.held_log.replace(Some(String::new()));
+        let result = run();
+        (result, self.held_log.replace(outer).unwrap_or_default())
+    }
+
+    /// Logs what `holding_log` returned, even within another call of it.
+    pub fn release_log(&self, text: &str) {
+        if !text.is_empty() {
+            self.host.log(text);
         }
     }
 

@@ -91,6 +91,6 @@ fn print(call: Call<'_>) -> Result<Value> {
         Some(end) => end.write_text(&mut line)?,
         None => line.push('\n'),
     }
-    call.session().host.log(&line);
+    call.session().log(&line);
     Ok(Value::None)
 }
