@@ -9,7 +9,7 @@ use kcl_value::Inputs;
 use crate::Source;
 
 pub fn lambdas(inputs: &Rc<dyn Inputs>, source: &Source) -> Result<Vec<String>> {
-    let modules = kcl_syntax::parse_package(&source.read(inputs))?;
+    let modules = kcl_syntax::parse_package(&source.read(inputs), source.compatibility)?;
     let targets = modules.iter().flat_map(|module| &module.statements).flat_map(lambda_targets);
     Ok(targets.filter(|target| target.steps.is_empty()).map(|target| target.name.text.to_string()).collect())
 }

@@ -12,6 +12,7 @@ mod types;
 
 use std::rc::Rc;
 
+use kcl_compatibility::Compatibility;
 use kcl_diagnostic::Result;
 use kcl_value::{Input, Inputs};
 
@@ -26,6 +27,7 @@ const ENTRY_UNIT: &str = "__main__";
 pub struct Source {
     pub files: Vec<Input>,
     pub overrides: Vec<String>,
+    pub compatibility: Compatibility,
 }
 
 /// The `compilation` record of `wit/evaluator.wit`.
@@ -37,10 +39,11 @@ pub struct Compilation {
 }
 
 pub fn compile(inputs: &Rc<dyn Inputs>, compilation: &Compilation) -> Result<Vec<u8>> {
+    let Source { overrides, compatibility, .. } = &compilation.source;
     let files = compilation.source.read(inputs);
     let modules = match compilation.name.as_str() {
-        ENTRY_UNIT => kcl_syntax::parse_unit(&files, &compilation.source.overrides)?,
-        _ => kcl_syntax::parse_package(&files)?,
+        ENTRY_UNIT => kcl_syntax::parse_unit(&files, overrides, *compatibility)?,
+        _ => kcl_syntax::parse_package(&files, *compatibility)?,
     };
     drop(files);
     let dependencies = Dependencies::open(inputs, compilation, &scan::requests(&modules))?;

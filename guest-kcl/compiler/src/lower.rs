@@ -3,10 +3,12 @@
 use std::rc::Rc;
 
 use kcl_checker::{BorrowedTypes, Symbols};
-use kcl_diagnostic::Result;
+use kcl_compatibility::Switch;
+use kcl_diagnostic::{Result, Span};
 use kcl_ir::{Export, Link, Meaning, Unit, Writer};
 use kcl_syntax::ast::{Module, StatementKind};
 use kcl_value::Key;
+use rustc_hash::FxHashMap;
 
 use crate::dependencies::{Dependencies, Dependency};
 use crate::names::Names;
@@ -23,6 +25,8 @@ pub struct Lowering<'a> {
     pub locals: Vec<Rc<str>>,
     pub borrowed_types: BorrowedTypes,
     pub dependencies: &'a Dependencies,
+    /// The parser's differences that no expression has taken yet.
+    pub differences: FxHashMap<Span, Switch>,
 }
 
 /// What an import's name stands for.
@@ -40,6 +44,7 @@ pub fn lower(
     checked_types: Option<Symbols>,
     borrowed_types: BorrowedTypes,
 ) -> Result<Vec<u8>> {
+    let differences = || modules.iter().flat_map(|module| &module.differences).copied();
     let mut lowering = Lowering {
         unit_name: name.into(),
         names: Names::collect(modules),
@@ -48,6 +53,7 @@ pub fn lower(
         locals: Vec::new(),
         borrowed_types,
         dependencies,
+        differences: differences().map(|(switch, span)| (span, switch)).collect(),
     };
     let (mut statements, mut schemas) = (Vec::new(), Vec::new());
     for (index, module) in modules.iter().enumerate() {
@@ -65,12 +71,13 @@ pub fn lower(
         }
     }
     let exports = checked_types.map(|types| lowering.exports(types)).transpose()?.unwrap_or_default();
-    let Lowering { names, writer, .. } = lowering;
+    let Lowering { names, writer, differences: left, .. } = lowering;
     let unit = Unit {
         symbol_count: names.symbol_count(),
         lists_instances: names.lists_instances,
         globals: names.globals,
         statements,
+        differences: differences().filter(|(_, span)| left.contains_key(span)).collect(),
     };
     Ok(writer.finish(&schemas, exports, &unit))
 }

@@ -21,7 +21,7 @@ pub struct ImportRequest {
 }
 
 pub fn scan(inputs: &Rc<dyn Inputs>, source: &Source) -> Result<Vec<ImportRequest>> {
-    Ok(requests(&kcl_syntax::parse_unit(&source.read(inputs), &source.overrides)?))
+    Ok(requests(&kcl_syntax::parse_unit(&source.read(inputs), &source.overrides, source.compatibility)?))
 }
 
 pub fn requests(modules: &[Module]) -> Vec<ImportRequest> {

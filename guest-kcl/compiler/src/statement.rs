@@ -18,6 +18,13 @@ pub enum Block {
 
 impl Lowering<'_> {
     pub fn block(&mut self, statements: &[ast::Statement], block: Block) -> Result<Vec<Statement>> {
+        // A docstring is nobody's value, so it does not matter how a release reads it.
+        let unused = &statements[..statements.len().saturating_sub(usize::from(block == Block::Lambda))];
+        for statement in unused.iter().filter(|_| block != Block::TopLevel) {
+            if let Syntax::Expression(value) = &statement.kind {
+                self.differences.remove(&value.span);
+            }
+        }
         statements.iter().filter_map(|statement| self.statement(statement, block).transpose()).collect()
     }
 

@@ -20,7 +20,7 @@ mod bindings {
 
 use std::rc::Rc;
 
-use bindings::function_kcl::evaluator::types::{Format, Switches, Unit};
+use bindings::function_kcl::evaluator::types::{Compatibility, Difference, Format, Switches, Unit};
 use bindings::{Compilation, Diagnostic, Evaluation, Guest, ImportRequest, Outcome, Source};
 use host::Imports;
 use kcl_evaluator::{self as kcl, Inputs};
@@ -63,8 +63,8 @@ impl Guest for Evaluator {
                 kcl::Diagnostic::evaluation("a value in the request is not a valid protobuf Struct").into()
             );
         }
-        let kcl::Outcome { output, warnings } = outcome?;
-        Ok(Outcome { output, warnings: warnings.into_iter().map(Diagnostic::from).collect() })
+        let kcl::Outcome { output, warnings, differences } = outcome?;
+        Ok(Outcome { output, warnings: warnings.into_iter().map(Diagnostic::from).collect(), differences: differences.into_iter().map(Difference::from).collect() })
     }
 }
 
@@ -73,8 +73,8 @@ fn units(units: Vec<Unit>) -> Vec<(String, kcl::Input)> {
 }
 
 impl From<Source> for kcl::Source {
-    fn from(Source { files, overrides }: Source) -> kcl::Source {
-        kcl::Source { files: files.into_iter().map(Into::into).collect(), overrides }
+    fn from(Source { files, overrides, compatibility }: Source) -> kcl::Source {
+        kcl::Source { files: files.into_iter().map(Into::into).collect(), overrides, compatibility: compatibility.into() }
     }
 }
 
@@ -86,6 +86,7 @@ impl From<Evaluation> for kcl::Evaluation {
             strict_range_check: is_on(Switches::STRICT_RANGE_CHECK),
             working_directory: evaluation.working_directory,
             variables: evaluation.variables,
+            compatibility: evaluation.compatibility.into(),
             output: kcl::Output {
                 format: match evaluation.format {
                     Format::Protobuf => kcl::Format::Protobuf,
@@ -101,5 +102,27 @@ impl From<Evaluation> for kcl::Evaluation {
                 max_bytes: evaluation.max_output_bytes as usize,
             },
         }
+    }
+}
+
+impl From<Compatibility> for kcl::Compatibility {
+    fn from(compatibility: Compatibility) -> kcl::Compatibility {
+        match compatibility {
+            Compatibility::None => kcl::Compatibility::None,
+            Compatibility::UpToV0122 => kcl::Compatibility::UpToV0122,
+            Compatibility::V0123 => kcl::Compatibility::V0123,
+        }
+    }
+}
+
+impl From<kcl::Difference> for Difference {
+    fn from(kcl::Difference { switch, place }: kcl::Difference) -> Difference {
+        let release = |release: &kcl::Compatibility| match release {
+            kcl::Compatibility::None => Compatibility::None,
+            kcl::Compatibility::UpToV0122 => Compatibility::UpToV0122,
+            kcl::Compatibility::V0123 => Compatibility::V0123,
+        };
+        let releases = switch.releases().iter().map(release).collect();
+        Difference { name: switch.name().into(), place: place.map(Into::into), releases }
     }
 }

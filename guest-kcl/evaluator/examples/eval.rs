@@ -28,14 +28,16 @@ impl Files for Disk {
 }
 
 fn main() -> std::io::Result<ExitCode> {
-    let arguments: Vec<String> = std::env::args().skip_while(|argument| argument != "eval").skip(1).collect();
+    let declared = std::env::var("FUNCTION_KCL_COMPATIBILITY").unwrap_or_else(|_| "none".into());
+    let mut arguments = vec!["--compatibility".into(), declared];
+    arguments.extend(std::env::args().skip_while(|argument| argument != "eval").skip(1));
     let directory = std::env::current_dir()?.to_string_lossy().into_owned();
     let evaluate = move || NativeHost::new(Disk, &directory).run(&arguments);
     let run = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(evaluate)?.join();
     let run = run.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     eprint!("{}", run.printed);
     if std::env::var_os("SHOW_WARNINGS").is_some() {
-        eprint!("{}", run.warnings);
+        eprint!("{}{}", run.warnings, run.differences);
     }
     match run.result {
         Ok(output) => std::io::stdout().write_all(&output).map(|()| ExitCode::SUCCESS),

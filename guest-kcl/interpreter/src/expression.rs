@@ -71,6 +71,10 @@ impl Machine {
             ExprKind::Compare(first, rest) => self.compare(first, rest, frame).map(Value::Bool),
             ExprKind::As(value, annotation) => self.cast_expression(value, annotation, span, frame),
             ExprKind::Conditional(parts) => self.conditional(parts, frame),
+            ExprKind::Differing(switch, value) => {
+                self.meet(*switch, frame.place(*span));
+                self.evaluate(value, frame)
+            }
         }
     }
 

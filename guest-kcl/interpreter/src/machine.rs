@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result, Span};
 use kcl_ir::Link;
 use kcl_library::Session;
@@ -120,6 +121,9 @@ impl Machine {
     pub fn run(&self) -> Result<Value> {
         for unit in &self.units {
             self.outputs.take();
+            for &(switch, span) in &unit.code.differences {
+                self.meet(switch, Place { unit: unit.index, span });
+            }
             self.run_top_level(unit)?;
         }
         let Some(&main) = self.units.last() else { return Ok(Entries::default().into()) };
@@ -159,6 +163,18 @@ impl Machine {
     /// Whether a call, a schema's body or an early statement is running.
     pub fn is_nested(&self) -> bool {
         self.calls.get() > 0
+    }
+
+    /// As `Switches::meet`.
+    #[cold]
+    pub fn meet(&self, switch: Switch, place: Place) -> bool {
+        self.session.switches.at(place).meet(switch)
+    }
+
+    /// Whether the declared release has the switch. It lists no difference.
+    #[inline]
+    pub fn has(&self, switch: Switch) -> bool {
+        self.session.switches.compatibility.has(switch)
     }
 
     /// Warns once for each place.

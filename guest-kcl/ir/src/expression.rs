@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::Span;
 use kcl_value::{Edit, Key, Str};
 
@@ -85,6 +86,8 @@ pub enum ExprKind {
     As(Box<Expr>, Box<Type>),
     /// The condition, and the two values.
     Conditional(Box<[Expr; 3]>),
+    /// A string that the releases with this switch read differently.
+    Differing(Switch, Box<Expr>),
 }
 
 /// `start.a?.b.c`

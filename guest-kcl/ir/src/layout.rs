@@ -1,5 +1,6 @@
 //! The order in which each type's parts are stored. A field or a variant that is missing here does not compile.
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::Span;
 use kcl_value::{Edit, Operator};
 
@@ -81,7 +82,7 @@ structs! {
     Selector { name, optional, span }
     Statement { span, kind }
     Target { name, steps }
-    Unit { globals, symbol_count, lists_instances, statements }
+    Unit { globals, symbol_count, lists_instances, statements, differences }
 }
 
 enums! {
@@ -99,7 +100,7 @@ enums! {
         DictComprehension(entry, clauses), Instance(instantiation), Lambda(chunk, code), Quantifier(quantifier),
         Path(path), Index { value, index, optional }, Slice { value, bounds, optional }, Call(callee, arguments),
         MethodCall(call), Unary(operator, operand), Binary(first, rest), Compare(first, rest),
-        As(value, annotation), Conditional(parts)
+        As(value, annotation), Conditional(parts), Differing(switch, value)
     }
     Item { Value(value), Unpack(operand), If { condition, then, otherwise } }
     Meaning { Variable(symbol), Schema(index), Alias(aliased) }
@@ -119,6 +120,16 @@ enums! {
         Dict(value), Union(members)
     }
     UnaryOperator { Plus, Minus, Invert, Not }
+}
+
+impl Stored for Switch {
+    fn write(&self, encoder: &mut Encoder) {
+        (*self as u8).write(encoder);
+    }
+
+    fn read(decoder: &mut Decoder<'_>) -> Switch {
+        Switch::ALL.get(usize::from(u8::read(decoder))).copied().unwrap_or_else(|| decoder.fail(Switch::ALL[0]))
+    }
 }
 
 impl Stored for Edit {

@@ -1,5 +1,6 @@
 //! A unit's top level, its schemas, and what it offers to those that import it.
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::Span;
 use kcl_value::Key;
 
@@ -13,6 +14,8 @@ pub struct Unit {
     /// Whether any code reads a member called `instances`. If none does, none need be kept.
     pub lists_instances: bool,
     pub statements: Vec<Statement>,
+    /// Text that some release parses differently, and that is not an `ExprKind::Differing`.
+    pub differences: Vec<(Switch, Span)>,
 }
 
 /// A schema, a mixin, a protocol or a rule.

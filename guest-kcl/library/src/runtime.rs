@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use kcl_compatibility::{Compatibility, Switches};
 use kcl_diagnostic::{Place, Result};
 use kcl_value::{Function, Input, Inputs, Value};
 
@@ -71,6 +72,7 @@ pub struct Session {
     pub working_directory: String,
     pub variables: Vec<(String, String)>,
     pub strict_range_check: bool,
+    pub switches: Switches,
     pub(crate) stream: RefCell<Option<Stream>>,
     /// What was printed during `holding_log`.
     held_log: RefCell<Option<String>>,
@@ -85,12 +87,14 @@ impl Session {
         working_directory: String,
         variables: Vec<(String, String)>,
         strict_range_check: bool,
+        compatibility: Compatibility,
     ) -> Session {
         Session {
             host,
             working_directory,
             variables,
             strict_range_check,
+            switches: Switches::new(compatibility),
             stream: RefCell::default(),
             held_log: RefCell::default(),
             options: OptionCache::default(),

@@ -77,7 +77,7 @@ impl Runtime for Library {
 
 impl Library {
     fn new() -> Library {
-        Library(Session::new(Rc::new(EmptyHost), "/source".into(), Vec::new(), false))
+        Library(Session::new(Rc::new(EmptyHost), "/source".into(), Vec::new(), false, Default::default()))
     }
 
     fn run(&self, builtin: &Builtin, receiver: &str, positional: &[Value]) -> Result<Value> {

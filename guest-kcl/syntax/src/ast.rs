@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::Span;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ pub type DottedName = Vec<Name>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     pub statements: Vec<Statement>,
+    /// The text that some release parses differently. It is listed only if none is declared.
+    pub differences: Vec<(Switch, Span)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -13,16 +13,44 @@ use crate::token::{Keyword, Kind, Token};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+/// What the lines within brackets do to the blocks around them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Brackets {
+    /// After the closing bracket, the same blocks are open as before the opening one.
+    KeepBlocks,
+    /// The closing bracket's line opens and ends blocks like any other, as in the official lexer.
+    MoveBlocks,
+}
+
+pub(crate) struct Tokens {
+    pub tokens: Vec<Token>,
+    /// The closing brackets after which the two kinds of `Brackets` have other blocks open.
+    pub stray_brackets: Vec<Span>,
+}
+
 /// The tokens of `range`, which is a whole file or the inside of a `${...}`. The last is `End`.
 pub fn tokenize(file: u32, text: &str, range: Range<usize>) -> Result<Vec<Token>> {
-    let text = &text[..range.end];
-    let mut lexer = Lexer { file, text, position: range.start, levels: Vec::new(), tokens: Vec::new() };
+    tokenize_with(file, text, range, Brackets::KeepBlocks).map(|found| found.tokens)
+}
+
+pub(crate) fn tokenize_with(file: u32, text: &str, range: Range<usize>, brackets: Brackets) -> Result<Tokens> {
+    let mut lexer = Lexer {
+        file,
+        text: &text[..range.end],
+        position: range.start,
+        brackets,
+        levels: vec![Level::default()],
+        level: 0,
+        open_brackets: Vec::new(),
+        stray_brackets: Vec::new(),
+        tokens: Vec::new(),
+    };
     lexer.eat(BYTE_ORDER_MARK);
     while let Some(byte) = lexer.peek() {
         lexer.token(byte)?;
     }
     lexer.push(Kind::End, lexer.position);
-    Ok(lexer.tokens)
+    Ok(Tokens { tokens: lexer.tokens, stray_brackets: lexer.stray_brackets })
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,12 +69,25 @@ impl Indentation {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+struct Level {
+    indentation: Indentation,
+    /// The index of the level around this one. The margin is its own.
+    outer: usize,
+}
+
 struct Lexer<'a> {
     file: u32,
     text: &'a str,
     position: usize,
-    /// The open levels of indentation, outermost first.
-    levels: Vec<Indentation>,
+    brackets: Brackets,
+    /// Every level of indentation so far, since a closing bracket can return to one that has ended.
+    levels: Vec<Level>,
+    /// The innermost open one.
+    level: usize,
+    /// The level at each open bracket.
+    open_brackets: Vec<usize>,
+    stray_brackets: Vec<Span>,
     tokens: Vec<Token>,
 }
 
@@ -105,8 +146,30 @@ impl<'a> Lexer<'a> {
             b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$' | 0x80.. => self.word()?,
             _ => self.punctuation()?,
         };
+        match kind {
+            Kind::OpenParen | Kind::OpenBracket | Kind::OpenBrace => self.open_brackets.push(self.level),
+            Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => self.close_bracket(start),
+            // `- >` is an arrow. It is the only operator that may have spaces in it.
+            Kind::Greater
+                if let Some(minus) = self.tokens.pop_if(|last| last.kind == Kind::Operator(BinaryOperator::Subtract)) =>
+            {
+                self.push(Kind::Arrow, minus.start as usize);
+                return Ok(());
+            }
+            _ => {}
+        }
         self.push(kind, start);
         Ok(())
+    }
+
+    fn close_bracket(&mut self, start: usize) {
+        if let Some(level) = self.open_brackets.pop()
+            && level != self.level
+            && self.brackets == Brackets::KeepBlocks
+        {
+            self.level = level;
+            self.stray_brackets.push(Span { file: self.file, start: start as u32, end: self.position as u32 });
+        }
     }
 
     fn skip_comment(&mut self) {
@@ -146,7 +209,8 @@ impl<'a> Lexer<'a> {
 
     fn change_level(&mut self, line: Indentation) -> Result<()> {
         if self.compare_with_level(line, 0)?.is_gt() {
-            self.levels.push(line);
+            self.levels.push(Level { indentation: line, outer: self.level });
+            self.level = self.levels.len() - 1;
             self.push(Kind::Indent, self.position);
         }
         while self.compare_with_level(line, 0)?.is_lt() {
@@ -156,15 +220,15 @@ impl<'a> Lexer<'a> {
             if !aligned {
                 break;
             }
-            self.levels.pop();
+            self.level = self.levels[self.level].outer;
         }
         Ok(())
     }
 
     /// Compares with the innermost open level, or one that is `outwards` steps further out.
     fn compare_with_level(&self, line: Indentation, outwards: usize) -> Result<Ordering> {
-        let level = self.levels.iter().rev().nth(outwards).copied().unwrap_or_default();
-        line.compare(level).ok_or_else(|| {
+        let level = (0..outwards).fold(self.level, |level, _| self.levels[level].outer);
+        line.compare(self.levels[level].indentation).ok_or_else(|| {
             self.error(
                 self.position,
                 "expected indentation like the lines above, found tabs and spaces mixed",

@@ -2,7 +2,7 @@
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_encoding::{Options, json, yaml};
-use kcl_evaluator::{Format, OptionValue, Output};
+use kcl_evaluator::{Compatibility, Format, OptionValue, Output};
 use kcl_value::Value;
 
 use super::NativeHost;
@@ -14,6 +14,7 @@ pub struct Command {
     pub packages: Vec<(String, String)>,
     pub strict_range_check: bool,
     pub output: Output,
+    pub compatibility: Compatibility,
 }
 
 impl Command {
@@ -35,6 +36,7 @@ impl Command {
             packages: Vec::new(),
             strict_range_check: false,
             output,
+            compatibility: Compatibility::None,
         };
         for settings in arguments.windows(2).filter(|pair| pair[0] == "-Y") {
             command.apply_settings(host, &settings[1])?;
@@ -67,6 +69,9 @@ impl Command {
             ("--format", "json", _) => self.output.format = Format::Json,
             ("--format", "yaml", _) => self.output.format = Format::Yaml,
             ("--format", "protobuf", _) => self.output.format = Format::Protobuf,
+            ("--compatibility", "none", _) => self.compatibility = Compatibility::None,
+            ("--compatibility", "v0.12.2", _) => self.compatibility = Compatibility::UpToV0122,
+            ("--compatibility", "v0.12.3", _) => self.compatibility = Compatibility::V0123,
             ("-Y", ..) => {}
             _ => return Err(Diagnostic::evaluation(format!("bad argument: {flag} {value}"))),
         }

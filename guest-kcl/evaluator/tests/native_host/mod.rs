@@ -51,6 +51,8 @@ pub struct NativeHost {
 pub struct Run {
     pub printed: String,
     pub warnings: String,
+    /// A line for each of `outcome.differences`.
+    pub differences: String,
     /// The output, or the error as text.
     pub result: Result<Vec<u8>, String>,
 }
@@ -89,14 +91,18 @@ impl NativeHost {
                 working_directory: self.directory.clone(),
                 variables: Vec::new(),
                 output: command.output,
+                compatibility: command.compatibility,
             };
             self.bytes_read.set(0);
             kcl_evaluator::evaluate(self.clone(), evaluation)
         });
         let warnings =
             outcome.iter().flat_map(|outcome| &outcome.warnings).map(|found| self.render(found)).collect();
+        let differences = outcome.iter().flat_map(|outcome| &outcome.differences);
+        let differences =
+            differences.map(|met| format!("Differs: {}{}\n", self.position(met.place), met.switch.name())).collect();
         let result = outcome.map(|outcome| outcome.output).map_err(|error| self.render(&error));
-        Run { printed: self.printed.take(), warnings, result }
+        Run { printed: self.printed.take(), warnings, differences, result }
     }
 
     fn render(&self, diagnostic: &Diagnostic) -> String {

@@ -2,6 +2,7 @@
 
 mod collection;
 mod expression;
+mod layout;
 mod operand;
 mod schema;
 mod statement;
@@ -10,6 +11,7 @@ mod types;
 
 use std::ops::Range;
 
+use kcl_compatibility::{Compatibility, Switch};
 use kcl_diagnostic::{Diagnostic, MAX_NESTING, Result, Span};
 
 use crate::ast::{DottedName, Expr, Module, Name, Type};
@@ -17,14 +19,13 @@ use crate::token::{Keyword, Kind, Token};
 use crate::{encoding, lexer};
 
 /// Parses one file. Spans count bytes of `source`, a byte-order mark included.
-pub fn parse_module(file: u32, source: &[u8]) -> Result<Module> {
-    let text = encoding::decode(file, source)?;
-    Parser::new(file, text, 0..text.len())?.module()
+pub fn parse_module(file: u32, source: &[u8], compatibility: Compatibility) -> Result<Module> {
+    layout::parse(file, encoding::decode(file, source)?, compatibility)
 }
 
 /// Parses a type on its own, such as `[str] | {str:int}`.
 pub fn parse_type(text: &str) -> Result<Type> {
-    let mut parser = Parser::new(0, text, 0..text.len())?;
+    let mut parser = Parser::new(0, text, 0..text.len(), Compatibility::None)?;
     let parsed = parser.type_expression()?;
     parser.expect(Kind::End, "the end of the type")?;
     Ok(parsed)
@@ -32,7 +33,7 @@ pub fn parse_type(text: &str) -> Result<Type> {
 
 /// Parses the expression that `range` starts with, and ignores the rest.
 pub fn parse_leading_expression(file: u32, text: &str, range: Range<usize>) -> Result<Expr> {
-    Parser::new(file, text, range)?.expression()
+    Parser::new(file, text, range, Compatibility::None)?.expression()
 }
 
 /// What a step down the tree counts towards `MAX_DEPTH`.
@@ -56,12 +57,18 @@ struct Parser<'a> {
     depth: usize,
     /// The greatest depth within the operand being parsed. Each suffix pushes all of it down.
     deepest: usize,
+    compatibility: Compatibility,
+    differences: Vec<(Switch, Span)>,
 }
 
 impl<'a> Parser<'a> {
-    fn new(file: u32, text: &'a str, range: Range<usize>) -> Result<Parser<'a>> {
-        let tokens = lexer::tokenize(file, text, range)?;
-        Ok(Parser { file, text, tokens, position: 0, last_end: 0, depth: 0, deepest: 0 })
+    fn new(file: u32, text: &'a str, range: Range<usize>, compatibility: Compatibility) -> Result<Parser<'a>> {
+        Ok(Parser::of_tokens(file, text, lexer::tokenize(file, text, range)?, compatibility))
+    }
+
+    fn of_tokens(file: u32, text: &'a str, tokens: Vec<Token>, compatibility: Compatibility) -> Parser<'a> {
+        let differences = Vec::new();
+        Parser { file, text, tokens, position: 0, last_end: 0, depth: 0, deepest: 0, compatibility, differences }
     }
 
     fn token(&self) -> Token {
@@ -137,10 +144,6 @@ impl<'a> Parser<'a> {
     }
 
     /// Skips line breaks and indentation, as between the items in brackets.
-    ///
-    /// A closing bracket left of its statement thereby uses up the dedent that would have ended the
-    /// enclosing block, so the next statements stay in that block. The official parser does the
-    /// same, and a program's value depends on it.
     fn skip_layout(&mut self) {
         while self.peek().is_layout() {
             self.position += 1;

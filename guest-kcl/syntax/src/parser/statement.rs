@@ -28,7 +28,7 @@ impl Parser<'_> {
             self.eat(Kind::Newline);
             if self.peek() == Kind::End {
                 statements.shrink_to_fit();
-                return Ok(Module { statements });
+                return Ok(Module { statements, differences: std::mem::take(&mut self.differences) });
             }
             statements.push(self.statement()?);
         }

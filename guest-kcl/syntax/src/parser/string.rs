@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use kcl_compatibility::{Compatibility, Switch};
 use kcl_diagnostic::{Diagnostic, Result, Span};
 
 use super::Parser;
@@ -36,7 +37,7 @@ impl Parser<'_> {
             return Ok(value.into());
         }
         let mut pieces = [value.into_owned()];
-        dedent(&mut pieces);
+        self.trim_margin(&mut pieces, span);
         Ok(pieces[0].as_str().into())
     }
 
@@ -74,7 +75,7 @@ impl Parser<'_> {
         }
         pieces.push(piece + &unescape(&self.text[position..contents.end])?);
         if is_long {
-            dedent(&mut pieces);
+            self.trim_margin(&mut pieces, whole);
         }
         let (mut parts, mut values) = (Vec::new(), values.into_iter());
         for piece in pieces {
@@ -84,11 +85,29 @@ impl Parser<'_> {
         Ok(ExprKind::Interpolation(parts))
     }
 
+    /// Dedents a triple-quoted string, unless it is on one line or the declared release does otherwise.
+    fn trim_margin(&mut self, pieces: &mut [String], span: Span) {
+        let mut dedented = pieces.to_vec();
+        dedent(&mut dedented);
+        if dedented == pieces {
+            return;
+        }
+        let is_block = self.text[span.start as usize..span.end as usize].contains('\n');
+        let switch = if is_block { Switch::StringMargin } else { Switch::OneLineString };
+        if self.compatibility == Compatibility::None {
+            self.differences.push((switch, span));
+        }
+        if is_block != self.compatibility.has(switch) {
+            pieces.swap_with_slice(&mut dedented);
+        }
+    }
+
     fn interpolated(&mut self, inside: Range<usize>) -> Result<StringPart> {
-        let mut inner = Parser::new(self.file, self.text, inside.clone())?;
+        let mut inner = Parser::new(self.file, self.text, inside.clone(), self.compatibility)?;
         inner.depth = self.depth;
         let value = inner.expression()?;
         self.reach(inner.deepest)?;
+        self.differences.append(&mut inner.differences);
         if inner.peek() != Kind::Colon {
             inner.skip_layout();
             inner.expect(Kind::End, "'}'")?;
