@@ -1,20 +1,28 @@
 //! Unpacks an archive straight into a tree.
 
+use std::cell::Cell;
 use std::io::{self, Cursor, Read};
 
-use fkw_program::Tree;
+use fkw_program::{Size, Tree};
+use ruzstd::decoding::StreamingDecoder;
+use ruzstd::decoding::errors::FrameDecoderError;
 use serde::{Deserialize, Serialize};
 
-use crate::allowance::Allowance;
 use crate::error::{Error, Result};
+use crate::meter::{Meter, Tally};
 use crate::tree_builder::TreeBuilder;
 
-/// The most that xz or zstd may allocate to look back in: enough for `xz -9` and `zstd -19`.
-const MAX_WINDOW_BYTES: u32 = 80 << 20;
+/// What xz and zstd may look back over. The first is enough for their default levels and for
+/// `zstd -19`, and the last for `xz -9` and `zstd --long=26`.
+const WINDOWS: [usize; 3] = [9 << 20, 33 << 20, 80 << 20];
+/// What a decoder needs besides a window. bzip2 needs the most.
+const DECODER_BYTES: usize = 5 << 20;
+/// The most that may lie between two files of a tar. Its reader holds long names and attributes whole.
+const MAX_HEADER_BYTES: usize = 256 << 10;
 /// A tar entry's headers and padding, with room for a long name.
 const TAR_ENTRY_BYTES: usize = 2048;
-/// What `tar` pads its end to.
-const TAR_RECORD_BYTES: usize = 10240;
+/// What the index of a zip takes for each entry, besides its texts.
+const ZIP_ENTRY_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Format {
@@ -49,79 +57,132 @@ impl Format {
         SUFFIXES.iter().find(|(suffix, _)| ends_in(*suffix)).map(|(_, format)| *format)
     }
 
-    pub fn unpack(self, bytes: &[u8], allowance: &Allowance) -> Result<Tree> {
-        let mut tree = TreeBuilder::new(allowance.limits());
-        let unpacked = match self.decompress(bytes) {
-            Ok(Some(stream)) => untar(stream, &mut tree, allowance),
-            Ok(None) => unzip(bytes, &mut tree, allowance),
-            Err(error) => Err(error),
-        };
-        let damaged = |error| Error::invalid("the archive is damaged or of another format").quoting(error);
-        unpacked.map_err(|error| error.downcast().unwrap_or_else(damaged))?;
-        Ok(tree.finish())
+    pub fn unpack(self, bytes: &[u8], meter: &Meter<'_>) -> Result<Tree> {
+        // A window's size shows only while decoding, and reserving the largest would hold up others.
+        for window in WINDOWS {
+            let mut tree = TreeBuilder::new(meter);
+            match self.unpack_into(&mut tree, bytes, window, meter).map_err(io::Error::downcast) {
+                Ok(()) => return Ok(tree.finish()),
+                Err(Ok(refusal)) => return Err(refusal),
+                Err(Err(error)) if error.kind() == io::ErrorKind::OutOfMemory => {}
+                Err(Err(error)) => {
+                    return Err(Error::invalid("the archive is damaged or of another format").quoting(error));
+                }
+            }
+        }
+        let most = Size(WINDOWS[WINDOWS.len() - 1]);
+        Err(Error::limit(format!("it is compressed with a window of more than {most}")))
     }
 
-    /// The tar stream, for every format that has one.
-    fn decompress(self, bytes: &[u8]) -> io::Result<Option<Box<dyn Read + '_>>> {
-        use ruzstd::decoding::StreamingDecoder;
-        Ok(Some(match self {
-            Self::Zip => return Ok(None),
-            Self::Tar => Box::new(bytes),
-            Self::TarGzip => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
-            Self::TarBzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(bytes)),
-            Self::TarXz => Box::new(lzma_rust2::XzReader::new_mem_limit(bytes, true, MAX_WINDOW_BYTES >> 10)),
-            Self::TarZstd => Box::new(
-                StreamingDecoder::new_with_max_window_size(bytes, MAX_WINDOW_BYTES.into())
-                    .map_err(io::Error::other)?,
-            ),
-        }))
+    /// Fails with [`io::ErrorKind::OutOfMemory`] if the archive needs a larger window.
+    fn unpack_into(
+        self,
+        tree: &mut TreeBuilder<'_>,
+        bytes: &[u8],
+        window: usize,
+        meter: &Meter<'_>,
+    ) -> io::Result<()> {
+        meter.reserve_scratch(match self {
+            Self::Tar | Self::TarGzip | Self::Zip => 4 * MAX_HEADER_BYTES,
+            Self::TarBzip2 => DECODER_BYTES,
+            Self::TarXz => DECODER_BYTES + window,
+            // Its buffer is copied as it doubles.
+            Self::TarZstd => DECODER_BYTES + 2 * window,
+        })?;
+        let input = meter.paced(bytes);
+        match self {
+            Self::Zip => unzip(bytes, tree, meter),
+            Self::Tar => untar(input, tree, meter),
+            Self::TarGzip => untar(flate2::bufread::MultiGzDecoder::new(input), tree, meter),
+            Self::TarBzip2 => untar(bzip2::bufread::MultiBzDecoder::new(input), tree, meter),
+            Self::TarXz => {
+                untar(lzma_rust2::XzReader::new_mem_limit(input, true, (window >> 10) as u32), tree, meter)
+            }
+            Self::TarZstd => match StreamingDecoder::new_with_max_window_size(input, window as u64) {
+                Ok(decoder) => untar(decoder, tree, meter),
+                Err(FrameDecoderError::WindowSizeTooBig { .. }) => Err(io::ErrorKind::OutOfMemory.into()),
+                Err(error) => Err(io::Error::other(error)),
+            },
+        }
     }
 }
 
-fn untar(stream: impl Read, tree: &mut TreeBuilder, allowance: &Allowance) -> io::Result<()> {
-    let limits = allowance.limits();
-    let framing = limits.files.saturating_mul(TAR_ENTRY_BYTES).saturating_add(TAR_RECORD_BYTES);
-    let mut archive = tar::Archive::new(allowance.meter(stream, limits.bytes.saturating_add(framing)));
+/// A tar stream that fails past the limit of a source, or past what is allowed for the next entry.
+struct Bounded<'a> {
+    stream: &'a mut dyn Read,
+    meter: &'a Meter<'a>,
+    left: usize,
+    entry_left: &'a Cell<usize>,
+}
+
+impl Read for Bounded<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.meter.checkpoint()?;
+        let count = self.stream.read(buffer)?;
+        self.left = self.left.checked_sub(count).ok_or_else(|| self.meter.limits.too_large())?;
+        let too_long = || Error::limit(format!("a header in it is larger than {}", Size(MAX_HEADER_BYTES)));
+        self.entry_left.set(self.entry_left.get().checked_sub(count).ok_or_else(too_long)?);
+        Ok(count)
+    }
+}
+
+fn untar(mut stream: impl Read, tree: &mut TreeBuilder<'_>, meter: &Meter<'_>) -> io::Result<()> {
+    let left = meter.limits.packed_bytes().saturating_add(meter.limits.files.saturating_mul(TAR_ENTRY_BYTES));
+    let entry_left = Cell::new(MAX_HEADER_BYTES);
+    let mut archive =
+        tar::Archive::new(Bounded { stream: &mut stream, meter, left, entry_left: &entry_left });
     for entry in archive.entries()? {
         let entry = entry?;
-        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let file = match entry.header().entry_type() {
-            tar::EntryType::XGlobalHeader => continue,
-            tar::EntryType::Directory => None,
-            tar::EntryType::Regular => {
-                let length = entry.size();
-                Some(allowance.read_file(entry, length)?)
-            }
+        let (name, length) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+        entry_left.set(usize::MAX);
+        match entry.header().entry_type() {
+            tar::EntryType::XGlobalHeader => {}
+            tar::EntryType::Directory => tree.add_directory(&name)?,
+            tar::EntryType::Regular => tree.add_file(&name, entry, length)?,
             _ => return Err(not_a_file(&name)),
-        };
-        tree.add(&name, file).map_err(io::Error::other)?;
+        }
+        entry_left.set(MAX_HEADER_BYTES);
     }
     // Reading on checks the compression's own checksum. A tar ends in two empty blocks, of which
     // one is left; without it the archive was cut between two files.
+    entry_left.set(usize::MAX);
     match io::copy(&mut archive.into_inner(), &mut io::sink())? {
-        0 => Err(io::Error::other(Error::invalid("the archive ends too early"))),
+        0 => Err(Error::invalid("the archive ends too early").into()),
         _ => Ok(()),
     }
 }
 
-fn unzip(bytes: &[u8], tree: &mut TreeBuilder, allowance: &Allowance) -> io::Result<()> {
-    let limits = allowance.limits();
-    // The reader indexes every entry before giving the first, at several times its size on disk.
-    const DIRECTORY_RECORD: &[u8] = b"PK\x01\x02";
-    if bytes.windows(4).filter(|window| *window == DIRECTORY_RECORD).count() > limits.files {
-        return Err(io::Error::other(limits.too_many()));
-    }
-    let mut archive = zip::ZipArchive::new(Cursor::new(bytes))?;
+fn unzip(bytes: &[u8], tree: &mut TreeBuilder<'_>, meter: &Meter<'_>) -> io::Result<()> {
+    reserve_zip_index(bytes, meter)?;
+    let mut archive = zip::ZipArchive::new(meter.paced(Cursor::new(bytes)))?;
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         // Some Windows tools separate directories with a backslash.
-        let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
+        let (name, length) = (String::from_utf8_lossy(entry.name_raw()).replace('\\', "/"), entry.size());
         if entry.is_symlink() {
             return Err(not_a_file(&name));
+        } else if entry.is_dir() {
+            tree.add_directory(&name)?;
+        } else {
+            tree.add_file(&name, entry, length)?;
         }
-        let length = entry.size();
-        let file = if entry.is_dir() { None } else { Some(allowance.read_file(entry, length)?) };
-        tree.add(&name, file).map_err(io::Error::other)?;
+    }
+    Ok(())
+}
+
+/// The reader indexes every entry before it returns the first. This counts all that could be one.
+fn reserve_zip_index(bytes: &[u8], meter: &Meter<'_>) -> Result<()> {
+    const RECORD_BYTES: usize = 46;
+    let mut tally = Tally::new(meter);
+    for (index, record) in bytes.windows(RECORD_BYTES).enumerate() {
+        if record.starts_with(b"PK\x01\x02") {
+            tally.count(0, 0)?;
+            // The lengths of its name, its extra fields and its comment, which grow as they are decoded.
+            let texts = [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([record[at], record[at + 1]])));
+            meter.reserve(ZIP_ENTRY_BYTES + 8 * texts.iter().sum::<usize>())?;
+        } else if index % (64 << 10) == 0 {
+            meter.checkpoint()?;
+        }
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Why a source gave no program.
 
-use std::fmt;
 use std::time::Duration;
+use std::{fmt, io};
 
 use fkw_program::is_unsafe;
 
@@ -19,6 +19,8 @@ pub enum ErrorKind {
     Limit,
     /// The origin gave no usable answer. It may later.
     Unavailable,
+    /// Other trees fill the cache for now. The resolver starts again, so no caller sees this.
+    Crowded,
     /// The caller's deadline came first.
     Deadline,
 }
@@ -121,6 +123,13 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// Carries it through a decoder. [`io::Error::downcast`] takes it out again.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
 
 fn one_line(text: &str) -> String {
     let kept = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];

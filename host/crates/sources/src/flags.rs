@@ -64,9 +64,10 @@ pub struct Flags {
     )]
     source_grace_period: Duration,
 
-    /// The most that one source or dependency may hold, unpacked
-    #[arg(long, value_name = "SIZE", env = "FUNCTION_KCL_MAX_SOURCE_SIZE", default_value_t = Size(Limits::default().bytes))]
-    max_source_size: Size,
+    /// The most that one source or dependency may hold, unpacked [default: a sixth of
+    /// --memory-budget, and at most 256MiB]
+    #[arg(long, value_name = "SIZE", env = "FUNCTION_KCL_MAX_SOURCE_SIZE")]
+    max_source_size: Option<Size>,
 
     /// The most files and directories that one source or dependency may hold
     #[arg(long, value_name = "COUNT", env = "FUNCTION_KCL_MAX_SOURCE_FILES", default_value_t = Limits::default().files)]
@@ -75,7 +76,9 @@ pub struct Flags {
 
 impl Flags {
     /// The server's settings: these flags, and the variables that function-kcl reads.
-    pub fn settings(&self) -> Result<Settings> {
+    ///
+    /// The cache takes a quarter of `memory_budget`, which is the value of `--memory-budget`.
+    pub fn settings(&self, memory_budget: usize) -> Result<Settings> {
         let defaults = Settings::default();
         let docker_directory = variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| home(".docker"));
         let gates = variable("KPM_FEATURE_GATES").unwrap_or_default();
@@ -84,7 +87,11 @@ impl Flags {
             default_source: variable("FUNCTION_KCL_DEFAULT_SOURCE").unwrap_or_default(),
             dependencies: self.read_dependencies()?,
             source_roots: given(&self.source_roots).map(PathBuf::from).collect(),
-            limits: Limits { bytes: self.max_source_size.0, files: self.max_source_files },
+            limits: Limits {
+                bytes: self.max_source_size.map_or(Limits::default_bytes(memory_budget), |size| size.0),
+                files: self.max_source_files,
+            },
+            cache_bytes: memory_budget / 4,
             allowed_sources: given(&self.allowed_sources).map(str::to_owned).collect(),
             require_pinned: self.require_pinned_sources,
             refresh_interval: self.source_refresh_interval,
@@ -105,12 +112,12 @@ impl Flags {
     }
 
     /// The settings of `eval` and `render`.
-    pub fn command_settings(&self) -> Result<Settings> {
+    pub fn command_settings(&self, memory_budget: usize) -> Result<Settings> {
         let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| home(".cache"));
         let cache_directory = caches.map(|caches| caches.join("function-kcl-wasm"));
         Ok(Settings {
             mode: Mode::Command { cache_directory, progress: io::stderr().is_terminal() },
-            ..self.settings()?
+            ..self.settings(memory_budget)?
         })
     }
 

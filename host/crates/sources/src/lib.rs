@@ -5,16 +5,16 @@
 //!
 //! From the top down: `resolver` answers a request that it has seen before. For a new one,
 //! `assembly` reads manifests and settings (`package`) and asks the `store` for trees, which keeps
-//! them current and gets them from the disk (`local`) or the network (`remote`).
+//! them current and gets them from the disk (`local`) or the network (`remote`). The `cache`
+//! bounds them. All of it runs in the caller's turns and reserves memory first (`work`, `meter`).
 
-mod allowance;
 mod archive;
 mod assembly;
-mod blocking;
+mod cache;
 mod error;
 mod flags;
 mod local;
-mod lru;
+mod meter;
 mod package;
 mod remote;
 mod request;
@@ -23,6 +23,7 @@ mod settings;
 mod store;
 mod tree_builder;
 mod version;
+mod work;
 
 pub use error::{Error, ErrorKind};
 pub use flags::Flags;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use fkw_program::{Program, path};
+use fkw_scheduler::Budget;
 
 use crate::assembly::{self, Context};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::package::parse_dependencies;
 use crate::remote::{Fetcher, Policy};
-use crate::store::Store;
+use crate::store::{Store, Wanted};
 use crate::{CommandLine, Request, Settings, local};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
@@ -17,7 +18,9 @@ pub struct Resolver(Arc<Context>);
 
 impl Resolver {
     /// Fails if the settings are wrong, with a line that names the flag.
-    pub fn new(settings: Settings) -> Result<Self> {
+    ///
+    /// All that it parses and loads is reserved from `budget`. The cache is no part of that.
+    pub fn new(settings: Settings, budget: Budget) -> Result<Self> {
         if settings.refresh_interval.is_zero() {
             return Err(Error::invalid("--source-refresh-interval must be more than zero"));
         }
@@ -31,16 +34,17 @@ impl Resolver {
         }
         let settings = Arc::new(settings);
         let policy = Arc::new(Policy::new(&settings)?);
-        let store = Store::new(&settings, Fetcher::new(settings.clone(), policy.clone()));
+        let store =
+            Store::new(settings.clone(), budget.clone(), Fetcher::new(settings.clone(), policy.clone()));
         let (roots, trail) = (Arc::new(roots), Arc::default());
-        Ok(Self(Arc::new(Context { settings, dependencies, roots, policy, store, trail })))
+        Ok(Self(Arc::new(Context { settings, budget, dependencies, roots, policy, store, trail })))
     }
 
     pub fn settings(&self) -> &Settings {
         &self.0.settings
     }
 
-    /// The memory that cached files and programs hold now.
+    /// The memory that cached files and programs hold now, with evicted files that calls still use.
     pub fn cached_bytes(&self) -> usize {
         self.0.store.bytes()
     }
@@ -57,7 +61,8 @@ impl Resolver {
             Some(program) => Ok(program),
             // Boxed, so that a warm request does not carry the state of a cold one.
             None => {
-                let (program, inputs) = Box::pin(assembly::for_request(&self.0, request)).await?;
+                let (program, inputs) =
+                    Box::pin(self.assemble(|wanted| assembly::for_request(&self.0, wanted, request))).await?;
                 let program = Arc::new(program);
                 self.0.store.remember(key, program.clone(), inputs);
                 Ok(program)
@@ -67,11 +72,27 @@ impl Resolver {
 
     /// The program of an `eval` command line, without the dependencies of its `kcl.mod`.
     pub async fn resolve_command(&self, command: &CommandLine) -> Result<Program> {
-        assembly::for_command(&self.0, command).await
+        self.assemble(|wanted| assembly::for_command(&self.0, wanted, command)).await
     }
 
     /// Adds those dependencies, but for any that the command line supplied. None if that adds nothing.
     pub async fn add_dependencies(&self, program: &Program) -> Result<Option<Program>> {
-        assembly::with_dependencies(&self.0, program).await
+        self.assemble(|wanted| assembly::with_dependencies(&self.0, wanted, program)).await
+    }
+
+    /// Starts again, with no tree in hand, for as long as other calls' trees are in the way.
+    async fn assemble<T, F: Future<Output = Result<T>>>(
+        &self,
+        attempt: impl Fn(Arc<Wanted>) -> F,
+    ) -> Result<T> {
+        loop {
+            let wanted = Arc::new(Wanted::default());
+            match attempt(wanted.clone()).await {
+                Err(error) if error.kind() != ErrorKind::Crowded => return Err(error),
+                Err(_) if wanted.is_too_large() => return Err(self.0.settings.program_too_large()),
+                Err(_) => {}
+                Ok(value) => return Ok(value),
+            }
+        }
     }
 }

@@ -3,10 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use fkw_program::Size;
+
+use crate::error::Error;
 use crate::local::Roots;
 use crate::{Credentials, remote};
 
 const MIB: usize = 1 << 20;
+const MAX_DEFAULT_BYTES: usize = 256 * MIB;
 
 /// The most that one source or dependency may hold, unpacked.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +21,27 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { bytes: 256 * MIB, files: 50_000 }
+        Self { bytes: MAX_DEFAULT_BYTES, files: 50_000 }
+    }
+}
+
+impl Limits {
+    /// The default of `--max-source-size`: what fits the cache, and one lease beside its own archive.
+    pub(crate) fn default_bytes(memory_budget: usize) -> usize {
+        MAX_DEFAULT_BYTES.min(memory_budget / 6)
+    }
+
+    /// The most that a source may take with the headers of its archive or pack.
+    pub(crate) fn packed_bytes(&self) -> usize {
+        self.bytes.saturating_add(self.bytes / 4 + (64 << 10))
+    }
+
+    pub(crate) fn too_large(&self) -> Error {
+        Error::limit(format!("it is larger than {} (--max-source-size)", Size(self.bytes)))
+    }
+
+    pub(crate) fn too_many(&self) -> Error {
+        Error::limit(format!("it has more than {} files (--max-source-files)", self.files))
     }
 }
 
@@ -53,8 +77,6 @@ pub struct Settings {
     pub limits: Limits,
     /// The most memory that cached files and programs may hold.
     pub cache_bytes: usize,
-    /// The most memory that all downloads under way may hold, packed and unpacked.
-    pub loading_bytes: usize,
     /// The `--allow-source` prefixes. With none, any remote source is allowed.
     pub allowed_sources: Vec<String>,
     /// Whether a remote source must name a digest, a commit or a checksum.
@@ -91,7 +113,6 @@ impl Default for Settings {
             forbidden: Vec::new(),
             limits: Limits::default(),
             cache_bytes: 512 * MIB,
-            loading_bytes: 512 * MIB,
             allowed_sources: Vec::new(),
             require_pinned: false,
             refresh_interval: Duration::from_secs(60),
@@ -112,6 +133,18 @@ impl Settings {
     /// The files and directories that a resolver with these settings may read. Some may not exist.
     pub fn readable_paths(&self) -> Vec<PathBuf> {
         Roots::of(self).allowed().iter().map(PathBuf::from).chain(remote::readable_paths(self)).collect()
+    }
+
+    /// The most that one program's trees may hold together. They have to stay cached beside others'.
+    pub(crate) fn max_program_bytes(&self) -> usize {
+        self.cache_bytes / 4 * 3
+    }
+
+    pub(crate) fn program_too_large(&self) -> Error {
+        let limit = Size(self.max_program_bytes());
+        Error::limit(format!(
+            "the program's files need more than {limit} of memory, a part of --memory-budget"
+        ))
     }
 
     pub(crate) fn is_server(&self) -> bool {

@@ -1,12 +1,12 @@
 //! Makes a tree from paths that come in any order, as an archive's do.
 
 use std::collections::BTreeMap;
+use std::io::{self, Read};
 
 use fkw_program::{File, Node, Tree, path};
 
-use crate::Limits;
-use crate::allowance::Tally;
 use crate::error::{Error, Result};
+use crate::meter::{Meter, Tally};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -17,18 +17,29 @@ enum Draft {
     Directory(Directory),
 }
 
-pub(crate) struct TreeBuilder {
+pub(crate) struct TreeBuilder<'a> {
     root: Directory,
-    tally: Tally,
+    meter: &'a Meter<'a>,
+    tally: Tally<'a>,
 }
 
-impl TreeBuilder {
-    pub fn new(limits: Limits) -> Self {
-        Self { root: Directory::new(), tally: Tally::new(limits) }
+impl<'a> TreeBuilder<'a> {
+    pub fn new(meter: &'a Meter<'a>) -> Self {
+        Self { root: Directory::new(), meter, tally: Tally::new(meter) }
     }
 
-    /// Adds a file, or without one a directory. A later file replaces an earlier one.
-    pub fn add(&mut self, relative: &str, file: Option<File>) -> Result<()> {
+    /// A later file replaces an earlier one.
+    pub fn add_file(&mut self, relative: &str, contents: impl Read, length: u64) -> io::Result<()> {
+        self.tally.count(path::segments(relative).count(), length as usize)?;
+        Ok(self.add(relative, Some(self.meter.read_file(contents, length)?))?)
+    }
+
+    pub fn add_directory(&mut self, relative: &str) -> Result<()> {
+        self.tally.count(path::segments(relative).count(), 0)?;
+        self.add(relative, None)
+    }
+
+    fn add(&mut self, relative: &str, file: Option<File>) -> Result<()> {
         let mut segments: Vec<_> = path::segments(relative).collect();
         if relative.starts_with('/') || segments.contains(&"..") {
             return Err(Error::invalid("a path leads out of the archive").quoting(relative));
@@ -39,13 +50,14 @@ impl TreeBuilder {
         let clash =
             || Error::invalid("a path needs one name to be both a file and a directory").quoting(relative);
         let depth = segments.len();
-        self.tally.count(depth, file.as_ref().map_or(0, File::len))?;
+        self.meter.reserve_entry(segments.last().unwrap_or(&""))?;
 
         let file = file.map(|file| segments.pop().zip(Some(file)).ok_or_else(clash)).transpose()?;
         let mut directory = &mut self.root;
         for (index, segment) in segments.into_iter().enumerate() {
             if index + 1 < depth && !directory.contains_key(segment) {
                 self.tally.count(depth, 0)?;
+                self.meter.reserve_entry(segment)?;
             }
             match directory.entry(segment.to_owned()).or_insert(Draft::Directory(Directory::new())) {
                 Draft::Directory(inner) => directory = inner,

@@ -11,12 +11,17 @@ use super::{Assembly, Context};
 use crate::error::{Error, Result};
 use crate::local::{Disk, Roots};
 use crate::package::{Dialect, SettingsFile, parse_text};
+use crate::store::Wanted;
 use crate::{CommandLine, Credentials};
 
-pub(crate) async fn for_command(context: &Context, command: &CommandLine) -> Result<Program> {
+pub(crate) async fn for_command(
+    context: &Context,
+    wanted: Arc<Wanted>,
+    command: &CommandLine,
+) -> Result<Program> {
     let options = options(context, command)?;
     let credentials = Credentials::default();
-    let mut assembly = Assembly::new(context, &credentials);
+    let mut assembly = Assembly::new(context, wanted, &credentials);
     let working_directory = context.settings.working_directory.clone();
     let packages: BTreeMap<_, _> = pairs("-E", &command.packages)?
         .into_iter()
@@ -45,10 +50,14 @@ pub(crate) async fn for_command(context: &Context, command: &CommandLine) -> Res
     Ok(Program::new(layout, options))
 }
 
-pub(crate) async fn with_dependencies(context: &Context, program: &Program) -> Result<Option<Program>> {
+pub(crate) async fn with_dependencies(
+    context: &Context,
+    wanted: Arc<Wanted>,
+    program: &Program,
+) -> Result<Option<Program>> {
     let mut layout = program.layout().clone();
     let credentials = Credentials::default();
-    let mut assembly = Assembly { files: layout.files, ..Assembly::new(context, &credentials) };
+    let mut assembly = Assembly { files: layout.files, ..Assembly::new(context, wanted, &credentials) };
     Arc::make_mut(&mut assembly.roots).allow_package(&layout.root);
 
     let declared = assembly.manifest(&layout.root).await?.unwrap_or_default().dependencies;

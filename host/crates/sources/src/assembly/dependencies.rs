@@ -7,16 +7,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use fkw_program::{Entry, Files, MANIFEST, path};
+use fkw_program::{Entry, path};
+use fkw_scheduler::checkpoint;
 use futures_util::future::try_join_all;
 
 use super::{Assembly, cannot_find};
 use crate::archive::Format;
-use crate::blocking::blocking;
 use crate::error::{Error, Result};
-use crate::package::{Address, Declaration, LOCK, Manifest, Place, Selector, decode_text, parse_lock};
+use crate::package::{Address, Declaration, LOCK, MAX_TOML_BYTES, Place, Selector, parse_lock};
 use crate::remote::Reference;
-use crate::store::{Input, Loaded};
+use crate::store::Served;
 use crate::version::Version;
 
 const MAX_DECLARATIONS: usize = 1000;
@@ -31,11 +31,11 @@ struct Package {
     beneath: Packages,
 }
 
-type Packages = BTreeMap<String, Arc<Package>>;
+type Packages = BTreeMap<Arc<str>, Arc<Package>>;
 
 enum Found {
     Path(String),
-    Fetched((Arc<Loaded>, Input), Option<Selector>),
+    Fetched(Served, Option<Selector>),
 }
 
 impl Assembly<'_> {
@@ -47,7 +47,9 @@ impl Assembly<'_> {
         vendor: Option<&str>,
     ) -> Result<BTreeMap<String, String>> {
         let locked = match vendor {
-            Some(root) => self.parse(&path::join(root, LOCK), parse_lock).await?.unwrap_or_default(),
+            Some(root) => {
+                self.parse(&path::join(root, LOCK), MAX_TOML_BYTES, parse_lock).await?.unwrap_or_default()
+            }
             None => BTreeMap::new(),
         };
         let mut walk =
@@ -56,12 +58,15 @@ impl Assembly<'_> {
         for (name, declared) in walk.packages(&declarations, base).await? {
             let yields_to = packages.get(&name).filter(|_| !walk.prefers_higher()).cloned();
             walk.merge(&mut packages, name, yields_to.unwrap_or(declared));
+            checkpoint().await;
         }
-        Ok(packages.into_iter().map(|(name, package)| (name, package.root.clone())).collect())
+        Ok(packages.into_iter().map(|(name, package)| (name.to_string(), package.root.clone())).collect())
     }
 
     /// Makes a local directory or archive visible as a package, and gives its root.
     pub(super) async fn mount_package(&mut self, absolute: &str) -> Result<String> {
+        checkpoint().await;
+        self.count_text(absolute.len())?;
         let needs_mount = match self.files.find(absolute) {
             Entry::File(_) => Format::of_file(absolute).is_some(),
             // What one root lacks, or links out to, may be a root of its own.
@@ -99,7 +104,7 @@ impl Walk<'_, '_> {
         &mut self,
         declarations: &[Declaration],
         base: &str,
-    ) -> Result<Vec<(String, Arc<Package>)>> {
+    ) -> Result<Vec<(Arc<str>, Arc<Package>)>> {
         self.declarations += declarations.len();
         if self.declarations > MAX_DECLARATIONS {
             return Err(Error::limit(format!("there are more than {MAX_DECLARATIONS} dependencies")));
@@ -114,8 +119,11 @@ impl Walk<'_, '_> {
                 let root = self.mount(declaration, found).await;
                 let root =
                     root.map_err(|error| error.about(format_args!("dependency {}", declaration.key)))?;
-                packages
-                    .push((declaration.import_name(), Box::pin(self.package(&declaration.key, root)).await?));
+                self.assembly.count_text(declaration.key.len() + root.len())?;
+                packages.push((
+                    declaration.import_name().into(),
+                    Box::pin(self.package(&declaration.key, root)).await?,
+                ));
             }
         }
         Ok(packages)
@@ -153,7 +161,7 @@ impl Walk<'_, '_> {
             Found::Path(absolute) => (self.assembly.mount_package(&absolute).await?, None),
             Found::Fetched(tree, selector) => (self.assembly.mount(tree)?, selector),
         };
-        select(&self.assembly.files, directory, declaration.selector.clone().or(selector)).await
+        self.assembly.select(directory, declaration.selector.clone().or(selector)).await
     }
 
     async fn package(&mut self, key: &str, root: String) -> Result<Arc<Package>> {
@@ -175,6 +183,7 @@ impl Walk<'_, '_> {
         let mut beneath = Packages::new();
         for (name, package) in self.packages(&manifest.dependencies, &root).await? {
             self.merge(&mut beneath, name, package);
+            checkpoint().await;
         }
         self.trail.pop();
         let package =
@@ -184,7 +193,7 @@ impl Walk<'_, '_> {
     }
 
     /// Visits `package`, and then what lies beneath it.
-    fn merge(&self, packages: &mut Packages, name: String, package: Arc<Package>) {
+    fn merge(&self, packages: &mut Packages, name: Arc<str>, package: Arc<Package>) {
         for (name, visited) in [(&name, &package)].into_iter().chain(&package.beneath) {
             let is_lower = packages.get(name).is_some_and(|earlier| visited.version < earlier.version);
             if !(is_lower && self.prefers_higher()) {
@@ -196,38 +205,4 @@ impl Walk<'_, '_> {
     fn prefers_higher(&self) -> bool {
         self.assembly.context.settings.prefer_higher_versions
     }
-}
-
-/// The root of the package in `directory` that `selector` names; without one, `directory` itself.
-pub(super) async fn select(files: &Files, directory: String, selector: Option<Selector>) -> Result<String> {
-    let Some(Selector { name, version }) = selector else { return Ok(directory) };
-    let files = files.clone();
-    blocking(move || {
-        let mut best: Option<(Option<Version>, String)> = None;
-        let mut waiting = vec![directory];
-        while let Some(directory) = waiting.pop() {
-            let Entry::Directory(names) = files.find(&directory) else { continue };
-            let may_be_directory = |name: &&String| !name.ends_with(".k");
-            waiting
-                .extend(names.iter().rev().filter(may_be_directory).map(|name| path::join(&directory, name)));
-            let Entry::File(file) = files.find(&path::join(&directory, MANIFEST)) else { continue };
-            let contents = file.bytes();
-            // Another package's faulty manifest is no concern of this one.
-            if let Ok(text) = decode_text(&contents)
-                && text.contains(&name)
-                && let Ok(manifest) = Manifest::parse(text)
-                && manifest.name == name
-                && version.as_ref().is_none_or(|version| *version == manifest.version)
-            {
-                let version = Version::parse(&manifest.version);
-                if best.as_ref().is_none_or(|(highest, _)| version > *highest) {
-                    best = Some((version, directory));
-                }
-            }
-        }
-        let version = version.map(|version| format!(" at version {version}")).unwrap_or_default();
-        best.map(|(_, root)| root)
-            .ok_or_else(|| Error::not_found(format!("it holds no package called {name}{version}")))
-    })
-    .await
 }

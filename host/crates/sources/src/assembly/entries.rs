@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use fkw_program::{Entry, Files, path};
+use fkw_program::{Entry, path};
+use fkw_scheduler::checkpoint;
+use futures_util::future::BoxFuture;
 use glob::Pattern;
 
 use super::{Assembly, cannot_find};
-use crate::blocking::blocking;
 use crate::error::{Error, Result};
 
 /// The most paths that one program's entries may make the host look at.
@@ -47,35 +48,41 @@ impl Assembly<'_> {
     /// Expands absolute paths in order. A file that is named twice runs once.
     pub(super) async fn entry_files(&mut self, located: Vec<String>) -> Result<Vec<String>> {
         for entry in &located {
+            checkpoint().await;
             if let Entry::Outside = self.files.find(entry) {
                 self.reach(path::ancestors(entry).find(|part| !is_pattern(part)).unwrap_or("/")).await?;
             }
         }
-        let files = self.files.clone();
-        blocking(move || {
-            let mut expansion = Expansion { files: &files, found: Vec::new(), lookups: 0 };
-            located.iter().try_for_each(|entry| expansion.entry(entry))?;
-            let mut seen = HashSet::new();
-            expansion.found.retain(|file| seen.insert(file.clone()));
-            if expansion.found.is_empty() {
-                return Err(Error::not_found(format!("there is no .k file in {}", located.join(", "))));
-            }
-            Ok(expansion.found)
-        })
-        .await
+        let mut expansion = Expansion { assembly: self, found: Vec::new(), lookups: 0 };
+        for entry in &located {
+            expansion.entry(entry).await?;
+        }
+        let (mut found, mut seen) = (expansion.found, HashSet::new());
+        found.retain(|file| seen.insert(file.clone()));
+        if found.is_empty() {
+            return Err(Error::not_found(format!("there is no .k file in {}", located.join(", "))));
+        }
+        Ok(found)
     }
 }
 
-struct Expansion<'a> {
-    files: &'a Files,
+struct Expansion<'a, 'b> {
+    assembly: &'a mut Assembly<'b>,
     found: Vec<String>,
     lookups: usize,
 }
 
-impl Expansion<'_> {
-    fn find(&mut self, absolute: &str) -> Result<Entry> {
+impl Expansion<'_, '_> {
+    fn add(&mut self, file: String) -> Result<()> {
+        self.assembly.count_text(file.len())?;
+        self.found.push(file);
+        Ok(())
+    }
+
+    async fn find(&mut self, absolute: &str) -> Result<Entry> {
+        checkpoint().await;
         self.spend(1)?;
-        match self.files.find(absolute) {
+        match self.assembly.files.find(absolute) {
             Entry::Unreadable(reason) => Err(Error::refused(format!("cannot read {absolute}: {reason}"))),
             entry => Ok(entry),
         }
@@ -89,24 +96,24 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    fn entry(&mut self, absolute: &str) -> Result<()> {
-        match self.find(absolute)? {
-            Entry::File(_) => self.found.push(absolute.to_owned()),
+    async fn entry(&mut self, absolute: &str) -> Result<()> {
+        match self.find(absolute).await? {
+            Entry::File(_) => self.add(absolute.to_owned())?,
             Entry::Directory(names) => {
                 self.spend(names.len())?;
                 for name in names.iter().filter(|name| name.ends_with(".k") && !name.ends_with("_test.k")) {
                     let file = path::join(absolute, name);
-                    if let Entry::File(_) = self.find(&file)? {
-                        self.found.push(file);
+                    if let Entry::File(_) = self.find(&file).await? {
+                        self.add(file)?;
                     }
                 }
             }
             _ if is_pattern(absolute) && absolute.len() <= MAX_PATTERN_BYTES => {
-                let is_start = |part: &&str| matches!(self.files.find(part), Entry::Directory(_));
+                let is_start = |part: &&str| matches!(self.assembly.files.find(part), Entry::Directory(_));
                 let start = path::ancestors(absolute).find(is_start).ok_or_else(|| cannot_find(absolute))?;
                 let segments: Vec<_> = path::segments(&absolute[start.len()..]).collect();
                 let before = self.found.len();
-                self.matches(start, &segments)?;
+                self.matches(start, &segments).await?;
                 if self.found.len() == before {
                     return Err(Error::not_found(format!("no file matches {absolute}")));
                 }
@@ -117,19 +124,26 @@ impl Expansion<'_> {
     }
 
     /// A directory's own matches come before those beneath it.
-    fn matches(&mut self, at: &str, segments: &[&str]) -> Result<()> {
-        let Some((segment, rest)) = segments.split_first() else { return self.entry(at) };
-        let Entry::Directory(names) = self.files.find(at) else { return Ok(()) };
-        self.spend(1 + names.len())?;
-        if *segment == "**" {
-            self.matches(at, rest)?;
-            return names.iter().try_for_each(|name| self.matches(&path::join(at, name), segments));
-        }
-        let pattern = Pattern::new(segment)
-            .map_err(|error| Error::invalid(format!("pattern {segment}: {}", error.msg)))?;
-        names
-            .iter()
-            .filter(|name| pattern.matches(name))
-            .try_for_each(|name| self.matches(&path::join(at, name), rest))
+    fn matches<'c>(&'c mut self, at: &'c str, segments: &'c [&str]) -> BoxFuture<'c, Result<()>> {
+        Box::pin(async move {
+            let Some((segment, rest)) = segments.split_first() else { return self.entry(at).await };
+            let Entry::Directory(names) = self.assembly.files.find(at) else { return Ok(()) };
+            self.spend(1 + names.len())?;
+            let (pattern, beneath) = if *segment == "**" {
+                self.matches(at, rest).await?;
+                ("*", segments)
+            } else {
+                (*segment, rest)
+            };
+            let pattern = Pattern::new(pattern)
+                .map_err(|error| Error::invalid(format!("pattern {segment}: {}", error.msg)))?;
+            for name in names.iter() {
+                checkpoint().await;
+                if pattern.matches(name) {
+                    self.matches(&path::join(at, name), beneath).await?;
+                }
+            }
+            Ok(())
+        })
     }
 }

@@ -1,23 +1,30 @@
 //! The program of a function's input, as function-kcl would run it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use fkw_program::{Config, Entry, Layout, MANIFEST, Options, Program, Switches, path, split_pair};
 
-use super::dependencies::select;
 use super::entries::EntryBase;
 use super::{Assembly, Context, cannot_find};
 use crate::archive::Format;
-use crate::blocking::blocking;
+use crate::cache::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, parse_dependencies};
+use crate::package::{
+    DEFAULT_SETTINGS, Declaration, Dialect, MAX_SETTINGS_BYTES, MAX_TOML_BYTES, SettingsFile, check_length,
+    parse_dependencies,
+};
 use crate::remote::{Reference, Remote};
-use crate::store::Input;
-use crate::{Request, local};
+use crate::store::Wanted;
+use crate::{Request, local, work};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
-pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Result<(Program, Vec<Input>)> {
+pub(crate) async fn for_request(
+    context: &Context,
+    wanted: Arc<Wanted>,
+    request: Request<'_>,
+) -> Result<(Program, Vec<Input>)> {
     let source = if request.source.is_empty() { &context.settings.default_source } else { request.source };
     if source.is_empty() {
         return Err(Error::new(ErrorKind::NoSource, "kcl source cannot be empty"));
@@ -25,7 +32,7 @@ pub(crate) async fn for_request(context: &Context, request: Request<'_>) -> Resu
     let assembly = Assembly {
         insecure: request.insecure,
         deadline: request.deadline,
-        ..Assembly::new(context, request.credentials)
+        ..Assembly::new(context, wanted, request.credentials)
     };
     let mut run =
         Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
@@ -105,7 +112,7 @@ impl Run<'_> {
     async fn mount_remote(&mut self, reference: &Reference) -> Result<String> {
         let tree = self.assembly.fetch(reference, true).await?;
         let mount = self.assembly.mount(tree)?;
-        let root = select(&self.assembly.files, mount, reference.selector.clone()).await?;
+        let root = self.assembly.select(mount, reference.selector.clone()).await?;
         if let Remote::Oci(_) = reference.remote {
             self.require_manifest(&root)?;
         }
@@ -123,10 +130,8 @@ impl Run<'_> {
     async fn add_own_dependencies(&mut self, text: &str, root: &str) -> Result<()> {
         let mut declarations = self.assembly.context.dependencies.clone();
         if !text.trim().is_empty() {
-            let text = text.to_owned();
-            let own = blocking(move || parse_dependencies(&text))
-                .await
-                .map_err(|error| error.about("spec.dependencies"))?;
+            let own =
+                self.parse_dependencies(text).await.map_err(|error| error.about("spec.dependencies"))?;
             let is_taken = |own: &&Declaration| {
                 declarations.iter().any(|given| given.import_name() == own.import_name())
             };
@@ -145,6 +150,12 @@ impl Run<'_> {
         Ok(())
     }
 
+    async fn parse_dependencies(&self, text: &str) -> Result<Vec<Declaration>> {
+        check_length(text.len(), MAX_TOML_BYTES)?;
+        let (Context { budget, settings, .. }, text) = (self.assembly.context, Arc::<str>::from(text));
+        work::parse(budget, settings.limits, text.len(), move || parse_dependencies(&text)).await
+    }
+
     /// Applies the manifest and settings at `root`, and gives the root with the entry files.
     async fn package(&mut self, root: String, source: &str) -> Result<(String, Vec<String>)> {
         let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
@@ -158,6 +169,7 @@ impl Run<'_> {
                 let file = EntryBase { root: Some(&root), packages: &self.packages }.locate(&root, &entry)?;
                 from_manifest.extend(self.apply_settings(&file).await?);
             } else {
+                self.assembly.count_text(root.len() + entry.len())?;
                 from_manifest.push((root.clone(), entry));
             }
         }
@@ -176,7 +188,10 @@ impl Run<'_> {
         let located = match listed {
             Some(listed) => listed
                 .iter()
-                .map(|(directory, entry)| base.locate(directory, entry))
+                .map(|(directory, entry)| {
+                    let located = base.locate(directory, entry)?;
+                    self.assembly.count_text(located.len()).map(|()| located)
+                })
                 .collect::<Result<_>>()?,
             None => vec![source.to_owned()],
         };
@@ -190,7 +205,10 @@ impl Run<'_> {
         for name in &self.config.settings {
             let (file, in_package) = (self.assembly.absolute(name), path::join(root, name));
             let is_file = |assembly: &Assembly<'_>, path| matches!(assembly.files.find(path), Entry::File(_));
-            let is_there = self.assembly.reach(&file).await.is_ok() && is_file(&self.assembly, &file);
+            let is_there = match self.assembly.reach(&file).await {
+                Err(error) if error.kind() == ErrorKind::Crowded => return Err(error),
+                reached => reached.is_ok() && is_file(&self.assembly, &file),
+            };
             let file = if !is_there && is_file(&self.assembly, &in_package) { &in_package } else { &file };
             listed.extend(self.apply_settings(file).await.map_err(|error| error.about("config.settings"))?);
         }
@@ -199,9 +217,17 @@ impl Run<'_> {
 
     async fn apply_settings(&mut self, file: &str) -> Result<Listed> {
         self.assembly.reach(file).await?;
-        let parsed = self.assembly.parse(file, |text| SettingsFile::parse(text, Dialect::Function)).await?;
+        let parsed = self
+            .assembly
+            .parse(file, MAX_SETTINGS_BYTES, |text| SettingsFile::parse(text, Dialect::Function))
+            .await?;
         let settings = parsed.ok_or_else(|| cannot_find(file))?;
         let directory = path::parent(file).unwrap_or("/");
+        self.assembly.count_text(settings.length())?;
+        settings
+            .files
+            .iter()
+            .try_for_each(|entry| self.assembly.count_text(directory.len() + entry.len()))?;
         for (name, relative) in &settings.packages {
             let root = self.assembly.mount_package(&path::join(directory, relative)).await;
             self.packages.insert(

@@ -1,11 +1,13 @@
 //! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
 
-use fkw_program::{Entry, Files, MANIFEST, Size, path};
+use fkw_program::{Entry, File, Files, MANIFEST, Size, path};
+use fkw_scheduler::Budget;
 
 mod command;
 mod dependencies;
 mod entries;
 mod function;
+mod selection;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,20 +16,27 @@ pub(crate) use command::{for_command, with_dependencies};
 pub(crate) use function::for_request;
 
 use crate::archive::Format;
-use crate::blocking::blocking;
+use crate::cache::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::local::{self, Disk, Roots, Trail};
-use crate::package::{Declaration, Manifest, parse_text};
+use crate::package::{Declaration, MAX_TOML_BYTES, Manifest, check_length, parse_text};
 use crate::remote::{Policy, Reference, Visit};
-use crate::store::{Input, Loaded, Origin, Store};
-use crate::{Credentials, Settings};
+use crate::store::{Origin, Served, Store, Wanted};
+use crate::{Credentials, Settings, work};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
 
+/// The most that the paths, names and options of one program may add up to. A short manifest can
+/// name a long path many times.
+const MAX_TEXT_BYTES: usize = 4 << 20;
+/// YAML's aliases can make a short text cost as much as one that is this much longer.
+const ALIAS_ALLOWANCE: usize = 128 << 10;
+
 /// What all assemblies share.
 pub(crate) struct Context {
     pub settings: Arc<Settings>,
+    pub budget: Budget,
     /// Those of `--dependencies`.
     pub dependencies: Vec<Declaration>,
     pub roots: Arc<Roots>,
@@ -46,12 +55,14 @@ struct Assembly<'a> {
     deadline: Option<Instant>,
     files: Files,
     inputs: Vec<Input>,
+    wanted: Arc<Wanted>,
     /// The size of all mounted trees.
     bytes: usize,
+    text_bytes: usize,
 }
 
 impl<'a> Assembly<'a> {
-    fn new(context: &'a Context, credentials: &'a Credentials) -> Self {
+    fn new(context: &'a Context, wanted: Arc<Wanted>, credentials: &'a Credentials) -> Self {
         let roots = context.roots.clone();
         Self {
             context,
@@ -61,8 +72,20 @@ impl<'a> Assembly<'a> {
             deadline: None,
             files: Files::default(),
             inputs: Vec::new(),
+            wanted,
             bytes: 0,
+            text_bytes: 0,
         }
+    }
+
+    /// Counts a text that the program keeps.
+    fn count_text(&mut self, length: usize) -> Result<()> {
+        self.text_bytes += size_of::<String>() + length;
+        if self.text_bytes > MAX_TEXT_BYTES {
+            let limit = Size(MAX_TEXT_BYTES);
+            return Err(Error::limit(format!("the program's paths and options add up to more than {limit}")));
+        }
+        Ok(())
     }
 
     fn absolute(&self, relative: &str) -> String {
@@ -79,8 +102,7 @@ impl<'a> Assembly<'a> {
         if !self.context.settings.is_server() {
             self.context.trail.add(absolute);
         }
-        let (roots, source) = (self.roots.clone(), absolute.to_owned());
-        let directory = blocking(move || local::package_directory(&roots, &source)).await?;
+        let directory = local::package_directory(&self.roots, absolute)?;
         self.mount_local(&directory).await
     }
 
@@ -99,7 +121,7 @@ impl<'a> Assembly<'a> {
     }
 
     /// `is_source` tells the request's own source from a dependency.
-    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<(Arc<Loaded>, Input)> {
+    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<Served> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
         let logins = reference.logins_for(self.credentials, is_source, settings, policy);
@@ -108,8 +130,8 @@ impl<'a> Assembly<'a> {
         self.load(Origin::Remote(Box::new(visit))).await
     }
 
-    async fn load(&self, origin: Origin) -> Result<(Arc<Loaded>, Input)> {
-        let loading = self.context.store.tree(origin);
+    async fn load(&self, origin: Origin) -> Result<Served> {
+        let loading = self.context.store.tree(origin, &self.wanted);
         let Some(deadline) = self.deadline else { return loading.await };
         let margin = (deadline.saturating_duration_since(Instant::now()) / 10).min(MAX_ANSWER_TIME);
         let late = || Error::new(ErrorKind::Deadline, "it had not arrived by the caller's deadline");
@@ -117,17 +139,13 @@ impl<'a> Assembly<'a> {
     }
 
     /// Gives the directory at which the tree can now be seen.
-    fn mount(&mut self, (loaded, input): (Arc<Loaded>, Input)) -> Result<String> {
+    fn mount(&mut self, (loaded, input): Served) -> Result<String> {
         if !self.inputs.contains(&input) {
             self.inputs.push(input);
             self.bytes += loaded.tree.size();
         }
-        // Otherwise one request could hold trees that the cache has long since had to let go.
-        if self.bytes > self.context.settings.cache_bytes {
-            let limit = Size(self.context.settings.cache_bytes);
-            return Err(Error::limit(format!(
-                "the program's files are larger than the whole cache of sources: {limit}, a part of --memory-budget"
-            )));
+        if self.bytes > self.context.settings.max_program_bytes() {
+            return Err(self.context.settings.program_too_large());
         }
         self.files.mount(&loaded.mount, loaded.tree.clone());
         Ok(loaded.mount.clone())
@@ -137,10 +155,11 @@ impl<'a> Assembly<'a> {
     async fn parse<T: Send + 'static>(
         &self,
         absolute: &str,
-        parse: impl FnOnce(&str) -> Result<T> + Send + 'static,
+        max_length: usize,
+        parse: impl FnOnce(&str) -> Result<T> + Clone + Send + 'static,
     ) -> Result<Option<T>> {
         let parsed = match self.files.find(absolute) {
-            Entry::File(file) => blocking(move || parse_text(&file.bytes(), parse)).await.map(Some),
+            Entry::File(file) => self.parse_file(file, max_length, parse).await.map(Some),
             Entry::Missing | Entry::Outside => Ok(None),
             Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
             Entry::Unreadable(reason) => Err(Error::refused(&*reason)),
@@ -148,8 +167,22 @@ impl<'a> Assembly<'a> {
         parsed.map_err(|error| error.about(absolute))
     }
 
+    async fn parse_file<T: Send + 'static>(
+        &self,
+        file: File,
+        max_length: usize,
+        parse: impl FnOnce(&str) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        check_length(file.len(), max_length)?;
+        let may_have_aliases =
+            [b'&', b'*'].iter().all(|mark| file.pieces().any(|piece| piece.contains(mark)));
+        let length = file.len() + if may_have_aliases { ALIAS_ALLOWANCE } else { 0 };
+        let Context { budget, settings, .. } = self.context;
+        work::parse(budget, settings.limits, length, move || parse_text(&file.bytes(), parse)).await
+    }
+
     async fn manifest(&self, root: &str) -> Result<Option<Manifest>> {
-        self.parse(&path::join(root, MANIFEST), Manifest::parse).await
+        self.parse(&path::join(root, MANIFEST), MAX_TOML_BYTES, Manifest::parse).await
     }
 }
 

@@ -6,10 +6,10 @@ use fkw_program::{MANIFEST, Node, Tree, path};
 
 use super::roots::Roots;
 use super::walk::{self, unreadable};
-use crate::allowance::Allowance;
 use crate::archive::Format;
+use crate::cache::Loaded;
 use crate::error::{Error, Result};
-use crate::store::Loaded;
+use crate::meter::Meter;
 
 /// How often to start again when the files change while they are read.
 const ATTEMPTS: usize = 5;
@@ -31,19 +31,19 @@ pub(crate) fn load(
     roots: &Roots,
     source: &str,
     known: Option<&str>,
-    allowance: &Allowance,
+    meter: &Meter<'_>,
 ) -> Result<Option<Loaded>> {
     roots.check(source)?;
-    let version = || walk::version(&roots.open(), source, allowance).map(|version| version.to_string());
+    let version = || walk::version(&roots.open(), source, meter).map(|version| version.to_string());
     if known.is_some() && known == Some(&version()?) {
         return Ok(None);
     }
     // A ConfigMap is swapped as a whole, so a mix of its old and new files must never be served.
     for _ in 0..ATTEMPTS {
-        let (node, listed) = walk::read(&roots.open(), source, allowance)?;
+        let (node, listed) = walk::read(&roots.open(), source, meter)?;
         let version = version()?;
         if version == listed.to_string() {
-            let (mount, tree) = unpack(source, node, allowance)?;
+            let (mount, tree) = unpack(source, node, meter)?;
             return Ok(Some(Loaded { mount: mount.to_owned(), tree, version, settled: false }));
         }
     }
@@ -51,12 +51,12 @@ pub(crate) fn load(
 }
 
 /// Gives the tree, and the directory at which programs see it.
-fn unpack<'a>(source: &'a str, node: Node, allowance: &Allowance) -> Result<(&'a str, Tree)> {
+fn unpack<'a>(source: &'a str, node: Node, meter: &Meter<'_>) -> Result<(&'a str, Tree)> {
     match (node, Format::of_file(source)) {
         (Node::Directory(tree), _) => Ok((source, tree)),
         (Node::File(file), Some(format)) => {
-            allowance.hold(file.len())?;
-            Ok((source, format.unpack(&file.bytes(), allowance)?))
+            meter.reserve(file.len())?;
+            Ok((source, format.unpack(&file.bytes(), meter)?))
         }
         (file @ Node::File(_), None) => {
             Ok((path::parent(source).unwrap_or("/"), Tree::new([(path::name(source).to_owned(), file)])))

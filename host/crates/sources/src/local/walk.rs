@@ -7,31 +7,31 @@ use cap_std::fs::{Metadata, MetadataExt};
 use fkw_program::{Digest, File, Hasher, Node, Tree};
 
 use super::roots::{NOT_A_FILE, OpenRoots, is_missing};
-use crate::allowance::{Allowance, Tally};
 use crate::error::{Error, Result};
+use crate::meter::{Meter, Tally};
 
 /// Returns a digest that changes whenever a name, a link or a file does. It reads no file.
-pub(super) fn version(roots: &OpenRoots, source: &str, allowance: &Allowance) -> Result<Digest> {
-    Ok(walk(roots, source, allowance, false)?.1)
+pub(super) fn version(roots: &OpenRoots, source: &str, meter: &Meter<'_>) -> Result<Digest> {
+    Ok(walk(roots, source, meter, false)?.1)
 }
 
 /// Returns what lies at `source`, and the version that it had when it was listed.
-pub(super) fn read(roots: &OpenRoots, source: &str, allowance: &Allowance) -> Result<(Node, Digest)> {
-    walk(roots, source, allowance, true)
+pub(super) fn read(roots: &OpenRoots, source: &str, meter: &Meter<'_>) -> Result<(Node, Digest)> {
+    walk(roots, source, meter, true)
 }
 
-fn walk(roots: &OpenRoots, source: &str, allowance: &Allowance, reads_files: bool) -> Result<(Node, Digest)> {
+fn walk(roots: &OpenRoots, source: &str, meter: &Meter<'_>, reads_files: bool) -> Result<(Node, Digest)> {
     let (real, metadata) = roots.follow(Path::new(source)).map_err(|error| unreadable(source, &error))?;
-    let (tally, version) = (Tally::new(allowance.limits()), Hasher::new("local version"));
-    let mut walk = Walk { roots, allowance, reads_files, tally, version, above: Vec::new() };
+    let (tally, version) = (Tally::new(meter), Hasher::new("local version"));
+    let mut walk = Walk { roots, meter, reads_files, tally, version, above: Vec::new() };
     Ok((walk.visit(real, &metadata)?, walk.version.finish()))
 }
 
 struct Walk<'a> {
     roots: &'a OpenRoots,
-    allowance: &'a Allowance,
+    meter: &'a Meter<'a>,
     reads_files: bool,
-    tally: Tally,
+    tally: Tally<'a>,
     version: Hasher,
     /// The directories that are being walked, to notice a link back to one.
     above: Vec<PathBuf>,
@@ -62,7 +62,7 @@ impl Walk<'_> {
         // One that has grown has another version, and is read again.
         let length = metadata.len();
         let read =
-            self.roots.open_file(real).and_then(|file| self.allowance.read_file(file.take(length), length));
+            self.roots.open_file(real).and_then(|file| self.meter.read_file(file.take(length), length));
         match read.map_err(io::Error::downcast::<Error>) {
             Ok(file) => Ok(Node::File(file)),
             Err(Ok(limit)) => Err(limit),
@@ -79,9 +79,10 @@ impl Walk<'_> {
         // Inspecting them all first closes the directory before the walk goes deeper.
         let inspect = |(name, entry): (String, _)| {
             let child = real.join(&name);
-            (self.roots.inspect_listed(&child, &entry), child, name)
+            self.meter.checkpoint()?;
+            Ok((self.roots.inspect_listed(&child, &entry), child, name))
         };
-        let children: Vec<_> = listed.into_iter().map(inspect).collect();
+        let children: Vec<_> = listed.into_iter().map(inspect).collect::<Result<_>>()?;
         self.above.push(real.clone());
         let mut entries = Vec::new();
         for (inspected, child, name) in children {
@@ -96,7 +97,10 @@ impl Walk<'_> {
                 Err(error) if is_missing(&error) => self.fault("it is a link to nothing"),
                 Err(error) => self.fault(error),
             };
-            entries.extend(self.reads_files.then_some((name, node)));
+            if self.reads_files {
+                self.meter.reserve_entry(&name)?;
+                entries.push((name, node));
+            }
         }
         self.above.pop();
         Ok(Node::Directory(Tree::new(entries)))

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 use fkw_program::{Options, Switches, split_pair};
 use toml::{Table, Value};
 
-use super::{Address, Declaration, line_at};
+use super::{Address, Declaration, MAX_TOML_BYTES, check_length, line_at};
 use crate::error::{Error, Result};
-
-/// The host parses this for tenants, outside the sandbox and its limits.
-const MAX_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Default)]
 pub(crate) struct Manifest {
@@ -90,9 +87,7 @@ fn declarations(table: &Table) -> Result<Vec<Declaration>> {
 }
 
 fn parse_table(text: &str) -> Result<Table> {
-    if text.len() > MAX_BYTES {
-        return Err(Error::limit(format!("it is larger than {} KiB", MAX_BYTES >> 10)));
-    }
+    check_length(text.len(), MAX_TOML_BYTES)?;
     // The parser's own text quotes the line, which can hold a URL with a password.
     text.parse().map_err(|error: toml::de::Error| {
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));

@@ -11,10 +11,25 @@ pub(crate) use manifest::{Manifest, parse_dependencies, parse_lock};
 pub(crate) use option_text::Dialect;
 pub(crate) use settings_file::SettingsFile;
 
+use fkw_program::Size;
+
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const LOCK: &str = "kcl.mod.lock";
 pub(crate) const DEFAULT_SETTINGS: &str = "kcl.yaml";
+
+/// The host parses these for tenants, outside the sandbox, and their parsers have no checkpoints.
+pub(crate) const MAX_TOML_BYTES: usize = 64 << 10;
+pub(crate) const MAX_SETTINGS_BYTES: usize = 256 << 10;
+/// How many times its length a text can take while it is parsed, as `{a=1},` does.
+pub(crate) const PARSE_GROWTH: usize = 200;
+
+pub(crate) fn check_length(length: usize, max_length: usize) -> Result<()> {
+    if length > max_length {
+        return Err(Error::limit(format!("it is larger than {}", Size(max_length))));
+    }
+    Ok(())
+}
 
 /// The text of a file, without the byte-order mark that some editors add.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<&str> {

@@ -7,10 +7,7 @@ use fkw_program::Switches;
 
 use super::option_text::{Dialect, option_text};
 use super::yaml::{self, Node, Yaml};
-use crate::error::{Error, Result};
-
-/// The host parses a function's settings for tenants, outside the sandbox and its limits.
-const MAX_FUNCTION_BYTES: usize = 256 << 10;
+use crate::error::Result;
 
 /// What is none was not mentioned, which differs from empty when files are laid over each other.
 #[derive(Debug, Default)]
@@ -36,9 +33,6 @@ const SWITCHES: [(&str, SwitchField); 5] = [
 
 impl SettingsFile {
     pub fn parse(text: &str, dialect: Dialect) -> Result<Self> {
-        if dialect == Dialect::Function && text.len() > MAX_FUNCTION_BYTES {
-            return Err(Error::limit(format!("it is larger than {} KiB", MAX_FUNCTION_BYTES >> 10)));
-        }
         let mut settings = Self::default();
         let Some(document) = yaml::parse(text)? else { return Ok(settings) };
         if let Some(configs) = field(&document, "kcl_cli_configs")? {
@@ -54,6 +48,13 @@ impl SettingsFile {
             settings.arguments.insert(key.to_owned(), option_text(value, dialect, sort_keys)?);
         }
         Ok(settings)
+    }
+
+    /// The length of all its texts.
+    pub fn length(&self) -> usize {
+        let pairs = self.arguments.iter().chain(&self.packages).flat_map(|(name, text)| [name, text]);
+        let lists = self.overrides.iter().chain(&self.selectors).flatten();
+        pairs.chain(lists).map(|text| size_of::<String>() + text.len()).sum()
     }
 
     /// `switches`, with those that the file mentions set as it says.

@@ -3,9 +3,12 @@
 //! A client connects only to the addresses that were judged for it, so a name cannot change in
 //! between. It keeps no idle connection, so a fetch holds one socket at a time.
 
-use std::net::{IpAddr, SocketAddr};
+use std::io;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
+use std::time::Duration;
 
+use fkw_scheduler::{Quota, current_owner};
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Client, Url, redirect};
 use rustls::ClientConfig;
@@ -13,11 +16,14 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls_platform_verifier::Verifier;
 use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
 
 use super::address::Scope;
 use crate::Settings;
-use crate::blocking::blocking;
 use crate::error::{Error, Result};
+
+/// How often a lookup that is past its quota asks again.
+const LOOKUP_POLL: Duration = Duration::from_millis(20);
 
 /// Where a URL leads.
 pub(super) struct Route {
@@ -35,6 +41,7 @@ impl Route {
 pub(super) struct Clients {
     settings: Arc<Settings>,
     proxies: Matcher,
+    lookups: Arc<Quota>,
     /// Made when it is first needed, since reading the system's authorities is slow.
     verified_tls: OnceCell<ClientConfig>,
 }
@@ -43,10 +50,15 @@ impl Clients {
     pub fn new(settings: Arc<Settings>) -> Self {
         // It fails only if a provider has been installed already.
         let _ = provider().install_default();
-        Self { settings, proxies: Matcher::from_env(), verified_tls: OnceCell::new() }
+        Self {
+            settings,
+            proxies: Matcher::from_env(),
+            lookups: Quota::new(4, 256),
+            verified_tls: OnceCell::new(),
+        }
     }
 
-    pub async fn route(&self, url: &Url) -> std::io::Result<Route> {
+    pub async fn route(&self, url: &Url) -> io::Result<Route> {
         let host = url.host_str().unwrap_or_default();
         let literal = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
         let is_this_machine = host == "localhost" || literal.is_some_and(|address| address.is_loopback());
@@ -54,11 +66,26 @@ impl Clients {
             !is_this_machine && url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
         let addresses = match literal {
             Some(address) => Ok(vec![SocketAddr::new(address, 0)]),
-            None => tokio::net::lookup_host((host, 0)).await.map(Iterator::collect),
+            None => self.look_up(host.to_owned()).await,
         };
         // A proxy looks the name up for itself. Where we can too, we judge what we find.
         let addresses = if is_proxied { addresses.unwrap_or_default() } else { addresses? };
         Ok(Route { addresses, is_proxied })
+    }
+
+    /// A lookup cannot be cancelled, so it counts until its thread is free again.
+    async fn look_up(&self, host: String) -> io::Result<Vec<SocketAddr>> {
+        let permit = loop {
+            match self.lookups.try_acquire(&current_owner().tenant) {
+                Some(permit) => break permit,
+                None => tokio::time::sleep(LOOKUP_POLL).await,
+            }
+        };
+        let lookup = spawn_blocking(move || {
+            let _permit = permit;
+            (host, 0).to_socket_addrs().map(Iterator::collect)
+        });
+        lookup.await?
     }
 
     pub async fn client(&self, url: &Url, route: &Route, insecure: bool) -> Result<Client> {
@@ -78,7 +105,8 @@ impl Clients {
             builder.tls_certs_only([])
         } else {
             let settings = self.settings.clone();
-            let tls = self.verified_tls.get_or_try_init(|| blocking(move || verified_tls(&settings))).await?;
+            let make = async || spawn_blocking(move || verified_tls(&settings)).await.map_err(no_tls)?;
+            let tls = self.verified_tls.get_or_try_init(make).await?;
             builder.tls_backend_preconfigured(tls.clone())
         };
         builder.build().map_err(|error| no_tls(root_cause(&error)))

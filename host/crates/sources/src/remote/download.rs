@@ -1,14 +1,15 @@
 //! Fetches a file or an archive over HTTP.
 
-use fkw_program::Digest;
 use reqwest::{StatusCode, header};
 
 use super::location::Http;
 use super::login::Login;
-use super::payload::Payload;
+use super::payload::{Checksum, Payload};
 use super::session::{Call, Reach, Session};
-use crate::blocking::blocking;
 use crate::error::Result;
+
+/// A longer entity tag is not kept.
+const MAX_TAG_BYTES: usize = 1024;
 
 /// None means that it is still at version `known`.
 pub(super) async fn fetch(
@@ -29,14 +30,19 @@ pub(super) async fn fetch(
     }
     let answer = answer.success("such file", login.is_some())?;
 
-    let (bytes, checksum) = (answer.body.clone(), http.checksum.clone());
-    let verified = blocking(move || {
-        checksum.map_or(Ok(()), |checksum| checksum.verify(&bytes, "the download"))?;
-        Ok(Digest::of(&bytes))
-    });
-    let version = format!("{} {}", verified.await?, answer.header(header::ETAG).unwrap_or_default());
+    if let Some(checksum) = &http.checksum {
+        checksum.verify(&answer.body, "the download").await?;
+    }
+    let tag =
+        answer.header(header::ETAG).filter(|tag| tag.len() <= MAX_TAG_BYTES).unwrap_or_default().to_owned();
+    let version = format!("{} {tag}", Checksum::sha256(&answer.body).await);
     // A query may be a signature, which is as good as a login.
     let private = login.is_some() || http.url.query().is_some();
     let is_new = known != Some(&version);
-    Ok(is_new.then(|| Payload { version, private, packing: http.packing.clone(), bytes: answer.body }))
+    Ok(is_new.then(|| Payload {
+        version,
+        private,
+        packing: http.packing.clone(),
+        bytes: answer.body.into_bytes(),
+    }))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use fkw_program::{Digest, Hasher};
+use fkw_scheduler::Reservation;
 
 use super::client::Clients;
 use super::location::Remote;
@@ -13,10 +14,9 @@ use super::payload::Payload;
 use super::session::Session;
 use super::user_cache::CacheFile;
 use super::{Policy, download, git, oci};
-use crate::allowance::Allowance;
-use crate::blocking::blocking;
+use crate::cache::Loaded;
 use crate::error::{ErrorKind, Result};
-use crate::store::Loaded;
+use crate::work::Work;
 use crate::{Mode, Settings};
 
 /// A remote source, and how one request asks for it.
@@ -27,6 +27,10 @@ pub(crate) struct Visit {
 }
 
 impl Visit {
+    pub fn size(&self) -> usize {
+        self.remote.size() + self.logins.size()
+    }
+
     /// Two visits with the same key are entitled to the same answer.
     pub fn key(&self) -> Digest {
         let mut hasher = Hasher::new("remote");
@@ -47,18 +51,18 @@ impl Fetcher {
         Self { clients: Clients::new(settings.clone()), policy, settings }
     }
 
-    /// None means that it is still at version `known`.
+    /// None means that it is still at version `known`. The reservation covers the tree.
     pub async fn load(
         &self,
         visit: &Visit,
         known: Option<&str>,
-        allowance: Arc<Allowance>,
-    ) -> Result<Option<Loaded>> {
+        work: &Work,
+    ) -> Result<Option<(Loaded, Reservation)>> {
         let is_discreet = AtomicBool::new(false);
         let session = Session {
             clients: &self.clients,
             policy: &self.policy,
-            allowance,
+            work,
             host: visit.remote.host(),
             insecure: visit.insecure,
             is_discreet: &is_discreet,
@@ -72,8 +76,7 @@ impl Fetcher {
         session: &Session<'_>,
         visit: &Visit,
         known: Option<&str>,
-    ) -> Result<Option<Loaded>> {
-        let allowance = session.allowance.clone();
+    ) -> Result<Option<(Loaded, Reservation)>> {
         let cache = match &self.settings.mode {
             Mode::Command { cache_directory: Some(directory), .. } => {
                 Some(CacheFile::new(directory, visit.key()))
@@ -87,13 +90,16 @@ impl Fetcher {
         let Some((payload, is_new)) = fetched else { return Ok(None) };
 
         let remote = visit.remote.clone();
-        blocking(move || {
-            let tree = payload.unpack(remote.subdirectory(), &allowance)?;
-            cache.filter(|_| is_new).and_then(|cache| cache.write(&payload));
-            let settled = remote.is_pinned() && !payload.private;
-            Ok(Some(Loaded { mount: remote.mount(), tree, version: payload.version, settled }))
-        })
-        .await
+        session
+            .work
+            .decode(move |meter| {
+                let tree = payload.unpack(remote.subdirectory(), meter)?;
+                cache.filter(|_| is_new).and_then(|cache| cache.write(&payload));
+                let settled = remote.is_pinned() && !payload.private;
+                Ok(Loaded { mount: remote.mount(), tree, version: payload.version, settled })
+            })
+            .await
+            .map(Some)
     }
 
     /// Asks the origin only if the copy on disk is due for a check. Also says whether the answer is new.
@@ -133,10 +139,7 @@ impl Fetcher {
         self.announce(if known.is_some() { "Checking" } else { "Downloading" }, visit);
         let login = match &visit.logins.preferred {
             Some(login) => Ok(Some(login.clone())),
-            None => {
-                let (remote, settings) = (visit.remote.clone(), self.settings.clone());
-                blocking(move || docker_login(&remote, &settings)).await
-            }
+            None => docker_login(&visit.remote, &self.settings),
         };
         if !needs_tls(&login) {
             return self.fetch_as(login, session, &visit.remote, known).await;

@@ -116,6 +116,16 @@ impl Remote {
         matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
     }
 
+    /// The bytes of memory that it holds, at most.
+    pub(super) fn size(&self) -> usize {
+        let query = if let Self::Http(http) = self {
+            http.url.as_str().len() + http.packing.to_string().len()
+        } else {
+            0
+        };
+        self.to_string().len() + query
+    }
+
     /// A query may be a signature, which is as good as a login.
     pub fn may_be_signed(&self) -> bool {
         matches!(self, Self::Http(http) if http.url.query().is_some())

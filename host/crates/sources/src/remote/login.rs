@@ -62,6 +62,10 @@ pub(crate) struct Logins {
 }
 
 impl Logins {
+    pub(super) fn size(&self) -> usize {
+        self.preferred.iter().chain(&self.own).map(|login| login.username.len() + login.password.len()).sum()
+    }
+
     pub(super) fn hash_into(&self, hasher: &mut Hasher) {
         for login in [&self.preferred, &self.own] {
             hasher.field(login.as_ref().map(Login::basic).unwrap_or_default());

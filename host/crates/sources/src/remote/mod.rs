@@ -1,6 +1,7 @@
 //! Sources on the network: registries, git repositories and plain downloads.
 
 mod address;
+mod body;
 mod client;
 mod download;
 mod fetcher;

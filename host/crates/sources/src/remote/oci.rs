@@ -3,27 +3,29 @@
 //! The few calls that a pull needs are made here, not by a registry client, because each address
 //! and redirect has to pass through the [`Session`] and its rules.
 
-use std::collections::HashMap;
-
+use fkw_scheduler::{Reservation, checkpoint};
 use reqwest::{Method, header};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::body::Body;
 use super::location::{Oci, Target};
 use super::oci_auth::Registry;
 use super::payload::{Checksum, Packing, Payload};
 use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach};
 use crate::archive::Format;
-use crate::blocking::blocking;
 use crate::error::{Error, Result};
 use crate::version::Version;
+use crate::work::Work;
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DIGEST_HEADER: &str = "docker-content-digest";
-const TITLE: &str = "org.opencontainers.image.title";
 const MAX_TAG_PAGES: usize = 1000;
 const MAX_INDEX_ENTRIES: usize = 16;
+const MAX_LAYERS: usize = 256;
+/// How many times its length a document can take once parsed, as a list of short tags does.
+const JSON_GROWTH: usize = 24;
 
 /// An image manifest, or an index.
 #[derive(Deserialize)]
@@ -36,7 +38,13 @@ struct Manifest {
 struct Descriptor {
     digest: String,
     size: usize,
-    annotations: Option<HashMap<String, String>>,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Deserialize)]
+struct Annotations {
+    #[serde(rename = "org.opencontainers.image.title")]
+    title: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -63,22 +71,22 @@ pub(super) async fn fetch(
         }
     }
     let answer = get_manifest(registry, &name, pinned).await?;
-    let version = Checksum::sha256(&answer.body).to_string();
+    let version = Checksum::sha256(&answer.body).await.to_string();
     if known == Some(&version) {
         return Ok(None);
     }
 
-    let layer = package_layer(layers(registry, parse(&answer, "manifest").await?).await?)?;
-    if layer.size > registry.limits().bytes {
-        return Err(registry.limits().too_large());
+    let (digest, size) = find_layer(registry, answer.body).await?;
+    let limits = registry.work().limits;
+    if size > limits.packed_bytes() {
+        return Err(limits.too_large());
     }
-    let digest = Checksum::parse_digest(&layer.digest)?;
     let call = Call {
-        max_bytes: Some(layer.size),
+        max_bytes: Some(size),
         ..Call::get(registry.url(&format!("blobs/{digest}"))?, Reach::Private)
     };
-    let bytes = registry.get(call, "such layer").await?.body;
-    let bytes = blocking(move || digest.verify(&bytes, "the layer").map(|()| bytes)).await?;
+    let bytes = registry.get(call, "such layer").await?.body.into_bytes();
+    digest.verify(&bytes, "the layer").await?;
     // Media types have changed between releases of the package manager, and it ignores them too.
     let format = if bytes.starts_with(b"\x1f\x8b") { Format::TarGzip } else { Format::Tar };
     Ok(Some(Payload { version, private: registry.has_login(), packing: Packing::Archive(format), bytes }))
@@ -98,23 +106,31 @@ async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&C
     let answer = registry.get(manifest_call(registry, name)?, what).await?;
     let announced = answer.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
     if let Some(digest) = pinned.or(announced.as_ref()) {
-        digest.verify(&answer.body, "the manifest")?;
+        digest.verify(&answer.body, "the manifest").await?;
     }
     Ok(answer)
 }
 
-/// A manifest's layers, or those of all that an index lists.
-async fn layers(registry: &mut Registry<'_>, manifest: Manifest) -> Result<Vec<Descriptor>> {
+/// Returns the digest and size of the package among a manifest's layers, or those of all that an index lists.
+async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum, usize)> {
+    let (manifest, reservation) = parse::<Manifest>(registry.work(), body, "manifest").await?;
     let (mut layers, listed) = (manifest.layers.unwrap_or_default(), manifest.manifests.unwrap_or_default());
+    let mut reservations = vec![reservation];
     if listed.len() > MAX_INDEX_ENTRIES {
         return Err(Error::limit(format!("its index lists more than {MAX_INDEX_ENTRIES} manifests")));
     }
     for descriptor in listed {
         let digest = Checksum::parse_digest(&descriptor.digest)?;
         let answer = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
-        layers.extend(parse::<Manifest>(&answer, "manifest").await?.layers.unwrap_or_default());
+        let (manifest, reservation) = parse::<Manifest>(registry.work(), answer.body, "manifest").await?;
+        layers.extend(manifest.layers.unwrap_or_default());
+        reservations.push(reservation);
     }
-    Ok(layers)
+    if layers.len() > MAX_LAYERS {
+        return Err(Error::limit(format!("it has more than {MAX_LAYERS} layers")));
+    }
+    let layer = package_layer(layers)?;
+    Ok((Checksum::parse_digest(&layer.digest)?, layer.size))
 }
 
 /// The one layer that is titled `*.tar`; failing that `*.tgz`; failing that, the only one.
@@ -122,7 +138,11 @@ fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
     layers.sort_by(|a, b| a.digest.cmp(&b.digest));
     layers.dedup_by(|a, b| a.digest == b.digest);
     let is_titled = |layer: &Descriptor, suffix: &str| {
-        layer.annotations.as_ref().and_then(|all| all.get(TITLE)).is_some_and(|title| title.ends_with(suffix))
+        layer
+            .annotations
+            .as_ref()
+            .and_then(|all| all.title.as_ref())
+            .is_some_and(|title| title.ends_with(suffix))
     };
     if let Some(suffix) =
         [".tar", ".tgz"].into_iter().find(|suffix| layers.iter().any(|layer| is_titled(layer, suffix)))
@@ -145,7 +165,11 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
                 "such repository",
             )
             .await?;
-        for tag in parse::<Tags>(&answer, "list of tags").await?.tags.unwrap_or_default() {
+        let next =
+            answer.header(header::LINK).and_then(next_link).map(|next| registry.follow(&answer.url, next));
+        let (Tags { tags }, _reservation) = parse(registry.work(), answer.body, "list of tags").await?;
+        for tag in tags.unwrap_or_default() {
+            checkpoint().await;
             // Signatures and attestations are filed under the digest that they are about.
             if tag != "latest" && !tag.starts_with("sha256-") {
                 // Among names like `main` and `8f3a`, some would parse as versions by chance.
@@ -155,12 +179,12 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
                 highest = highest.max(Some((Version::parse(&tag).ok_or_else(not_a_version)?, tag)));
             }
         }
-        let Some(next) = answer.header(header::LINK).and_then(next_link) else {
+        let Some(next) = next else {
             return highest
                 .map(|(_, tag)| tag)
                 .ok_or_else(|| Error::not_found("no tag is named, and none is a version"));
         };
-        page = registry.follow(&answer.url, next)?;
+        page = next?;
     }
     Err(Error::limit(format!("its tags fill more than {MAX_TAG_PAGES} pages")))
 }
@@ -172,13 +196,11 @@ fn next_link(links: &str) -> Option<&str> {
 
 /// The error does not quote the document, which may be any page that the pod can reach.
 pub(super) async fn parse<T: DeserializeOwned + Send + 'static>(
-    answer: &Answer,
+    work: &Work,
+    body: Body,
     what: &'static str,
-) -> Result<T> {
-    let body = answer.body.clone();
-    blocking(move || {
-        serde_json::from_slice(&body)
-            .map_err(|_| Error::invalid(format!("the registry's {what} is not valid")))
-    })
-    .await
+) -> Result<(T, Reservation)> {
+    let invalid = move |_| Error::invalid(format!("the registry's {what} is not valid"));
+    work.parse(body.len(), body.len() * JSON_GROWTH, move || serde_json::from_slice(&body).map_err(invalid))
+        .await
 }

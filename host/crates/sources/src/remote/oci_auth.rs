@@ -12,8 +12,11 @@ use super::location::Oci;
 use super::login::{Login, needs_tls};
 use super::oci::parse;
 use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach, Session};
+use crate::Settings;
 use crate::error::{Error, Result};
-use crate::{Limits, Settings};
+use crate::work::Work;
+
+const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 pub(super) struct Registry<'a> {
     session: &'a Session<'a>,
@@ -68,8 +71,8 @@ impl<'a> Registry<'a> {
         Ok(Self { session, oci, base, login, has_login: false, challenge: None, authorization: None })
     }
 
-    pub fn limits(&self) -> Limits {
-        self.session.allowance.limits()
+    pub fn work(&self) -> &'a Work {
+        self.session.work
     }
 
     /// Whether a login has been sent.
@@ -132,9 +135,13 @@ impl<'a> Registry<'a> {
         let call =
             Call { authorization: basic, max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url, reach) };
         let answer = self.session.send(&call).await?.success("token service", self.has_login)?;
-        let Token { token, access_token } = parse(&answer, "token").await?;
-        let token = token.into_iter().chain(access_token).find(|token| !token.is_empty());
-        Ok(Some(format!("Bearer {}", token.ok_or_else(|| Error::invalid("the registry's token is empty"))?)))
+        let (Token { token, access_token }, _) = parse(self.work(), answer.body, "token").await?;
+        let token =
+            token.into_iter().chain(access_token).find(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()));
+        Ok(Some(format!(
+            "Bearer {}",
+            token.ok_or_else(|| Error::invalid("the registry's token is empty or too long"))?
+        )))
     }
 }
 

@@ -3,16 +3,17 @@
 use std::fmt;
 
 use bytes::Bytes;
-use fkw_program::{File, Node, Tree, path};
+use fkw_program::{Node, Tree, path};
+use fkw_scheduler::checkpoint;
 use glob::Pattern;
 use md5::{Digest as _, Md5};
 use ring::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 use serde::{Deserialize, Serialize};
 
 use super::git;
-use crate::allowance::Allowance;
 use crate::archive::Format;
 use crate::error::{Error, Result};
+use crate::meter::Meter;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Payload {
@@ -46,13 +47,19 @@ impl fmt::Display for Packing {
 
 impl Payload {
     /// Keeps only `subdirectory`.
-    pub fn unpack(&self, subdirectory: &str, allowance: &Allowance) -> Result<Tree> {
+    pub fn unpack(&self, subdirectory: &str, meter: &Meter<'_>) -> Result<Tree> {
         let whole = match &self.packing {
-            Packing::File(name) => Tree::new([(name.clone(), Node::File(File::new(self.bytes.clone())))]),
-            Packing::Archive(format) => format.unpack(&self.bytes, allowance)?,
-            Packing::Pack(commit) => return git::check_out(&self.bytes, commit, subdirectory, allowance),
+            Packing::File(name) => {
+                let file = meter.read_file(&*self.bytes, self.bytes.len() as u64);
+                let file = file.map_err(|error| {
+                    error.downcast().unwrap_or_else(|error| Error::unavailable(error.to_string()))
+                })?;
+                Tree::new([(name.clone(), Node::File(file))])
+            }
+            Packing::Archive(format) => format.unpack(&self.bytes, meter)?,
+            Packing::Pack(commit) => return git::check_out(&self.bytes, commit, subdirectory, meter),
         };
-        descend(whole, subdirectory, |tree| {
+        descend(whole, subdirectory, meter, |tree| {
             let directories = tree.entries().filter_map(|(name, node)| match node {
                 Node::Directory(directory) => Some((name.to_owned(), directory.clone())),
                 _ => None,
@@ -66,6 +73,7 @@ impl Payload {
 pub(super) fn descend<D>(
     top: D,
     pattern: &str,
+    meter: &Meter<'_>,
     mut list: impl FnMut(&D) -> Result<Vec<(String, D)>>,
 ) -> Result<D> {
     let mut matches = vec![top];
@@ -73,9 +81,10 @@ pub(super) fn descend<D>(
         let glob = Pattern::new(segment).ok();
         let is_match = |name: &str| name == segment || glob.as_ref().is_some_and(|glob| glob.matches(name));
         for directory in std::mem::take(&mut matches) {
-            matches.extend(
-                list(&directory)?.into_iter().filter(|(name, _)| is_match(name)).map(|(_, inner)| inner),
-            );
+            for (name, inner) in list(&directory)? {
+                meter.checkpoint()?;
+                matches.extend(is_match(&name).then_some(inner));
+            }
         }
     }
     match <[D; 1]>::try_from(matches) {
@@ -131,8 +140,8 @@ impl Checksum {
         digest.ok_or_else(|| Error::invalid("expected a digest: sha256: and 64 hexadecimal digits"))
     }
 
-    pub(super) fn sha256(bytes: &[u8]) -> Self {
-        Self::of(Algorithm::Sha256, bytes)
+    pub(super) async fn sha256(bytes: &[u8]) -> Self {
+        Self::of(Algorithm::Sha256, bytes).await
     }
 
     pub(super) fn resists_collisions(&self) -> bool {
@@ -140,20 +149,26 @@ impl Checksum {
     }
 
     /// `what` names the bytes in the error.
-    pub(super) fn verify(&self, bytes: &[u8], what: &str) -> Result<()> {
-        if Self::of(self.algorithm, bytes) == *self {
+    pub(super) async fn verify(&self, bytes: &[u8], what: &str) -> Result<()> {
+        if Self::of(self.algorithm, bytes).await == *self {
             return Ok(());
         }
         Err(Error::invalid(format!("{what} does not match its digest")).quoting(self))
     }
 
-    fn of(algorithm: Algorithm, bytes: &[u8]) -> Self {
-        let (name, sum) = match algorithm {
-            Algorithm::Md5 => ("md5", Md5::digest(bytes).to_vec()),
-            Algorithm::Sha1 => ("sha1", digest::digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes).as_ref().to_vec()),
-            Algorithm::Sha256 => ("sha256", digest::digest(&SHA256, bytes).as_ref().to_vec()),
-            Algorithm::Sha512 => ("sha512", digest::digest(&SHA512, bytes).as_ref().to_vec()),
+    async fn of(algorithm: Algorithm, bytes: &[u8]) -> Self {
+        let (name, mut sha) = match algorithm {
+            Algorithm::Md5 => ("md5", None),
+            Algorithm::Sha1 => ("sha1", Some(digest::Context::new(&SHA1_FOR_LEGACY_USE_ONLY))),
+            Algorithm::Sha256 => ("sha256", Some(digest::Context::new(&SHA256))),
+            Algorithm::Sha512 => ("sha512", Some(digest::Context::new(&SHA512))),
         };
+        let mut md5 = Md5::new();
+        for chunk in bytes.chunks(64 << 10) {
+            checkpoint().await;
+            sha.as_mut().map_or_else(|| md5.update(chunk), |sha| sha.update(chunk));
+        }
+        let sum = sha.map_or_else(|| md5.finalize().to_vec(), |sha| sha.finish().as_ref().to_vec());
         let hex: String = sum.iter().map(|byte| format!("{byte:02x}")).collect();
         Self { algorithm, text: format!("{name}:{hex}") }
     }

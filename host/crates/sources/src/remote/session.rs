@@ -1,6 +1,5 @@
 //! The HTTP exchanges of one fetch: redirects, retries and limits.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
@@ -10,16 +9,19 @@ use reqwest::{Method, Response, StatusCode, Url};
 
 use super::Policy;
 use super::address::Scope;
+use super::body::Body;
 use super::client::{Clients, root_cause};
 use super::location::authority;
-use crate::allowance::Allowance;
 use crate::error::{Error, Result};
+use crate::work::Work;
 
 const MAX_REDIRECTS: usize = 10;
 /// The pauses before the second and the third attempt.
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 /// A longer `Retry-After` fails the request, and the store keeps the pause instead.
 const MAX_WAIT: Duration = Duration::from_secs(5);
+/// What the HTTP and TLS libraries buffer for one connection.
+const CONNECTION_BYTES: usize = 1 << 20;
 /// The most that a manifest, a token or a page of tags may take.
 pub(super) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
@@ -71,7 +73,7 @@ pub(super) struct Answer {
     /// Whether its address is known to be off the public internet.
     pub is_private: bool,
     /// Empty unless the call succeeded: an error page may be anything that the pod can reach.
-    pub body: Bytes,
+    pub body: Body,
 }
 
 impl Answer {
@@ -112,7 +114,7 @@ impl From<Error> for Failure {
 pub(super) struct Session<'a> {
     pub clients: &'a Clients,
     pub policy: &'a Policy,
-    pub allowance: Arc<Allowance>,
+    pub work: &'a Work,
     /// The source's own host.
     pub host: String,
     pub insecure: bool,
@@ -147,6 +149,7 @@ impl Session<'_> {
     }
 
     pub async fn attempt(&self, call: &Call) -> std::result::Result<Answer, Failure> {
+        let _connection = self.work.reserve(CONNECTION_BYTES).await?;
         let mut url = call.url.clone();
         for _ in 0..=MAX_REDIRECTS {
             let (response, is_private) = self.exchange(call, &url).await?;
@@ -161,8 +164,11 @@ impl Session<'_> {
             } else {
                 let headers = response.headers().clone();
                 let has_body = status.is_success() && call.method != Method::HEAD;
-                let body =
-                    if has_body { self.read(response, call.max_bytes, &host).await? } else { Bytes::new() };
+                let body = if has_body {
+                    self.read(response, call.max_bytes, &host).await?
+                } else {
+                    Body::new(self.work, 0)
+                };
                 return Ok(Answer { status, headers, url, host, is_private, body });
             }
         }
@@ -236,25 +242,24 @@ impl Session<'_> {
         mut response: Response,
         max_bytes: Option<usize>,
         host: &str,
-    ) -> std::result::Result<Bytes, Failure> {
-        let limits = self.allowance.limits();
+    ) -> std::result::Result<Body, Failure> {
+        let limits = self.work.limits;
         let check = |length: u64| match max_bytes {
             Some(max) if length > max as u64 => {
                 Err(Error::limit(format!("{host} sent more than was expected")))
             }
-            _ if length > limits.bytes as u64 => Err(limits.too_large()),
+            _ if length > limits.packed_bytes() as u64 => Err(limits.too_large()),
             _ => Ok(()),
         };
         check(response.content_length().unwrap_or(0))?;
-        let mut body = Vec::new();
+        let mut body = Body::new(self.work, max_bytes.unwrap_or(usize::MAX).min(limits.packed_bytes()));
         while let Some(chunk) =
             response.chunk().await.map_err(|error| broken(&error, host, "the download was cut off by"))?
         {
             check((body.len() + chunk.len()) as u64)?;
-            self.allowance.hold(chunk.len())?;
-            body.extend_from_slice(&chunk);
+            body.append(&chunk).await?;
         }
-        Ok(body.into_boxed_slice().into())
+        Ok(body)
     }
 }
 

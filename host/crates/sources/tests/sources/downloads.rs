@@ -172,23 +172,3 @@ async fn a_host_that_cannot_exist_is_named() {
     let host = format!("{}.invalid", "a".repeat(70));
     ask(format!("https://{host}/a.k")).fails(&resolver(trusting()), &format!("cannot reach {host}")).await;
 }
-
-#[tokio::test]
-async fn a_large_stalled_download_gives_way_to_a_smaller_one() {
-    let server = WebServer::http(|request| match request.target.as_str() {
-        "/large.k" => Reply { cut_off: true, stalls: true, ..Reply::ok("#".repeat(1800)) },
-        _ => Reply::ok("#".repeat(200)),
-    });
-    let stall_timeout = Duration::from_secs(3600);
-    let resolver = resolver(Settings { loading_bytes: 1000, stall_timeout, ..allowing(&[&server.host]) });
-    let large = ask(format!("{}/large.k", server.url));
-    let small_ones = async {
-        for number in 0..1000 {
-            ask(format!("{}/{number}.k", server.url)).program(&resolver).await;
-        }
-    };
-    tokio::select! {
-        _ = large.fails(&resolver, "--memory-budget, and this one took the most") => {}
-        () = small_ones => panic!("the large download was never cancelled"),
-    }
-}

@@ -174,20 +174,6 @@ async fn a_program_keeps_its_local_files_whatever_happens_to_them() {
 }
 
 #[tokio::test]
-async fn the_cache_stays_within_its_bytes_and_lets_go_of_what_it_drops() {
-    let server = WebServer::http(|request| Reply::ok(request.target.repeat(20_000)));
-    let resolver = resolver(Settings { cache_bytes: 1 << 20, ..allowing(&[&server.host]) });
-    let first = Arc::downgrade(&ask(format!("{}/first.k", server.url)).program(&resolver).await);
-    assert!(first.upgrade().is_some());
-    for number in 0..12 {
-        ask(format!("{}/{number}.k", server.url)).program(&resolver).await;
-        assert!(resolver.cached_bytes() <= 1 << 20);
-    }
-    assert!(first.upgrade().is_none());
-    ask(format!("{}/{}.k", server.url, "x".repeat(60))).fails(&resolver, "larger than the whole cache").await;
-}
-
-#[tokio::test]
 async fn a_program_is_let_go_when_its_source_changes_and_not_when_another_arrives() {
     let folder = Folder::with(&[("a/main.k", "old"), ("b/main.k", "other")]);
     let resolver = resolver(folder.settings());

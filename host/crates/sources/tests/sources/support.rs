@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use fkw_program::{Config, Entry, Program};
+use fkw_scheduler::{Budget, Capacity, Slots};
 use fkw_sources::{Credentials, Error, Request, Resolver, Settings};
 use tempfile::TempDir;
 
@@ -26,7 +27,12 @@ pub fn trusting() -> Settings {
 }
 
 pub fn resolver(settings: Settings) -> Resolver {
-    Resolver::new(settings).unwrap()
+    Resolver::new(settings, budget(512 << 20)).unwrap()
+}
+
+pub fn budget(memory: usize) -> Budget {
+    let slots = Slots { total: 16, per_tenant: 4 };
+    Budget::new(Capacity { memory, instances: slots, downloads: slots })
 }
 
 /// A temporary directory.

@@ -9,26 +9,32 @@ use gix_object::tree::EntryKind;
 use gix_object::{CommitRefIter, Kind, TagRefIter, TreeRefIter};
 
 use super::pack::{self, Objects, damaged};
-use crate::allowance::{Allowance, Tally};
 use crate::error::{Error, Result};
+use crate::meter::{Meter, Tally};
 use crate::remote::payload::descend;
 
+/// Enough of a commit or a tag to hold the id that it starts with.
+const FIRST_LINE: std::ops::Range<usize> = 0..128;
 const MAX_LINKS: usize = 16;
 const MAX_LINK_BYTES: usize = 1024;
 const MAX_NAME_BYTES: usize = 255;
+/// A mode, a name and an id.
+const MAX_ENTRY_BYTES: usize = 8 + MAX_NAME_BYTES + 20;
+/// How many times its length a tree object takes once it is parsed.
+const LISTING_GROWTH: usize = 8;
 
 /// The files beneath `subdirectory` in the commit, or tag, whose id starts with `prefix`.
 pub(in crate::remote) fn check_out(
     pack: &[u8],
     prefix: &str,
     subdirectory: &str,
-    allowance: &Allowance,
+    meter: &Meter<'_>,
 ) -> Result<Tree> {
-    let objects = pack::read(pack, allowance)?;
+    let objects = pack::read(pack, meter)?;
     let top = vec![top_tree(&objects, prefix)?];
     let mut checkout =
-        Checkout { objects: &objects, listings: HashMap::new(), tally: Tally::new(allowance.limits()) };
-    let place = descend(top, subdirectory, |place| checkout.directories(place))?;
+        Checkout { objects: &objects, listings: HashMap::new(), meter, tally: Tally::new(meter) };
+    let place = descend(top, subdirectory, meter, |place| checkout.directories(place))?;
     checkout.tree(&place, &mut Vec::new())
 }
 
@@ -43,9 +49,11 @@ fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
     };
     loop {
         match objects.get(&id) {
-            Some((Kind::Tag, tag)) => id = TagRefIter::from_bytes(tag, Sha1).target_id().map_err(damaged)?,
+            Some((Kind::Tag, tag)) => {
+                id = TagRefIter::from_bytes(&tag.read(FIRST_LINE), Sha1).target_id().map_err(damaged)?
+            }
             Some((Kind::Commit, commit)) => {
-                return CommitRefIter::from_bytes(commit, Sha1).tree_id().map_err(damaged);
+                return CommitRefIter::from_bytes(&commit.read(FIRST_LINE), Sha1).tree_id().map_err(damaged);
             }
             _ => return Err(Error::invalid("the tag does not point to a commit")),
         }
@@ -66,7 +74,8 @@ struct Checkout<'a> {
     objects: &'a Objects,
     listings: HashMap<ObjectId, Listing>,
     /// A small pack can name the same tree a billion times over.
-    tally: Tally,
+    tally: Tally<'a>,
+    meter: &'a Meter<'a>,
 }
 
 impl Checkout<'_> {
@@ -74,11 +83,12 @@ impl Checkout<'_> {
         above.push(place.clone());
         let mut entries = Vec::new();
         for name in self.listing(place)?.keys() {
+            self.meter.reserve_entry(name)?;
             let node = match self.resolve(place.clone(), name, &mut 0)? {
                 Target::File(id) => {
-                    let bytes = self.object(id, Kind::Blob)?.clone();
-                    self.tally.count(above.len(), bytes.len())?;
-                    entries.push((name.clone(), Node::File(File::new(bytes))));
+                    let file = self.object(id, Kind::Blob)?.clone();
+                    self.tally.count(above.len(), file.len())?;
+                    entries.push((name.clone(), Node::File(file)));
                     continue;
                 }
                 Target::Directory(inner) if above.contains(&inner) => {
@@ -102,6 +112,7 @@ impl Checkout<'_> {
         for name in self.listing(place)?.keys() {
             self.tally.count(place.len(), 0)?;
             if let Target::Directory(inner) = self.resolve(place.clone(), name, &mut 0)? {
+                self.meter.reserve(size_of_val(&*inner) + MAX_NAME_BYTES)?;
                 directories.push((name.clone(), inner));
             }
         }
@@ -130,7 +141,7 @@ impl Checkout<'_> {
                 }
                 Some((EntryKind::Link, id)) => {
                     *links += 1;
-                    let text = self.object(id, Kind::Blob)?.clone();
+                    let text = self.object(id, Kind::Blob)?.read(0..MAX_LINK_BYTES + 1);
                     if *links > MAX_LINKS || text.len() > MAX_LINK_BYTES || text.starts_with(b"/") {
                         return Ok(LEADS_OUT);
                     }
@@ -147,7 +158,13 @@ impl Checkout<'_> {
             return Ok(listing.clone());
         }
         let mut entries = HashMap::new();
-        for entry in TreeRefIter::from_bytes(self.object(id, Kind::Tree)?, Sha1) {
+        let object = self.object(id, Kind::Tree)?;
+        if object.len() / MAX_ENTRY_BYTES > self.meter.limits.files {
+            return Err(self.meter.limits.too_many());
+        }
+        self.meter.reserve(object.len() * LISTING_GROWTH)?;
+        for entry in TreeRefIter::from_bytes(&object.bytes(), Sha1) {
+            self.meter.checkpoint()?;
             let entry = entry.map_err(damaged)?;
             let name = entry.filename.to_string();
             if matches!(&*name, "" | "." | "..") || name.contains('/') || name.len() > MAX_NAME_BYTES {
@@ -159,8 +176,8 @@ impl Checkout<'_> {
         Ok(self.listings.entry(id).or_insert(Rc::new(entries)).clone())
     }
 
-    fn object(&self, id: ObjectId, expected: Kind) -> Result<&bytes::Bytes> {
+    fn object(&self, id: ObjectId, expected: Kind) -> Result<&File> {
         let object = self.objects.get(&id).filter(|(kind, _)| *kind == expected);
-        object.map(|(_, bytes)| bytes).ok_or_else(|| damaged(format_args!("{expected} {id} is missing")))
+        object.map(|(_, file)| file).ok_or_else(|| damaged(format_args!("{expected} {id} is missing")))
     }
 }

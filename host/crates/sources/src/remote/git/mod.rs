@@ -1,6 +1,7 @@
 //! Fetches one commit of a git repository over smart HTTP, with no `git` program and no disk.
 
 mod checkout;
+mod delta;
 mod pack;
 mod protocol;
 
@@ -26,7 +27,7 @@ pub(super) async fn fetch(
         Some(commit) => Some(commit.clone()),
         None => {
             let names = candidates(&git.revision);
-            let refs = connection.refs(&names).await?;
+            let (refs, _reservation) = connection.refs(&names).await?;
             names.iter().find_map(|name| refs.get(name).cloned())
         }
     };
@@ -45,7 +46,8 @@ pub(super) async fn fetch(
         Some(Err(error)) if full_commit.is_none() || !connection.refuses_bare_commits() => return Err(error),
         // No server looks up an abbreviated commit, and some no full one. It must be found in the history.
         _ => {
-            let refs = connection.refs(&["refs/heads/", "refs/tags/"].map(String::from)).await?;
+            let (refs, _reservation) =
+                connection.refs(&["refs/heads/", "refs/tags/"].map(String::from)).await?;
             let mut tips: Vec<_> = refs.into_values().collect();
             tips.sort_unstable();
             tips.dedup();

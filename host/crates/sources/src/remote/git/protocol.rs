@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use fkw_scheduler::{Reservation, checkpoint};
 use gix_packetline::PacketLineRef;
 use gix_packetline::decode::{Stream, streaming};
 use reqwest::header::{CONTENT_TYPE, HeaderName};
 use reqwest::{Method, Url};
 
-use crate::blocking::blocking;
 use crate::error::{Error, Result};
+use crate::remote::body::Body;
 use crate::remote::login::Login;
 use crate::remote::session::{Call, Reach, Session};
 
@@ -18,6 +19,11 @@ const FLUSH: &str = "0000";
 const DELIMITER: &str = "0001";
 /// Version 0 lists every ref, and a busy repository has one for each pull request.
 const MAX_REFS_BYTES: usize = 32 << 20;
+const MAX_REFS: usize = 100_000;
+/// What a ref costs besides its name, in the table and in a request for its commit.
+const REF_BYTES: usize = 512;
+/// The capabilities are looked for in this much of the first answer.
+const MAX_GREETING_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Depth {
@@ -59,13 +65,14 @@ impl<'a> Connection<'a> {
             ));
         }
 
-        let mut lines =
-            text_lines(&answer.body).filter(|line| !line.as_ref().is_ok_and(|line| line.starts_with('#')));
+        let body = answer.body.into_bytes();
+        let mut lines = text_lines(&body[..body.len().min(MAX_GREETING_BYTES)])
+            .filter(|line| !line.as_ref().is_ok_and(|line| line.is_empty() || line.starts_with('#')));
         let first = lines.next().transpose()?.unwrap_or_default();
         let (advertisement, capabilities) = if first == "version 2" {
             (None, lines.take(100).flatten().find_map(|line| line.strip_prefix("fetch=")).unwrap_or_default())
         } else {
-            (Some(answer.body.clone()), first.split_once('\0').unwrap_or_default().1)
+            (Some(body.clone()), first.split_once('\0').unwrap_or_default().1)
         };
         Ok(Self {
             session,
@@ -83,34 +90,43 @@ impl<'a> Connection<'a> {
     }
 
     /// The ids of the refs whose names start with one of `prefixes`, by name.
-    pub async fn refs(&self, prefixes: &[String]) -> Result<HashMap<String, String>> {
+    pub async fn refs(&self, prefixes: &[String]) -> Result<(HashMap<String, String>, Reservation)> {
         let listing = match &self.advertisement {
             _ if prefixes.is_empty() => Bytes::new(),
             Some(advertisement) => advertisement.clone(),
             None => {
                 let arguments: String =
                     prefixes.iter().map(|prefix| line(&format!("ref-prefix {prefix}"))).collect();
-                self.post(command("ls-refs", &arguments), Some(MAX_REFS_BYTES)).await?
+                self.post(command("ls-refs", &arguments), Some(MAX_REFS_BYTES)).await?.into_bytes()
             }
         };
         let prefixes = prefixes.to_vec();
-        blocking(move || {
-            let mut refs = HashMap::new();
-            for line in text_lines(&listing) {
-                let mut words = line?.split([' ', '\0']);
-                if let (Some(id), Some(name)) = (words.next(), words.next())
-                    && prefixes.iter().any(|prefix| name.starts_with(prefix))
-                    && !name.ends_with("^{}")
-                {
-                    if id.len() != 40 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-                        return Err(Error::invalid("only repositories with SHA-1 ids are supported"));
+        self.session
+            .work
+            .decode(move |meter| {
+                let mut refs = HashMap::new();
+                for line in text_lines(&listing) {
+                    meter.checkpoint()?;
+                    let mut words = line?.split([' ', '\0']);
+                    if let (Some(id), Some(name)) = (words.next(), words.next())
+                        && prefixes.iter().any(|prefix| name.starts_with(prefix))
+                        && !name.ends_with("^{}")
+                    {
+                        if id.len() != 40 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                            return Err(Error::invalid("only repositories with SHA-1 ids are supported"));
+                        }
+                        if refs.len() == MAX_REFS {
+                            return Err(Error::limit(format!(
+                                "it has more than {MAX_REFS} branches and tags"
+                            )));
+                        }
+                        meter.reserve(REF_BYTES + name.len())?;
+                        refs.insert(name.to_owned(), id.to_owned());
                     }
-                    refs.insert(name.to_owned(), id.to_owned());
                 }
-            }
-            Ok(refs)
-        })
-        .await
+                Ok(refs)
+            })
+            .await
     }
 
     /// A pack with the objects of `ids`.
@@ -132,11 +148,10 @@ impl<'a> Connection<'a> {
                 &[line("ofs-delta"), line("no-progress"), wants(""), deepen, line("done")].concat(),
             )
         };
-        let response = self.post(request, None).await?;
-        blocking(move || demultiplex(&response)).await
+        demultiplex(self.post(request, None).await?).await
     }
 
-    async fn post(&self, request: String, max_bytes: Option<usize>) -> Result<Bytes> {
+    async fn post(&self, request: String, max_bytes: Option<usize>) -> Result<Body> {
         let mut headers = vec![(CONTENT_TYPE, "application/x-git-upload-pack-request".to_owned())];
         if self.advertisement.is_none() {
             headers.push((PROTOCOL, "version=2".to_owned()));
@@ -163,39 +178,51 @@ fn command(name: &str, arguments: &str) -> String {
     [&line(&format!("command={name}")), DELIMITER, arguments, FLUSH].concat()
 }
 
-/// The lines that carry data. One that reports an error is an error.
-fn data_lines(mut bytes: &[u8]) -> impl Iterator<Item = Result<&[u8]>> {
-    std::iter::from_fn(move || {
-        while !bytes.is_empty() {
-            let Ok(Stream::Complete { line, bytes_consumed }) = streaming(bytes) else {
-                bytes = &[];
-                return Some(Err(Error::unavailable("the git server's answer is cut off or malformed")));
-            };
-            bytes = &bytes[bytes_consumed..];
-            if let PacketLineRef::Data(data) = line {
-                return Some(data.strip_prefix(b"ERR ").map_or(Ok(data), |message| Err(reported(message))));
-            }
+/// Returns the data of the first line, which may be none, and that line's length.
+/// A line that reports an error is an error.
+fn first_line(bytes: &[u8]) -> Result<(&[u8], usize)> {
+    match streaming(bytes) {
+        Ok(Stream::Complete {
+            line: PacketLineRef::Data([b'E', b'R', b'R', b' ', message @ ..]), ..
+        }) => Err(reported(message)),
+        Ok(Stream::Complete { line, bytes_consumed }) => {
+            Ok((line.as_slice().unwrap_or_default(), bytes_consumed))
         }
-        None
+        _ => Err(Error::unavailable("the git server's answer is cut off or malformed")),
+    }
+}
+
+/// A line that is not UTF-8 cannot be a name that anyone asked for, and is returned empty.
+fn text_lines(mut bytes: &[u8]) -> impl Iterator<Item = Result<&str>> {
+    std::iter::from_fn(move || {
+        let line = (!bytes.is_empty()).then(|| first_line(bytes))?;
+        bytes = line.as_ref().map_or(&[], |(_, length)| &bytes[*length..]);
+        Some(line.map(|(data, _)| str::from_utf8(data).unwrap_or_default().trim_end_matches('\n')))
     })
 }
 
-/// A line that is not UTF-8 cannot be a name that anyone asked for.
-fn text_lines(bytes: &[u8]) -> impl Iterator<Item = Result<&str>> {
-    data_lines(bytes).map(|line| Ok(str::from_utf8(line?).unwrap_or_default().trim_end_matches('\n')))
-}
-
 /// The pack comes in lines of band 1, after some lines of text and among progress and errors.
-fn demultiplex(response: &[u8]) -> Result<Bytes> {
-    let mut pack = Vec::with_capacity(response.len());
-    for line in data_lines(response) {
-        match line? {
-            [1, data @ ..] => pack.extend_from_slice(data),
+/// It is moved to the front of the response, which spares a second copy.
+async fn demultiplex(mut response: Body) -> Result<Bytes> {
+    let (mut read, mut written) = (0, 0);
+    while read < response.len() {
+        checkpoint().await;
+        let (data, length) = first_line(&response[read..])?;
+        read += length;
+        match data {
+            [1, pack @ ..] => {
+                let count = pack.len();
+                response.copy_within(read - count..read, written);
+                written += count;
+            }
             [3, message @ ..] => return Err(reported(message)),
             _ => {}
         }
     }
-    if pack.is_empty() { Err(Error::unavailable("the git server sent no pack")) } else { Ok(pack.into()) }
+    if written == 0 {
+        return Err(Error::unavailable("the git server sent no pack"));
+    }
+    Ok(response.into_bytes().slice(..written))
 }
 
 fn reported(message: &[u8]) -> Error {

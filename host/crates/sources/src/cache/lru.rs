@@ -30,21 +30,12 @@ impl<V> Lru<V> {
         self.bytes
     }
 
-    pub fn len(&self) -> usize {
-        self.items.len()
-    }
-
     /// Counts as a use.
     pub fn get(&mut self, key: &Digest) -> Option<&mut V> {
         let item = self.items.get_mut(key)?;
         self.clock += 1;
         item.used = self.clock;
         Some(&mut item.value)
-    }
-
-    /// Does not count as a use.
-    pub fn peek(&mut self, key: &Digest) -> Option<&mut V> {
-        self.items.get_mut(key).map(|item| &mut item.value)
     }
 
     /// A value that is larger than the whole limit is not kept.
