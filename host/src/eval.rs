@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use anyhow::Result;
+use fkw_program::{Program, Switches};
 use fkw_sandbox::{Format, Report};
-use fkw_sources::{CommandLine, Program, Switches};
+use fkw_sources::CommandLine;
 
 use crate::function::{Flags, Function, Setup};
 use crate::terminal;
@@ -109,12 +110,12 @@ pub fn run(args: Args) -> Result<()> {
 /// The program gains its dependencies only once an import is not found, which is before anything has run.
 /// So a file that needs none of its package's dependencies runs without the network.
 pub async fn evaluate(function: &Function, program: &mut Arc<Program>, format: Format) -> Result<Report> {
-    let report = function.evaluate_alone(program.clone(), format).await?;
+    let report = function.evaluate_alone(program.clone(), format).await;
     if report.result.as_ref().is_err_and(|failure| failure.missing_package().is_some())
         && let Some(whole) = function.resolver().add_dependencies(program).await?
     {
         *program = Arc::new(whole);
-        return Ok(function.evaluate_alone(program.clone(), format).await?);
+        return Ok(function.evaluate_alone(program.clone(), format).await);
     }
     Ok(report)
 }

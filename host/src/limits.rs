@@ -3,13 +3,13 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use fkw_program::Size;
 use fkw_sandbox::Limits;
-use fkw_sources::Size;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitFlags {
-    /// CPU time of one call, compilation included
+    /// CPU time of one whole call, unpacking and compiling included
     #[arg(long, env = "FUNCTION_KCL_MAX_CPU_TIME", value_name = "TIME", value_parser = positive_time)]
     #[arg(default_value_t = Limits::DEFAULT_MAX_CPU_TIME.into())]
     max_cpu_time: humantime::Duration,
@@ -19,7 +19,7 @@ pub struct LimitFlags {
     #[arg(value_parser = size_between(16 << 20, 4 << 30), default_value_t = Size(Limits::DEFAULT_MAX_MEMORY))]
     max_memory: Size,
 
-    /// Memory of all calls, queued requests and caches [default: 75% of the cgroup's limit, else 2GiB]
+    /// Memory of all calls, requests, downloads and caches [default: 75% of the cgroup's limit, else 2GiB]
     #[arg(long, env = "FUNCTION_KCL_MEMORY_BUDGET", value_name = "SIZE")]
     #[arg(value_parser = size_between(Limits::MIN_MEMORY_BUDGET, 1 << 50))]
     memory_budget: Option<Size>,
@@ -44,7 +44,7 @@ pub struct LimitFlags {
     #[arg(default_value_t = const { NonZeroUsize::new(Limits::DEFAULT_MAX_QUEUED_CALLS).unwrap() })]
     max_queued_calls: NonZeroUsize,
 
-    /// Threads that run programs [default: one for each core, at most 16]
+    /// Threads that do the work of calls [default: one for each core, at most 16]
     #[arg(long, env = "FUNCTION_KCL_WORKERS", value_name = "COUNT")]
     workers: Option<NonZeroUsize>,
 }

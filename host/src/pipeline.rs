@@ -168,9 +168,8 @@ pub async fn call_local(
     request: &RunFunctionRequest,
 ) -> Result<(RunFunctionResponse, Record)> {
     let request = Arc::new(Request::decode(request.encode_to_vec().into())?);
-    let mut record = Record::default();
-    let response = function.run(&request, None, &mut record).await?;
-    Ok((RunFunctionResponse::decode(response.bytes)?, record))
+    let (response, record) = function.run(&request, None).await;
+    Ok((RunFunctionResponse::decode(response?.bytes)?, record))
 }
 
 fn resource(object: &Object) -> Resource {

@@ -1,5 +1,6 @@
 //! The server: its flags, its start-up and its end.
 
+mod admission;
 mod calls;
 mod confine;
 mod connections;
@@ -15,14 +16,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::function::{self, Setup};
 use crate::limits::positive_time;
+use admission::Admission;
 use calls::Calls;
 use connections::Connections;
 use listener::{Listener, Network};
-use metrics::Metrics;
+use metrics::{Metrics, Tenants};
 use routes::Routes;
 use tls::Certificates;
 
@@ -89,6 +92,11 @@ pub fn run(args: Args) -> Result<()> {
     let mut readable = setup.sources.readable_paths();
     readable.extend(tls_directory.filter(|_| certificates.is_some()));
 
+    let tenants = Arc::new(Tenants::default());
+    let charged = tenants.clone();
+    setup.on_cpu_time = Box::new(move |owner, time| charged.add_cpu_time(&owner.tenant, time));
+
+    raise_file_limit();
     let grpc_socket = listener::bind(&args.address, args.network).context("--address")?;
     let metrics_socket = match args.metrics_address.as_str() {
         "" => None,
@@ -108,10 +116,23 @@ pub fn run(args: Args) -> Result<()> {
     let served = runtime.block_on(async {
         let stop = stop_signal()?;
         let function = Arc::new(function);
-        let metrics = Arc::new(Metrics::new(function.clone()));
-        let calls = Calls::new(function, metrics.clone(), usize::from(args.max_recv_message_size) << 20);
+        let (limits, max_request_size) =
+            (function.sandbox().limits(), usize::from(args.max_recv_message_size) << 20);
+        let bounds = admission::Bounds {
+            memory: limits.request_memory(),
+            max_request_size,
+            max_calls_per_tenant: limits.max_queued_calls,
+        };
+        let admission = Admission::new(bounds);
+        let metrics = Arc::new(Metrics::new(function.clone(), admission.clone(), tenants));
+        let calls = Calls { function, metrics: metrics.clone(), admission, max_request_size };
         let routes = Routes::new(calls).await?;
-        let connections = Connections::new(routes, certificates, args.max_connection_age.into());
+        let connections = Connections::new(
+            routes,
+            certificates,
+            args.max_connection_age.into(),
+            u32::try_from(bounds.stream_window())?,
+        );
         let (grpc_listener, metrics_listener) =
             (Listener::new(grpc_socket)?, metrics_socket.map(Listener::new));
         let metrics_listener = metrics_listener.transpose()?;
@@ -136,6 +157,13 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Network threads only decode and encode, and each one more costs every call some wake-ups.
 const WORKERS_FOR_EACH_NETWORK_THREAD: usize = 4;
+
+/// Downloads are bounded in number, but a soft limit of 1,024 would leave connections little to spare.
+fn raise_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    // If the system refuses, the server still works within the limit that it has.
+    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
 
 /// Listens from now on, and not only from the first poll.
 fn stop_signal() -> Result<impl Future<Output = ()>> {

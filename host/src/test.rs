@@ -149,7 +149,7 @@ impl Session<'_> {
                 let here = PathBuf::from(&sources.working_directory);
                 sources.source_roots.iter_mut().for_each(|root| *root = here.join(&*root));
                 sources.source_roots.push(here);
-                sources.working_directory = fkw_sources::path::join(&sources.working_directory, utf8(base)?);
+                sources.working_directory = fkw_program::path::join(&sources.working_directory, utf8(base)?);
                 (base.to_owned(), setup.start(|| ())?)
             }
         };

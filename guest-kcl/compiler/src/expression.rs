@@ -77,10 +77,15 @@ impl Lowering<'_> {
             ])),
         };
         let lowered = Expr { kind, span: expression.span };
-        Ok(match (!self.differences.is_empty()).then(|| self.differences.remove(&expression.span)).flatten() {
-            Some(switch) => Expr { kind: ExprKind::Differing(switch, Box::new(lowered)), span: expression.span },
-            None => lowered,
-        })
+        Ok(
+            match (!self.differences.is_empty()).then(|| self.differences.remove(&expression.span)).flatten()
+            {
+                Some(switch) => {
+                    Expr { kind: ExprKind::Differing(switch, Box::new(lowered)), span: expression.span }
+                }
+                None => lowered,
+            },
+        )
     }
 
     pub fn optional_expression(&mut self, expression: Option<&ast::Expr>) -> Result<Option<Expr>> {

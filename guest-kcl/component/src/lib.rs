@@ -64,7 +64,11 @@ impl Guest for Evaluator {
             );
         }
         let kcl::Outcome { output, warnings, differences } = outcome?;
-        Ok(Outcome { output, warnings: warnings.into_iter().map(Diagnostic::from).collect(), differences: differences.into_iter().map(Difference::from).collect() })
+        Ok(Outcome {
+            output,
+            warnings: warnings.into_iter().map(Diagnostic::from).collect(),
+            differences: differences.into_iter().map(Difference::from).collect(),
+        })
     }
 }
 
@@ -74,7 +78,11 @@ fn units(units: Vec<Unit>) -> Vec<(String, kcl::Input)> {
 
 impl From<Source> for kcl::Source {
     fn from(Source { files, overrides, compatibility }: Source) -> kcl::Source {
-        kcl::Source { files: files.into_iter().map(Into::into).collect(), overrides, compatibility: compatibility.into() }
+        kcl::Source {
+            files: files.into_iter().map(Into::into).collect(),
+            overrides,
+            compatibility: compatibility.into(),
+        }
     }
 }
 

@@ -57,7 +57,8 @@ pub struct Outcome {
 }
 
 pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
-    let Evaluation { units, strict_range_check, working_directory, variables, output, compatibility } = evaluation;
+    let Evaluation { units, strict_range_check, working_directory, variables, output, compatibility } =
+        evaluation;
     let session = Session::new(host, working_directory, variables, strict_range_check, compatibility);
     // Freeing the program's values one by one would only delay the end of the instance.
     let machine = std::mem::ManuallyDrop::new(Machine::load(session, units)?);
@@ -65,5 +66,9 @@ pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
     let output = output
         .write(&result, machine.session.take_stream())
         .map_err(|error| machine.blame_variable(error))?;
-    Ok(Outcome { output, warnings: machine.warnings.take(), differences: machine.session.switches.take_differences() })
+    Ok(Outcome {
+        output,
+        warnings: machine.warnings.take(),
+        differences: machine.session.switches.take_differences(),
+    })
 }

@@ -7,7 +7,9 @@ use kcl_syntax::parse_unit;
 const STACK_BYTES: usize = 256 << 20;
 
 fn error_kind(text: String, overrides: Vec<String>) -> Option<Kind> {
-    let parse = move || parse_unit(&[text.into_bytes()], &overrides, Default::default()).err().map(|error| error.kind);
+    let parse = move || {
+        parse_unit(&[text.into_bytes()], &overrides, Default::default()).err().map(|error| error.kind)
+    };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(parse).unwrap().join().unwrap()
 }
 

@@ -1,20 +1,32 @@
-//! Runs a program for `eval`: under the function's limits, but with no request around it.
+//! Runs a program for `eval` and `test`: under the function's limits, but with no request around it.
 
 use std::sync::Arc;
 
+use fkw_program::Program;
 use fkw_sandbox::{Call, Failure, Format, Limit, Report};
-use fkw_sources::Program;
+use fkw_scheduler::Owner;
 
 use super::Function;
+use super::options::for_sandbox;
 
 impl Function {
-    pub async fn evaluate_alone(&self, program: Arc<Program>, format: Format) -> Result<Report, Failure> {
-        let call = Call { format, variables: self.variables.clone(), ..Call::default() };
-        let mut report = self.sandbox.enter("", 0)?.evaluate(program, call).await;
+    pub async fn evaluate_alone(&self, program: Arc<Program>, format: Format) -> Report {
+        let call = Call { format, ..self.call_alone() };
+        let mut report = self.steps.sandbox.run(&self.scheduler, Owner::default(), program, call).await;
         // The sandbox's own limit is a multiple of the flag that the message names.
         if let Err(Failure::Limit(Limit::OutputSize(size))) = &mut report.result {
-            *size = self.bounds.max_response_size;
+            *size = self.steps.bounds.max_response_size;
         }
-        Ok(report)
+        report
+    }
+
+    /// The names that one of a program's files gives to lambdas at its top level.
+    pub async fn lambdas(&self, program: Arc<Program>, file: &str) -> Result<Vec<String>, Failure> {
+        self.steps.sandbox.lambdas(&self.scheduler, program, file.to_owned(), self.call_alone()).await
+    }
+
+    fn call_alone(&self) -> Call {
+        let compatibility = for_sandbox(self.steps.compatibility.unwrap_or_default());
+        Call { compatibility, variables: self.steps.variables.clone(), ..Call::default() }
     }
 }

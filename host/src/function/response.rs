@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use bytes::Bytes;
-use fkw_crossplane::Request;
 use fkw_crossplane::proto::{RunFunctionResponse, Severity};
-use fkw_sources::Size;
+use fkw_crossplane::{Masker, Request};
+use fkw_program::Size;
 use prost::Message;
 
 /// A program's output may be this many times the largest response. One that is only somewhat too large
@@ -31,18 +31,28 @@ pub struct Bounds {
 
 impl Bounds {
     /// A response that is too large is replaced by a fatal result.
-    pub fn encode(&self, request: &Request, mut response: RunFunctionResponse) -> Response {
+    pub fn encode(&self, request: &Request, masker: &Masker, mut response: RunFunctionResponse) -> Response {
+        masker.mask_response(&mut response);
         self.cut_fatal_message(&mut response);
         let mut bytes = response.encode_to_vec();
         let was_too_large = bytes.len() > self.max_response_size;
         if was_too_large {
-            response = request.fail(self.explain_excess(&response, bytes.len()));
+            let mut message = self.explain_excess(&response, bytes.len());
+            self.mask_and_cut(masker, &mut message);
+            response = request.fail(message);
             bytes = response.encode_to_vec();
         }
         Response { bytes: bytes.into(), fatal: response.fatal_message().map(str::to_owned), was_too_large }
     }
 
-    pub fn cut(&self, message: &mut String) {
+    pub fn mask_and_cut(&self, masker: &Masker, message: &mut String) {
+        // Masking a longer text would be wasted.
+        Self { max_error_size: 2 * self.max_error_size, ..*self }.cut(message);
+        masker.mask(message);
+        self.cut(message);
+    }
+
+    fn cut(&self, message: &mut String) {
         if message.len() > self.max_error_size + FRAMING_BYTES {
             message.truncate(message.floor_char_boundary(self.max_error_size));
             message.push_str(&format!("... (cut at {} by --max-error-size)", Size(self.max_error_size)));
@@ -73,15 +83,13 @@ impl Bounds {
         parts.sort_by_key(|(size, _)| Reverse(*size));
 
         let largest = parts.iter().take(LARGEST_SHOWN).filter(|(size, _)| *size > 0);
-        let mut message = format!(
+        format!(
             "the response is {} with {} resources, past the limit of {} (--max-response-size); the largest are {}",
             Size(size),
             resources.len(),
             Size(self.max_response_size),
             largest.map(|(size, name)| format!("{name} ({})", Size(*size))).collect::<Vec<_>>().join(", "),
-        );
-        self.cut(&mut message);
-        message
+        )
     }
 
     /// The cause for an output that the sandbox would not even return.

@@ -1,15 +1,20 @@
 //! From the operator's flags to a [`Function`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
+use fkw_crossplane::Compatibility;
 use fkw_sandbox::{Limits, Sandbox};
+use fkw_scheduler::Owner;
 use fkw_sources::Resolver;
 
+use super::Function;
+use super::offload::Offload;
+use super::repeats::Repeats;
 use super::response::{Bounds, OUTPUT_ALLOWANCE};
-use super::warnings::Repeats;
-use super::{Audience, Function};
+use super::steps::Steps;
 use crate::limits::LimitFlags;
 
 #[derive(clap::Args)]
@@ -18,6 +23,19 @@ pub struct Flags {
     /// An environment variable that programs may read; repeatable
     #[arg(long, env = "FUNCTION_KCL_ALLOW_ENV", value_name = "NAME", value_delimiter = ',')]
     allow_env: Vec<String>,
+
+    /// A namespace whose Secrets the program of any XR may require, or * for all; repeatable
+    #[arg(
+        long,
+        env = "FUNCTION_KCL_ALLOW_SECRET_NAMESPACES",
+        value_name = "NAMESPACE",
+        value_delimiter = ','
+    )]
+    allow_secret_namespace: Vec<String>,
+
+    /// Give the resources of this function-kcl release, such as v0.12.1, or none; an input's annotation wins
+    #[arg(long, env = "FUNCTION_KCL_COMPATIBILITY", value_name = "RELEASE")]
+    compatibility: Option<Compatibility>,
 
     #[command(flatten)]
     sources: fkw_sources::Flags,
@@ -31,30 +49,48 @@ pub struct Setup {
     limits: Limits,
     pub sources: fkw_sources::Settings,
     variables: BTreeMap<String, String>,
-    audience: Audience,
+    secret_namespaces: BTreeSet<String>,
+    pub compatibility: Option<Compatibility>,
+    is_server: bool,
+    /// Is told of every slice of a tenant's work.
+    pub on_cpu_time: Box<CpuObserver>,
 }
+
+type CpuObserver = dyn Fn(&Owner, Duration) + Send + Sync;
 
 impl Setup {
     pub fn for_server(flags: &Flags) -> Result<Self> {
-        Ok(Self::new(flags, flags.sources.settings()?, Audience::Log(Repeats::new())))
+        let limits = flags.limits.limits();
+        Ok(Self::new(flags, flags.sources.settings(limits.memory_budget)?, limits, true))
     }
 
     /// Local sources may also lie beneath the working directory, and downloads are kept for the next run.
     pub fn for_command(flags: &Flags) -> Result<Self> {
-        Ok(Self::new(flags, flags.sources.command_settings()?, Audience::Terminal))
+        let limits = flags.limits.limits();
+        Ok(Self::new(flags, flags.sources.command_settings(limits.memory_budget)?, limits, false))
     }
 
-    fn new(flags: &Flags, sources: fkw_sources::Settings, audience: Audience) -> Self {
-        let limits = flags.limits.limits();
-        let half = limits.source_cache_size() / 2;
-        let sources = fkw_sources::Settings { cache_bytes: half, loading_bytes: half, ..sources };
+    fn new(flags: &Flags, sources: fkw_sources::Settings, limits: Limits, is_server: bool) -> Self {
         let value_of = |name: &String| Some((name.trim().to_owned(), std::env::var(name.trim()).ok()?));
-        Self { limits, sources, variables: flags.allow_env.iter().filter_map(value_of).collect(), audience }
+        Self {
+            limits,
+            sources,
+            variables: flags.allow_env.iter().filter_map(value_of).collect(),
+            secret_namespaces: flags
+                .allow_secret_namespace
+                .iter()
+                .map(|name| name.trim().to_owned())
+                .collect(),
+            compatibility: flags.compatibility,
+            is_server,
+            on_cpu_time: Box::new(|_, _| ()),
+        }
     }
 
     /// `before_threads` runs once the sandbox has all that it needs from the system.
     pub fn start(self, before_threads: impl FnOnce()) -> Result<Function> {
-        let Self { limits, sources, variables, audience } = self;
+        let Self { limits, sources, variables, secret_namespaces, compatibility, is_server, on_cpu_time } =
+            self;
         let bounds =
             Bounds { max_response_size: limits.max_output_size, max_error_size: limits.max_error_size };
         let limits = Limits { max_output_size: limits.max_output_size * OUTPUT_ALLOWANCE, ..limits };
@@ -62,17 +98,22 @@ impl Setup {
             default_source: without_url_secrets(&sources.default_source),
             dependencies: without_url_secrets(&sources.dependencies),
             variables,
+            secret_namespaces,
         };
-        let prepared = Sandbox::prepare(limits)?;
+        let sandbox = Sandbox::new(limits)?;
         before_threads();
-        Ok(Function {
-            sandbox: prepared.start()?,
-            resolver: Resolver::new(sources)?,
+        let scheduler = sandbox.start_scheduler(on_cpu_time)?;
+        let steps = Steps {
+            resolver: Resolver::new(sources, sandbox.budget().clone())?,
             variables: settings.variables.clone().into_iter().collect(),
             settings: Arc::new(settings),
+            offload: Offload::new(sandbox.limits().workers),
+            warns_of_undesired: is_server,
+            sandbox,
+            compatibility,
             bounds,
-            audience,
-        })
+        };
+        Ok(Function { scheduler, steps: Arc::new(steps), repeats: is_server.then(Repeats::new) })
     }
 }
 

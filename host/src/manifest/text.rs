@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fmt, str};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use fkw_sources::Size;
+use fkw_program::Size;
 
 const MAX_FILE_SIZE: usize = 256 << 20;
 

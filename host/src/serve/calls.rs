@@ -5,45 +5,50 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use fkw_crossplane::Request;
-use fkw_sources::Size;
+use fkw_program::Size;
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::header::CONTENT_TYPE;
-use tokio::sync::Semaphore;
+use tokio::time::timeout_at;
 use tonic::body::Body;
 use tonic::{Code, Status};
 
+use super::admission::{Admission, Room};
 use super::logging;
 use super::metrics::Metrics;
 use crate::function::{Function, Record, Refusal};
 use crate::grpc;
 
-/// A request up to this size is never turned away because of larger ones that are still arriving.
-const SMALL_REQUEST: usize = 256 << 10;
-
 pub struct Calls {
-    function: Arc<Function>,
-    metrics: Arc<Metrics>,
-    max_request_size: usize,
-    /// Bytes for requests that are still arriving. The sandbox counts them only once their tenant is known.
-    receiving: Semaphore,
+    pub function: Arc<Function>,
+    pub metrics: Arc<Metrics>,
+    pub admission: Arc<Admission>,
+    pub max_request_size: usize,
+}
+
+/// A request's bytes, which keep their room for as long as anything refers to them.
+struct Admitted {
+    bytes: Bytes,
+    _room: Arc<Room>,
 }
 
 impl Calls {
-    pub fn new(function: Arc<Function>, metrics: Arc<Metrics>, max_request_size: usize) -> Self {
-        let receiving = Semaphore::new(max_request_size.max(function.sandbox().limits().memory_budget / 8));
-        Self { function, metrics, max_request_size, receiving }
-    }
-
     /// `version` is an index into `METHODS`. If the client cancels, this future is dropped.
     pub async fn answer(&self, version: usize, request: hyper::Request<Incoming>) -> Response<Body> {
         let tally = self.metrics.start_call(version);
         let result = async {
             let deadline =
                 grpc::timeout(request.headers())?.and_then(|left| Instant::now().checked_add(left));
-            let request = self.receive(request.into_body()).await.inspect_err(logging::unreadable_request)?;
+            let receiving = self.receive(request.into_body());
+            let received = match deadline {
+                Some(deadline) => timeout_at(deadline.into(), receiving)
+                    .await
+                    .unwrap_or_else(|_| Err(status(Refusal::Deadline))),
+                None => receiving.await,
+            };
+            let (request, room) = received.inspect_err(logging::unreadable_request)?;
             tally.received();
-            self.run(Arc::new(request), deadline).await
+            self.run(Arc::new(request), &room, deadline).await
         };
         let result = result.await;
         tally.finish(result.as_ref().map_or_else(Status::code, |_| Code::Ok));
@@ -57,7 +62,7 @@ impl Calls {
         }
     }
 
-    async fn receive(&self, body: Incoming) -> Result<Request, Status> {
+    async fn receive(&self, body: Incoming) -> Result<(Request, Arc<Room>), Status> {
         let mut reader = grpc::Reader::new(body);
         let length = reader.length().await?;
         if length > self.max_request_size {
@@ -67,25 +72,48 @@ impl Calls {
                 Size(self.max_request_size)
             )));
         }
-        let charge = if length > SMALL_REQUEST { length as u32 } else { 0 };
-        let Ok(_share) = self.receiving.try_acquire_many(charge) else {
-            return Err(Status::resource_exhausted("too many large requests are arriving (--memory-budget)"));
-        };
-        let bytes = reader.read(length).await?;
+        let room =
+            Arc::new(self.admission.wait_for_room(length).await.ok_or_else(|| status(Refusal::QueueFull))?);
+        let bytes = Bytes::from_owner(Admitted { bytes: reader.read(length).await?, _room: room.clone() });
         reader.finish().await?;
-        Request::decode(bytes).map_err(|error| Status::invalid_argument(error.to_string()))
+        Ok((Request::decode(bytes).map_err(|invalid| status(Refusal::Invalid(invalid)))?, room))
     }
 
-    async fn run(&self, request: Arc<Request>, deadline: Option<Instant>) -> Result<Bytes, Status> {
-        let mut record = Record::default();
-        let result = self.function.run(&request, deadline, &mut record).await;
+    async fn run(
+        &self,
+        request: Arc<Request>,
+        room: &Room,
+        deadline: Option<Instant>,
+    ) -> Result<Bytes, Status> {
+        let no_room = || (Err(Refusal::QueueFull), Record::default());
+        let (result, record) = if room.enter(request.tenant()) {
+            tokio::select! {
+                biased;
+                ended = self.function.run(&request, deadline) => ended,
+                () = room.shed() => no_room(),
+            }
+        } else {
+            no_room()
+        };
         self.metrics.count(request.tenant(), &result, &record);
-        logging::call(&request, &result, &record);
-        result.map(|response| response.bytes).map_err(|refusal| match refusal {
-            Refusal::QueueFull => Status::resource_exhausted(refusal.to_string()),
-            Refusal::Deadline => Status::deadline_exceeded(refusal.to_string()),
-        })
+        logging::call(&self.function, &request, &result, &record);
+        result.map(|response| response.bytes).map_err(status)
     }
+}
+
+impl AsRef<[u8]> for Admitted {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+fn status(refusal: Refusal) -> Status {
+    let code = match refusal {
+        Refusal::QueueFull => Code::ResourceExhausted,
+        Refusal::Deadline => Code::DeadlineExceeded,
+        Refusal::Invalid(_) => Code::InvalidArgument,
+    };
+    Status::new(code, refusal.to_string())
 }
 
 /// The `SERVICE` of `/SERVICE/METHOD`.

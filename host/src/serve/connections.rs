@@ -25,8 +25,8 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(150);
 /// All tenants share Crossplane's one connection, so none of them may be able to use up its streams.
 const MAX_STREAMS: u32 = 1 << 16;
-const STREAM_WINDOW: u32 = 2 << 20;
-const CONNECTION_WINDOW: u32 = 8 << 20;
+/// The largest that HTTP/2 has, so that requests that wait for room hold up no others.
+const CONNECTION_WINDOW: u32 = (1 << 31) - 1;
 /// TLS and HTTP/2 each ask for a few kilobytes at a time, which would take hundreds of reads for a large request.
 const READ_BYTES: usize = 64 << 10;
 
@@ -34,11 +34,17 @@ pub struct Connections {
     routes: Arc<Routes>,
     certificates: Option<Certificates>,
     max_age: Duration,
+    stream_window: u32,
 }
 
 impl Connections {
-    pub fn new(routes: Routes, certificates: Option<Certificates>, max_age: Duration) -> Self {
-        Self { routes: Arc::new(routes), certificates, max_age }
+    pub fn new(
+        routes: Routes,
+        certificates: Option<Certificates>,
+        max_age: Duration,
+        stream_window: u32,
+    ) -> Self {
+        Self { routes: Arc::new(routes), certificates, max_age, stream_window }
     }
 
     /// Serves until `stop`, and then until the calls in progress have been answered.
@@ -57,7 +63,13 @@ impl Connections {
             };
             // Connections that were made together should not all end together.
             let age = self.max_age.mul_f64(0.9 + 0.2 * fastrand::f64());
-            let connection = Connection { routes: self.routes.clone(), peer, age, drain: drain.subscribe() };
+            let connection = Connection {
+                routes: self.routes.clone(),
+                stream_window: self.stream_window,
+                peer,
+                age,
+                drain: drain.subscribe(),
+            };
             tokio::spawn(connection.open(stream, self.certificates.as_mut().map(Certificates::acceptor)));
         }
 
@@ -75,6 +87,7 @@ struct Connection {
     routes: Arc<Routes>,
     peer: SocketAddr,
     age: Duration,
+    stream_window: u32,
     /// Changes when the server starts to drain, and is dropped when this connection has.
     drain: watch::Receiver<()>,
 }
@@ -114,7 +127,7 @@ impl Connection {
                 .auto_date_header(false)
                 .max_concurrent_streams(MAX_STREAMS)
                 .max_pending_accept_reset_streams(MAX_STREAMS as usize)
-                .initial_stream_window_size(STREAM_WINDOW)
+                .initial_stream_window_size(self.stream_window)
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .serve_connection(
                     TokioIo::new(cork.clone()),

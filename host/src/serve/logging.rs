@@ -13,11 +13,8 @@ use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::function::{Record, Refusal, Response};
+use crate::function::{Function, Record, Refusal, Response, xr_name};
 use backlog::Backlog;
-
-/// Longer than any name that Kubernetes allows.
-const MAX_NAME_BYTES: usize = 256;
 
 /// Drain the backlog before the process ends.
 pub fn start(debug: bool) -> std::io::Result<Arc<Backlog>> {
@@ -34,12 +31,9 @@ pub fn start(debug: bool) -> std::io::Result<Arc<Backlog>> {
     Ok(backlog)
 }
 
-pub fn call(request: &Request, result: &Result<Response, Refusal>, record: &Record) {
-    let xr = || {
-        let xr = request.xr();
-        let parts = [xr.kind, xr.namespace, xr.name].into_iter().filter(|part| !part.is_empty());
-        parts.map(|part| &part[..part.floor_char_boundary(MAX_NAME_BYTES)]).collect::<Vec<_>>().join("/")
-    };
+/// A failure is logged when it starts, and after that only with `--debug`.
+pub fn call(function: &Function, request: &Request, result: &Result<Response, Refusal>, record: &Record) {
+    let xr = || xr_name(request);
     if !record.printed.is_empty() {
         info!(xr = xr(), text = record.printed, "the program printed");
     }
@@ -54,8 +48,14 @@ pub fn call(request: &Request, result: &Result<Response, Refusal>, record: &Reco
             peak_memory = record.usage.peak_memory,
             "answered a call"
         ),
-        Ok(Some(error)) => warn!(xr = xr(), error, "a call had a fatal result"),
-        Err(refusal) => warn!(xr = xr(), error = refusal.to_string(), "refused a call"),
+        Ok(Some(error)) if function.is_news(request, error) => {
+            warn!(xr = xr(), error, "a call had a fatal result")
+        }
+        Ok(Some(error)) => debug!(xr = xr(), error, "a call had a fatal result"),
+        Err(refusal) => match refusal.to_string() {
+            error if function.is_news(request, &error) => warn!(xr = xr(), error, "refused a call"),
+            error => debug!(xr = xr(), error, "refused a call"),
+        },
     }
 }
 

@@ -17,6 +17,8 @@ use hyper_util::rt::TokioIo;
 use prometheus_client::registry::Registry;
 use tokio::sync::Semaphore;
 
+pub use self::tenants::Tenants;
+use super::admission::Admission;
 use super::listener::Listener;
 use crate::function::{Function, Record, Refusal, Response};
 
@@ -28,17 +30,17 @@ const MAX_CONNECTION_TIME: Duration = Duration::from_secs(10);
 pub struct Metrics {
     registry: Registry,
     grpc: grpc::Counters,
-    tenants: tenants::Tenants,
+    tenants: Arc<Tenants>,
 }
 
 impl Metrics {
-    pub fn new(function: Arc<Function>) -> Self {
+    pub fn new(function: Arc<Function>, admission: Arc<Admission>, tenants: Arc<Tenants>) -> Self {
         let mut registry = Registry::default();
         let grpc = grpc::Counters::new(registry.sub_registry_with_prefix("grpc_server"));
-        let tenants = tenants::Tenants::new(registry.sub_registry_with_prefix("function_kcl"));
+        tenants.register(registry.sub_registry_with_prefix("function_kcl"));
         registry
             .sub_registry_with_prefix("function_kcl")
-            .register_collector(Box::new(state::State(function)));
+            .register_collector(Box::new(state::State { function, admission }));
         Self { registry, grpc, tenants }
     }
 

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
+use fkw_program::{File, Node, Program, Tree, path};
 use fkw_sandbox::Format;
-use fkw_sources::{CommandLine, File, Node, Program, Tree, path};
+use fkw_sources::CommandLine;
 
 use super::report::{Case, Verdict};
 use super::{Session, utf8};
@@ -70,7 +71,7 @@ impl Package {
 
         let (mut names, mut seen) = (Vec::new(), BTreeSet::new());
         for file in package.layout().entries.iter().filter(|file| file.ends_with(FILE_SUFFIX)) {
-            names.extend(function.sandbox().enter("", 0)?.lambdas(package.clone(), file).await?);
+            names.extend(function.lambdas(package.clone(), file).await?);
         }
         names.retain(|name| name.starts_with(NAME_PREFIX) && seen.insert(name.clone()));
 

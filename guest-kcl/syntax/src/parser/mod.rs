@@ -62,13 +62,28 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(file: u32, text: &'a str, range: Range<usize>, compatibility: Compatibility) -> Result<Parser<'a>> {
+    fn new(
+        file: u32,
+        text: &'a str,
+        range: Range<usize>,
+        compatibility: Compatibility,
+    ) -> Result<Parser<'a>> {
         Ok(Parser::of_tokens(file, text, lexer::tokenize(file, text, range)?, compatibility))
     }
 
     fn of_tokens(file: u32, text: &'a str, tokens: Vec<Token>, compatibility: Compatibility) -> Parser<'a> {
         let differences = Vec::new();
-        Parser { file, text, tokens, position: 0, last_end: 0, depth: 0, deepest: 0, compatibility, differences }
+        Parser {
+            file,
+            text,
+            tokens,
+            position: 0,
+            last_end: 0,
+            depth: 0,
+            deepest: 0,
+            compatibility,
+            differences,
+        }
     }
 
     fn token(&self) -> Token {

@@ -1,9 +1,11 @@
 //! What a caller asks of one evaluation.
 
+use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::SystemTime;
 
 use bytes::Bytes;
+use fkw_program::File;
 
 /// How the result is encoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,11 +18,21 @@ pub enum Format {
     Yaml,
 }
 
+/// The function-kcl release whose values a program gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Compatibility {
+    #[default]
+    None,
+    UpToV0122,
+    V0123,
+}
+
 /// All that an evaluation depends on besides its program.
-#[derive(Default)]
+#[derive(Clone)]
 pub struct Call {
-    /// Ends the call, waiting or running. So does dropping its future.
-    pub deadline: Option<Instant>,
+    /// What the program's clock shows throughout. A clock that moved would let it time its neighbours.
+    pub time: SystemTime,
+    pub compatibility: Compatibility,
     pub format: Format,
     /// If the result is one map that has the first of these keys, only these keys are encoded.
     pub focus: &'static [&'static str],
@@ -28,6 +40,13 @@ pub struct Call {
     pub variables: Arc<[(String, String)]>,
     /// These win over the program's own `-D` options.
     pub options: Option<Arc<dyn OptionProvider>>,
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        let (compatibility, format, focus, variables, options) = Default::default();
+        Self { time: SystemTime::now(), compatibility, format, focus, variables, options }
+    }
 }
 
 /// Builds the value of `option(name)` when a program first asks for it.
@@ -47,19 +66,38 @@ pub struct Input {
 }
 
 /// All the bytes that one instance can read.
-#[derive(Debug, Default)]
-pub struct Inputs(Vec<Bytes>);
+#[derive(Clone, Debug, Default)]
+pub struct Inputs(Vec<Readable>);
+
+#[derive(Clone, Debug)]
+enum Readable {
+    Bytes(Bytes),
+    /// Decompressed only as it is read.
+    File(File),
+}
 
 impl Inputs {
     /// Copies nothing. The guest cannot address more than the first 4 GiB.
     pub fn add(&mut self, bytes: Bytes) -> Input {
-        let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
-        let input = Input { index: narrow(self.0.len()), length: narrow(bytes.len()) };
-        self.0.push(bytes);
-        input
+        self.push(bytes.len(), Readable::Bytes(bytes))
     }
 
-    pub fn get(&self, index: u32) -> Option<&Bytes> {
-        self.0.get(index as usize)
+    pub(crate) fn add_file(&mut self, file: File) -> Input {
+        self.push(file.len(), Readable::File(file))
+    }
+
+    /// Returns `None` unless all of `range` lies in that input.
+    pub(crate) fn read(&self, index: u32, range: Range<usize>) -> Option<Bytes> {
+        match self.0.get(index as usize)? {
+            Readable::Bytes(bytes) => (range.end <= bytes.len()).then(|| bytes.slice(range)),
+            Readable::File(file) => (range.end <= file.len()).then(|| file.read(range)),
+        }
+    }
+
+    fn push(&mut self, length: usize, readable: Readable) -> Input {
+        let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
+        let input = Input { index: narrow(self.0.len()), length: narrow(length) };
+        self.0.push(readable);
+        input
     }
 }

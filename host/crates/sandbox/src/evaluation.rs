@@ -2,56 +2,64 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use fkw_sources::{Program, Switches};
+use fkw_program::{Program, Switches};
+use fkw_scheduler::Lease;
 
-use crate::guest::{Guest, Provisions, Surroundings, wit};
+use crate::guest::{Provisions, Surroundings, wit};
 use crate::link::{Linked, Linker};
-use crate::meter::Meter;
 use crate::render::{Draft, Renderer};
-use crate::{Call, Diagnostic, Failure, Format, Inputs, Limit, Limits};
+use crate::{Call, Difference, Failure, Format, Inputs, Limit, Meter, Output, Sandbox};
 
 const MAX_WARNINGS: usize = 16;
+const MAX_DIFFERENCES: usize = 64;
 
-pub(crate) struct Evaluator {
-    pub guest: Arc<Guest>,
-    pub linker: Linker,
-    pub limits: Limits,
-}
-
-pub(crate) struct Success {
-    pub output: Bytes,
-    pub warnings: Vec<Diagnostic>,
-}
-
-impl Evaluator {
-    pub async fn run(
-        self: Arc<Self>,
-        program: Arc<Program>,
-        call: Call,
-        meter: Arc<Meter>,
-    ) -> Result<Success, Failure> {
+impl Sandbox {
+    /// Compiles what is not cached, and runs the program.
+    ///
+    /// It must run in a task of this sandbox's scheduler, and `lease` must have an instance's slot.
+    pub async fn evaluate(
+        &self,
+        lease: &Lease,
+        program: &Arc<Program>,
+        call: &Call,
+        meter: &Arc<Meter>,
+    ) -> Result<Output, Failure> {
+        // An attempt that was preempted may have printed.
+        meter.take_printed();
         let _trim = TrimOnDrop(&self.linker);
-        let linked = self.linker.link(&program, &meter).await?;
+        let linked = self.linker.link(lease, program, call.compatibility, meter).await?;
+        let _pinned = lease.reserve(linked.artifact_size).await?;
         let mut inputs = Inputs::default();
-        let evaluation = self.describe(&program, &call, &linked, &mut inputs);
-        let provisions = Provisions { inputs, meter, pinned: linked.artifact_size() };
-        let surroundings = Surroundings::new(program.clone(), linked.units.clone(), call.options);
+        let evaluation = self.describe(program, call, &linked, &mut inputs);
+        let provisions = Provisions { inputs, meter: meter.clone(), lease: lease.clone() };
+        let surroundings = Surroundings::new(program.clone(), linked.units.clone(), call);
 
-        let too_large = Failure::Limit(Limit::OutputSize(self.limits.max_output_size));
-        let outcome = match self.guest.evaluate(&evaluation, provisions, surroundings).await? {
+        let answer = self.guest.evaluate(&evaluation, provisions, surroundings).await?;
+        let units: Vec<_> = linked.units.iter().map(|unit| unit.files.as_slice()).collect();
+        let renderer = Renderer { program, units: &units, max_size: self.limits.max_error_size };
+        let outcome = match answer {
             Ok(outcome) if outcome.output.len() <= self.limits.max_output_size => outcome,
             Ok(_) | Err(wit::Diagnostic { kind: wit::DiagnosticKind::OutputSize, .. }) => {
-                return Err(too_large);
+                return Err(Failure::Limit(Limit::OutputSize(self.limits.max_output_size)));
             }
-            Err(error) => return Err(Failure::Diagnostic(self.render(&program, &linked, error).await)),
+            Err(error) => return Err(Failure::Diagnostic(renderer.render(&Draft::from(error)).await)),
         };
-        let mut warnings = Vec::new();
+        let mut output =
+            Output { bytes: outcome.output.into(), warnings: Vec::new(), differences: Vec::new() };
         for warning in outcome.warnings.into_iter().take(MAX_WARNINGS) {
             let warning = wit::Diagnostic { kind: wit::DiagnosticKind::Warning, ..warning };
-            warnings.push(self.render(&program, &linked, warning).await);
+            output.warnings.push(renderer.render(&Draft::from(warning)).await);
         }
-        Ok(Success { output: outcome.output.into(), warnings })
+        for wit::Difference { name, place, releases } in outcome.differences.into_iter().take(MAX_DIFFERENCES)
+        {
+            let (name, place) = (renderer.name(&name), renderer.file_and_line(place).await);
+            output.differences.push(Difference {
+                name,
+                place,
+                releases: releases.into_iter().map(Into::into).collect(),
+            });
+        }
+        Ok(output)
     }
 
     fn describe(
@@ -78,13 +86,8 @@ impl Evaluator {
             },
             focus: call.focus.iter().map(|&key| key.to_owned()).collect(),
             max_output_bytes: u32::try_from(self.limits.max_output_size).unwrap_or(u32::MAX),
+            compatibility: call.compatibility.into(),
         }
-    }
-
-    async fn render(&self, program: &Program, linked: &Linked, diagnostic: wit::Diagnostic) -> Diagnostic {
-        let units: Vec<_> = linked.units.iter().map(|unit| unit.files.as_slice()).collect();
-        let renderer = Renderer { program, units: &units, max_size: self.limits.max_error_size };
-        renderer.render(&Draft::from(diagnostic)).await
     }
 }
 

@@ -3,6 +3,8 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use fkw_scheduler::{Capacity, Slots};
+
 use crate::cgroup;
 
 pub(crate) const KIB: usize = 1 << 10;
@@ -11,11 +13,11 @@ pub(crate) const MIB: usize = 1 << 20;
 /// The bounds of a [`Sandbox`](crate::Sandbox). Sizes are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The CPU time of one call, compilation included. Time spent waiting does not count.
+    /// The CPU time of one whole call. Waiting does not count, nor do attempts that were preempted.
     pub max_cpu_time: Duration,
     /// The linear memory of one instance, including the evaluator's 8 MiB stack. At most 4 GiB apply.
     pub max_memory: usize,
-    /// The memory of all instances, queued requests and caches together.
+    /// The memory of all instances, requests, downloads and caches together.
     ///
     /// It does not cover the process itself: code, threads and connections.
     pub memory_budget: usize,
@@ -27,7 +29,7 @@ pub struct Limits {
     pub max_error_size: usize,
     /// The calls of one tenant that may be waiting or running.
     pub max_queued_calls: usize,
-    /// The threads that run guest code.
+    /// The threads that do tenants' work.
     pub workers: NonZeroUsize,
 }
 
@@ -72,8 +74,21 @@ impl Limits {
     }
 
     /// The part of the budget that requests may hold.
-    pub(crate) fn queue_size(&self) -> usize {
-        self.memory_budget / 4
+    pub fn request_memory(&self) -> usize {
+        self.memory_budget / 8
+    }
+
+    /// What is left for running work.
+    pub(crate) fn capacity(&self) -> Capacity {
+        let caches = self.source_cache_size() + self.artifact_cache_size();
+        let set_aside = caches + self.request_memory() + self.instances() * self.warm_memory();
+        // A tenant can keep every worker busy, and still has a slot for a light call.
+        let per_tenant = self.workers.get().max(4) + 1;
+        Capacity {
+            memory: self.memory_budget.saturating_sub(set_aside),
+            instances: Slots { total: self.instances(), per_tenant },
+            downloads: Slots { total: 64, per_tenant: 8 },
+        }
     }
 
     /// How many instances may be alive. Each reserves 4 GiB of address space.

@@ -1,15 +1,16 @@
-//! What a call has used and printed so far.
+//! What a call has printed so far, and the most memory that it has had.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
-use fkw_sources::Size;
+use fkw_program::Size;
+use fkw_scheduler::{Task, lock};
 
 use crate::Usage;
-use crate::lock::lock;
 
 /// Caller and worker share it, so that a call that is cut off still has its figures and its log.
-pub(crate) struct Meter {
-    usage: Mutex<Usage>,
+pub struct Meter {
+    peak_memory: AtomicUsize,
     log: Mutex<Log>,
     max_print_size: usize,
 }
@@ -21,19 +22,30 @@ struct Log {
 }
 
 impl Meter {
-    pub fn new(max_print_size: usize) -> Self {
-        Self { usage: Mutex::default(), log: Mutex::default(), max_print_size }
+    pub fn new(max_print_size: usize) -> Arc<Self> {
+        Arc::new(Self { peak_memory: AtomicUsize::new(0), log: Mutex::default(), max_print_size })
     }
 
-    /// Gives the usage after the change.
-    pub fn record(&self, change: impl FnOnce(&mut Usage)) -> Usage {
-        let mut usage = lock(&self.usage);
-        change(&mut usage);
-        *usage
+    pub fn usage(&self, task: &Task) -> Usage {
+        let peak_memory = self.peak_memory.load(Ordering::Relaxed);
+        Usage { cpu_time: task.cpu_time(), queue_time: task.queue_time(), peak_memory }
+    }
+
+    /// If the text was cut, it says so.
+    pub fn take_printed(&self) -> String {
+        let Log { mut text, cut } = std::mem::take(&mut *lock(&self.log));
+        if cut {
+            text += &format!("\n[print output cut at {} (--max-print-size)]\n", Size(self.max_print_size));
+        }
+        text
+    }
+
+    pub(crate) fn record_memory(&self, size: usize) {
+        self.peak_memory.fetch_max(size, Ordering::Relaxed);
     }
 
     /// False means that the log is full.
-    pub fn print(&self, text: &str) -> bool {
+    pub(crate) fn print(&self, text: &str) -> bool {
         let mut log = lock(&self.log);
         if !log.cut {
             let kept = text.floor_char_boundary(self.max_print_size - log.text.len());
@@ -41,13 +53,5 @@ impl Meter {
             log.cut = kept < text.len();
         }
         !log.cut
-    }
-
-    pub fn finish(&self) -> (String, Usage) {
-        let Log { mut text, cut } = std::mem::take(&mut *lock(&self.log));
-        if cut {
-            text += &format!("\n[print output cut at {} (--max-print-size)]\n", Size(self.max_print_size));
-        }
-        (text, *lock(&self.usage))
     }
 }

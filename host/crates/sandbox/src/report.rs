@@ -4,7 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-use fkw_sources::Size;
+use fkw_program::Size;
+use fkw_scheduler::{Stopped, TooLarge};
+
+use crate::Compatibility;
 
 #[derive(Debug)]
 pub struct Report {
@@ -16,26 +19,34 @@ pub struct Report {
     pub usage: Usage,
 }
 
+/// What a program returned.
+#[derive(Debug)]
+pub struct Output {
+    /// No longer than the limit, but the guest made them: trust nothing else about them.
+    pub bytes: Bytes,
+    pub warnings: Vec<Diagnostic>,
+    /// Empty if every compatibility gives these bytes, or if one was declared.
+    pub differences: Vec<Difference>,
+}
+
+/// A point at which a run could have got another value from an older release.
+#[derive(Debug)]
+pub struct Difference {
+    /// The switch, as the migration page names it.
+    pub name: String,
+    /// Such as `main.k:3`.
+    pub place: Option<String>,
+    pub releases: Vec<Compatibility>,
+}
+
 /// What one call cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
-    /// Compilation included.
     pub cpu_time: Duration,
-    /// The time before its first turn on a worker.
+    /// The time that it waited for its first turn and for slots.
     pub queue_time: Duration,
     /// The largest linear memory among its instances, in bytes, touched or not.
     pub peak_memory: usize,
-}
-
-impl Usage {
-    /// The cost of this run and a later one, for a call that had to start again.
-    pub fn and_then(self, later: Usage) -> Usage {
-        Usage {
-            cpu_time: self.cpu_time + later.cpu_time,
-            queue_time: self.queue_time + later.queue_time,
-            peak_memory: self.peak_memory.max(later.peak_memory),
-        }
-    }
 }
 
 /// Why a call gave no output. Its text is fit for the program's author.
@@ -44,8 +55,6 @@ pub enum Failure {
     /// The program is wrong.
     Diagnostic(Diagnostic),
     Limit(Limit),
-    /// The tenant, or the whole server, has too many calls waiting. It may be tried again.
-    QueueFull,
     Deadline,
     /// The evaluator crashed or broke the rules of its interface.
     Trap(String),
@@ -56,7 +65,7 @@ pub enum Failure {
 pub enum Limit {
     CpuTime(Duration),
     Memory(usize),
-    /// All calls together ran out of memory, and this one held the most.
+    /// The part of the budget that one call may have.
     MemoryBudget(usize),
     OutputSize(usize),
 }
@@ -80,15 +89,9 @@ pub enum DiagnosticKind {
     Warning,
 }
 
-/// The state of a [`Sandbox`](crate::Sandbox) at one moment. Sizes are in bytes.
+/// The state of the cache of compiled programs at one moment. Sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
-    /// Calls that hold an instance, or the right to one.
-    pub running_calls: usize,
-    /// Calls that wait for that right.
-    pub waiting_calls: usize,
-    pub instance_memory: usize,
-    pub request_memory: usize,
     pub cache_memory: usize,
     pub cache_entries: usize,
     /// Calls, since the start, whose whole program was in the cache.
@@ -132,8 +135,7 @@ impl fmt::Display for Limit {
             }
             Self::MemoryBudget(size) => write!(
                 formatter,
-                "all calls together passed the memory budget of {} (--memory-budget), \
-                 and this program held the most",
+                "the call needs more than the {} that one call may have of the memory budget (--memory-budget)",
                 Size(size)
             ),
             Self::OutputSize(size) => write!(
@@ -156,8 +158,6 @@ impl fmt::Display for Failure {
         match self {
             Self::Diagnostic(diagnostic) => diagnostic.fmt(formatter),
             Self::Limit(limit) => limit.fmt(formatter),
-            Self::QueueFull => formatter
-                .write_str("too many calls are waiting (--max-queued-calls, --memory-budget); try again"),
             Self::Deadline => formatter.write_str("the caller's deadline passed before the program ended"),
             Self::Trap(cause) => {
                 write!(formatter, "the evaluator crashed, which is a bug in function-kcl-wasm: {cause}")
@@ -167,3 +167,19 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+impl From<Stopped> for Failure {
+    fn from(stopped: Stopped) -> Self {
+        match stopped {
+            Stopped::CpuTime(limit) => Self::Limit(Limit::CpuTime(limit)),
+            Stopped::Deadline => Self::Deadline,
+            Stopped::Panicked => Self::Trap("the host panicked".to_owned()),
+        }
+    }
+}
+
+impl From<TooLarge> for Failure {
+    fn from(TooLarge { limit }: TooLarge) -> Self {
+        Self::Limit(Limit::MemoryBudget(limit))
+    }
+}

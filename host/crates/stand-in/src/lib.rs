@@ -64,7 +64,7 @@ impl Guest for StandIn {
 }
 
 fn outcome() -> Outcome {
-    Outcome { output: Vec::new(), warnings: Vec::new() }
+    Outcome { output: Vec::new(), warnings: Vec::new(), differences: Vec::new() }
 }
 
 fn text(input: Input) -> String {

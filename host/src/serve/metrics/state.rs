@@ -9,29 +9,35 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
 use crate::function::Function;
+use crate::serve::admission::Admission;
 
-pub struct State(pub Arc<Function>);
+pub struct State {
+    pub function: Arc<Function>,
+    pub admission: Arc<Admission>,
+}
 
 impl fmt::Debug for State {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.sandbox().statistics().fmt(formatter)
+        self.function.sandbox().statistics().fmt(formatter)
     }
 }
 
 impl Collector for State {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let now = self.0.sandbox().statistics();
+        let now = self.function.sandbox().statistics();
+        let budget = self.function.sandbox().budget().usage();
         let gauges = [
-            ("running_calls", "Calls that hold an instance", now.running_calls),
-            ("waiting_calls", "Calls that wait for an instance", now.waiting_calls),
+            ("running_calls", "Calls that hold an instance", budget.instances),
+            ("waiting_calls", "Calls that wait for a slot or for memory", budget.waiting),
+            ("downloads", "Downloads in progress", budget.downloads),
             (
                 "memory_budget_bytes",
                 "What instances, requests and caches may hold",
-                self.0.sandbox().limits().memory_budget,
+                self.function.sandbox().limits().memory_budget,
             ),
-            ("instance_memory_bytes", "Memory of all instances", now.instance_memory),
-            ("request_memory_bytes", "Memory of waiting and running requests", now.request_memory),
-            ("source_memory_bytes", "Memory of cached sources", self.0.resolver().cached_bytes()),
+            ("instance_memory_bytes", "Memory of running calls and downloads", budget.memory),
+            ("request_memory_bytes", "Memory of waiting and running requests", self.admission.used()),
+            ("source_memory_bytes", "Memory of cached sources", self.function.resolver().cached_bytes()),
             ("cache_memory_bytes", "Memory of compiled programs", now.cache_memory),
             ("cache_entries", "Entries in the cache of compiled programs", now.cache_entries),
         ];
@@ -39,6 +45,7 @@ impl Collector for State {
             ("cache_hits", "Calls whose whole program was already compiled", now.cache_hits),
             ("cache_misses", "Calls whose program was not", now.cache_misses),
             ("cache_evictions", "Entries dropped from the cache to make room", now.cache_evictions),
+            ("preemptions", "Attempts dropped to make room for lighter calls", budget.preemptions),
             ("compilations", "Packages compiled", now.compilations),
         ];
         let mut encode = |name, help, metric: &dyn EncodeMetric| {

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::registry::{Metric, Registry};
+use prometheus_client::registry::Registry;
 
 use crate::function::{Record, Refusal, Response};
 
@@ -18,6 +19,7 @@ const OTHER: &str = "_other";
 type ByTenant<M> = Family<[(&'static str, Arc<str>); 1], M>;
 type ByTenantAnd<M> = Family<([(&'static str, Arc<str>); 1], [(&'static str, &'static str); 1]), M>;
 
+#[derive(Default)]
 pub struct Tenants {
     labels: Mutex<HashSet<Arc<str>>>,
     calls: ByTenantAnd<Counter>,
@@ -28,15 +30,29 @@ pub struct Tenants {
 }
 
 impl Tenants {
-    pub fn new(registry: &mut Registry) -> Self {
-        Self {
-            labels: Mutex::default(),
-            calls: register(registry, "calls", "Calls ended: ok, fatal, queue_full or deadline"),
-            limit_hits: register(registry, "limit_hits", "Calls that a limit ended"),
-            cpu_seconds: register(registry, "cpu_seconds", "CPU time of programs, compilation included"),
-            queue_seconds: register(registry, "queue_seconds", "Time that calls waited for a worker"),
-            peak_memory: register(registry, "peak_memory_bytes", "The most memory that one call has had"),
-        }
+    pub fn register(&self, registry: &mut Registry) {
+        registry.register(
+            "calls",
+            "Calls ended: ok, fatal, invalid, queue_full or deadline",
+            self.calls.clone(),
+        );
+        registry.register("limit_hits", "Calls that a limit ended", self.limit_hits.clone());
+        registry.register("cpu_seconds", "CPU time of all that is done for calls", self.cpu_seconds.clone());
+        registry.register(
+            "queue_seconds",
+            "Time that calls waited for a worker or a slot",
+            self.queue_seconds.clone(),
+        );
+        registry.register(
+            "peak_memory_bytes",
+            "The most memory that one call has had",
+            self.peak_memory.clone(),
+        );
+    }
+
+    /// Counted slice by slice, so that cancelled calls and background work show too.
+    pub fn add_cpu_time(&self, tenant: &str, time: Duration) {
+        self.cpu_seconds.get_or_create(&[("tenant", self.label(tenant))]).inc_by(time.as_secs_f64());
     }
 
     pub fn count(&self, tenant: &str, result: &Result<Response, Refusal>, record: &Record) {
@@ -45,6 +61,7 @@ impl Tenants {
             Ok(response) if response.fatal.is_none() => "ok",
             Ok(_) => "fatal",
             Err(Refusal::QueueFull) => "queue_full",
+            Err(Refusal::Invalid(_)) => "invalid",
             Err(Refusal::Deadline) => "deadline",
         };
         self.calls.get_or_create(&(tenant.clone(), [("result", result)])).inc();
@@ -52,7 +69,6 @@ impl Tenants {
             self.limit_hits.get_or_create(&(tenant.clone(), [("limit", limit)])).inc();
         }
         let usage = record.usage;
-        self.cpu_seconds.get_or_create(&tenant).inc_by(usage.cpu_time.as_secs_f64());
         self.queue_seconds.get_or_create(&tenant).inc_by(usage.queue_time.as_secs_f64());
         self.peak_memory
             .get_or_create(&tenant)
@@ -74,10 +90,4 @@ impl Tenants {
         labels.insert(label.clone());
         label
     }
-}
-
-fn register<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
-    let metric = M::default();
-    registry.register(name, help, metric.clone());
-    metric
 }

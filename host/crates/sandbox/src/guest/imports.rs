@@ -1,9 +1,10 @@
 //! Every function that a guest can call. None writes, holds up a thread or moves more than 1 MiB.
 
+use std::time::UNIX_EPOCH;
+
 use bytes::Bytes;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Result, StoreContextMut, ensure, format_err};
-use wasmtime_wasi::clocks::{HostWallClock, WallClock};
 use wasmtime_wasi::p2::bindings::random::random::Host as _;
 
 use super::MAX_TRANSFER;
@@ -28,11 +29,9 @@ pub(super) fn add_to_linker(linker: &mut Linker<State>) -> Result<()> {
         let (surroundings, inputs) = store.data_mut().evaluation()?;
         Ok((surroundings.find_option(name, inputs),))
     })?;
-    call.func_wrap_async("find-file", |mut store: Store<'_>, (path,): (String,)| {
-        Box::new(async move {
-            let (surroundings, inputs) = store.data_mut().evaluation()?;
-            Ok((surroundings.find_file(&path, inputs).await?,))
-        })
+    call.func_wrap("find-file", |mut store: Store<'_>, (path,): (String,)| {
+        let (surroundings, inputs) = store.data_mut().evaluation()?;
+        Ok((surroundings.find_file(&path, inputs)?,))
     })?;
     call.func_wrap("list-directory", |mut store: Store<'_>, (path, skip): (String, u32)| {
         Ok((store.data_mut().evaluation()?.0.list_directory(&path, skip)?,))
@@ -49,8 +48,7 @@ pub(super) fn add_to_linker(linker: &mut Linker<State>) -> Result<()> {
 
 fn read(inputs: &Inputs, index: u32, offset: usize, length: usize) -> Result<Bytes> {
     ensure!(length <= MAX_TRANSFER, "it read more than 1 MiB at once");
-    let input = inputs.get(index).filter(|input| offset + length <= input.len());
-    Ok(input.ok_or_else(|| format_err!("it read outside its inputs"))?.slice(offset..offset + length))
+    inputs.read(index, offset..offset + length).ok_or_else(|| format_err!("it read outside its inputs"))
 }
 
 impl State {
@@ -64,8 +62,7 @@ impl State {
 
 impl wall_clock::Host for State {
     fn now(&mut self) -> Result<wall_clock::Datetime> {
-        self.evaluation()?;
-        let now = WallClock.now();
+        let now = self.evaluation()?.0.time.duration_since(UNIX_EPOCH).unwrap_or_default();
         Ok(wall_clock::Datetime { seconds: now.as_secs(), nanoseconds: now.subsec_nanos() })
     }
 }

@@ -8,11 +8,14 @@ mod imports;
 mod pages;
 mod precompiled;
 mod runtime;
+mod stacks;
 mod state;
 mod surroundings;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
+use fkw_scheduler::{Budget, Lease};
 use wasmtime::component::{InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
@@ -21,10 +24,8 @@ use self::pages::{Noting, Pages};
 pub(crate) use self::precompiled::Precompiled;
 use self::state::State;
 pub(crate) use self::surroundings::{MAX_PATH, Surroundings};
-use crate::budget::Budget;
 use crate::limits::MIB;
-use crate::meter::Meter;
-use crate::{DiagnosticKind, Failure, Input, Inputs, Limits};
+use crate::{Compatibility, DiagnosticKind, Failure, Input, Inputs, Limits, Meter};
 
 /// A tick cannot interrupt a host call, so none may move more than this.
 const MAX_TRANSFER: usize = MIB;
@@ -39,7 +40,7 @@ pub(crate) type Answer<T> = Result<Result<T, wit::Diagnostic>, Failure>;
 
 pub(crate) struct Guest {
     evaluator: InstancePre<State>,
-    pub budget: Arc<Budget>,
+    pub budget: Budget,
     max_memory: usize,
     warm_memory: usize,
 }
@@ -48,16 +49,14 @@ pub(crate) struct Guest {
 pub(crate) struct Provisions {
     pub inputs: Inputs,
     pub meter: Arc<Meter>,
-    /// How much of the cache its call keeps alive.
-    pub pinned: usize,
+    pub lease: Lease,
 }
 
 impl Guest {
     pub fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Result<Self> {
-        let set_aside = limits.source_cache_size() + limits.instances() * limits.warm_memory();
         Ok(Self {
             evaluator: runtime::load(precompiled, limits)?,
-            budget: Budget::new(limits, set_aside),
+            budget: Budget::new(limits.capacity()),
             max_memory: limits.max_memory.min(4096 * MIB),
             warm_memory: limits.warm_memory(),
         })
@@ -100,29 +99,35 @@ impl Guest {
         &self,
         export: &str,
         argument: &A,
-        Provisions { inputs, meter, pinned }: Provisions,
+        Provisions { inputs, meter, lease }: Provisions,
         surroundings: Option<Surroundings>,
         max_answer: usize,
     ) -> Answer<T> {
-        let lease = self.budget.lease(pinned);
         let Self { max_memory, warm_memory, .. } = *self;
-        let state = State { inputs, surroundings, meter, max_memory, warm_memory, initial_memory: 0, lease };
+        let (heap, covered) = (lease.reservation(), Arc::new(AtomicUsize::new(warm_memory)));
+        let state = State {
+            inputs,
+            surroundings,
+            meter,
+            max_memory,
+            warm_memory,
+            initial_memory: 0,
+            heap,
+            covered: covered.clone(),
+        };
         let mut store = Store::new(self.evaluator.engine(), state);
         store.limiter_async(|state| state);
         store.set_hostcall_fuel(max_answer);
         store.set_epoch_deadline(1);
-        store.epoch_deadline_callback(|store| {
-            store.data().lease.check()?;
-            Ok(UpdateDeadline::Yield(1))
-        });
+        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Yield(1)));
         let instance = self.evaluator.instantiate_async(&mut store).await.map_err(explain)?;
         let function = instance.get_typed_func::<_, (Result<T, wit::Diagnostic>,)>(&mut store, export);
         #[expect(unsafe_code)]
         // SAFETY: it is declared after the store and outlives the call, and `load` bounds the length.
         let pages = unsafe { Pages::new(max_memory) };
         let function = function.map_err(explain)?;
-        let (answer,) =
-            function.call_async(&mut store, (Noting(argument, &pages),)).await.map_err(explain)?;
+        let call = function.call_async(&mut store, (Noting(argument, &pages),));
+        let (answer,) = stacks::reserving(lease.reservation(), &covered, call).await?.map_err(explain)?;
         if !matches!(answer, Err(wit::Diagnostic { kind: wit::DiagnosticKind::Limit, .. })) {
             pages.keep();
         }
@@ -162,6 +167,26 @@ fn explain(error: wasmtime::Error) -> Failure {
             "the program passed the depth limit of the evaluator's stack",
         ),
         _ => Failure::Trap(error.root_cause().to_string()),
+    }
+}
+
+impl From<Compatibility> for wit::Compatibility {
+    fn from(compatibility: Compatibility) -> Self {
+        match compatibility {
+            Compatibility::None => Self::None,
+            Compatibility::UpToV0122 => Self::UpToV0122,
+            Compatibility::V0123 => Self::V0123,
+        }
+    }
+}
+
+impl From<wit::Compatibility> for Compatibility {
+    fn from(compatibility: wit::Compatibility) -> Self {
+        match compatibility {
+            wit::Compatibility::None => Self::None,
+            wit::Compatibility::UpToV0122 => Self::UpToV0122,
+            wit::Compatibility::V0123 => Self::V0123,
+        }
     }
 }
 

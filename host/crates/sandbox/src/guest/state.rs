@@ -1,14 +1,14 @@
 //! What the host keeps for one instance, and the bound on its memory.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use fkw_scheduler::Reservation;
 use wasmtime::ResourceLimiterAsync;
 
-use super::runtime::{MAX_TABLE_ELEMENTS, WASM_STACK};
+use super::runtime::MAX_TABLE_ELEMENTS;
 use super::surroundings::Surroundings;
-use crate::budget::Lease;
-use crate::meter::Meter;
-use crate::{Failure, Inputs, Limit};
+use crate::{Failure, Inputs, Limit, Meter};
 
 pub(super) struct State {
     pub inputs: Inputs,
@@ -19,7 +19,10 @@ pub(super) struct State {
     pub warm_memory: usize,
     /// 0 until the instance has its memory.
     pub initial_memory: usize,
-    pub lease: Lease,
+    /// For what the linear memory has grown by.
+    pub heap: Reservation,
+    /// `heap` plus the warm pages.
+    pub covered: Arc<AtomicUsize>,
 }
 
 /// A refusal is a trap that carries the limit. Were the guest told, it could only abort, and an
@@ -34,9 +37,10 @@ impl ResourceLimiterAsync for State {
             self.initial_memory = desired;
         }
         // The first growth is into the slot's warm pages, which the budget has set aside already.
-        let unpaid = desired.saturating_sub(self.warm_memory).max(self.initial_memory);
-        self.lease.grow(unpaid + WASM_STACK).await?;
-        self.meter.record(|usage| usage.peak_memory = usage.peak_memory.max(desired));
+        let unpaid = desired.saturating_sub(self.initial_memory + self.warm_memory);
+        self.heap.resize(unpaid).await.map_err(Failure::from)?;
+        self.covered.store(unpaid + self.warm_memory, Ordering::Relaxed);
+        self.meter.record_memory(desired);
         Ok(true)
     }
 

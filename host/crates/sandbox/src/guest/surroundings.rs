@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
-use fkw_sources::{Entry, Program};
+use fkw_program::{Entry, Program};
 use wasmtime::{Result, ensure, format_err};
 use wasmtime_wasi::random::WasiRandomCtx;
 
 use super::MAX_TRANSFER;
 use super::bindings::{call, types};
-use crate::read::read;
 use crate::unit::Unit;
-use crate::{Failure, Inputs, OptionProvider};
+use crate::{Call, Failure, Inputs, OptionProvider};
 
 /// As on Linux. A lookup's cost grows with the square of the length.
 pub(crate) const MAX_PATH: usize = 4096;
@@ -23,14 +23,16 @@ pub(crate) struct Surroundings {
     provider: Option<Arc<dyn OptionProvider>>,
     /// Only what exists is remembered, so asking without end adds nothing to the host's memory.
     options: HashMap<String, call::OptionValue>,
-    files: HashMap<fkw_sources::Digest, types::Input>,
+    files: HashMap<fkw_program::Digest, types::Input>,
+    pub(super) time: SystemTime,
     /// Seeded when it is first used, for this call alone.
     pub(super) random: Option<WasiRandomCtx>,
 }
 
 impl Surroundings {
-    pub fn new(program: Arc<Program>, units: Arc<[Unit]>, provider: Option<Arc<dyn OptionProvider>>) -> Self {
-        Self { program, units, provider, options: HashMap::new(), files: HashMap::new(), random: None }
+    pub fn new(program: Arc<Program>, units: Arc<[Unit]>, call: &Call) -> Self {
+        let (provider, time) = (call.options.clone(), call.time);
+        Self { program, units, provider, time, options: HashMap::new(), files: HashMap::new(), random: None }
     }
 
     pub(super) fn find_option(&mut self, name: String, inputs: &mut Inputs) -> Option<call::OptionValue> {
@@ -48,12 +50,11 @@ impl Surroundings {
         Some(value)
     }
 
-    pub(super) async fn find_file(&mut self, path: &str, inputs: &mut Inputs) -> Result<call::Entry> {
+    pub(super) fn find_file(&mut self, path: &str, inputs: &mut Inputs) -> Result<call::Entry> {
         Ok(match self.find(path)? {
             Entry::File(file) => {
-                let file = read(&self.program, path, &file).await?;
                 let input = self.files.entry(file.digest());
-                call::Entry::File(*input.or_insert_with(|| inputs.add(file.bytes().clone()).into()))
+                call::Entry::File(*input.or_insert_with(|| inputs.add_file(file).into()))
             }
             Entry::Directory(_) => call::Entry::Directory,
             Entry::Missing | Entry::Unreadable(_) => call::Entry::Missing,

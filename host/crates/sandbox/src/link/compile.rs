@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
-use fkw_sources::{Digest, Hasher};
+use fkw_program::{Digest, Hasher};
+use fkw_scheduler::{Slot, checkpoint};
 
 use super::graph::{Edge, Graph, Node};
 use super::session::Session;
 use crate::cache::Cached;
-use crate::guest::wit;
+use crate::guest::{Provisions, wit};
 use crate::render::Draft;
 use crate::{Failure, Inputs};
 
@@ -35,7 +36,7 @@ pub(super) type Artifacts = HashMap<usize, Artifact>;
 pub(super) async fn compile_all(session: &mut Session<'_>, graph: &Graph) -> Result<Artifacts, Failure> {
     let mut artifacts = Artifacts::new();
     for &index in &graph.order {
-        session.pace.step().await;
+        checkpoint().await;
         let node = &graph.nodes[index];
         let key = key(node, &artifacts);
         let entry = match session.linker.cache.get(key) {
@@ -46,7 +47,7 @@ pub(super) async fn compile_all(session: &mut Session<'_>, graph: &Graph) -> Res
             Ok(bytes) => bytes.clone(),
             Err(draft) => return Err(session.reject(draft, &node.files).await),
         };
-        session.pin(bytes.len())?;
+        session.reserve(bytes.len()).await?;
         artifacts.insert(index, Artifact { key, bytes, entry });
     }
     Ok(artifacts)
@@ -79,7 +80,7 @@ async fn compile(
     let imports = node.edges.iter().map(|&edge| reach.add(edge)).collect();
     let (mut dependencies, mut pins) = (Vec::new(), Vec::new());
     while let Some(&index) = reach.nodes.get(dependencies.len()) {
-        session.pace.step().await;
+        checkpoint().await;
         let (dependency, artifact) = (&graph.nodes[index], &artifacts[&index]);
         dependency.edges.iter().for_each(|&edge| _ = reach.add(edge));
         let name = dependency.name.to_string();
@@ -88,16 +89,17 @@ async fn compile(
     }
     let compilation = wit::Compilation { name: node.name.to_string(), source, imports, dependencies };
 
-    let linker = session.linker;
-    let (guest, provisions) = (linker.guest.clone(), session.provisions(inputs));
-    let make = || {
-        linker.compilations.fetch_add(1, Ordering::Relaxed);
-        async move {
-            // The work may outlive the call that began it.
-            let _pins = pins;
-            let answer = guest.compile(&compilation, provisions).await?;
-            Ok(Compiled(answer.map(|artifact| artifact.into_boxed_slice().into()).map_err(Draft::from)))
-        }
+    let (linker, meter) = (session.linker, session.meter.clone());
+    let (guest, count) = (linker.guest.clone(), linker.compilations.clone());
+    let make = || async move {
+        count.fetch_add(1, Ordering::Relaxed);
+        // The work may outlive the call that began it, so it has a lease of its own. Each waiter has a slot.
+        let _pins = pins;
+        let attempt = |lease| {
+            guest.compile(&compilation, Provisions { inputs: inputs.clone(), meter: meter.clone(), lease })
+        };
+        let answer = guest.budget.run(Slot::None, attempt).await?;
+        Ok(Compiled(answer.map(|artifact| artifact.into_boxed_slice().into()).map_err(Draft::from)))
     };
     linker.cache.get_or_make(key, make).await
 }

@@ -3,13 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use fkw_sources::{Entry, File, path};
+use fkw_program::{Entry, File, path};
+use fkw_scheduler::{Slot, checkpoint};
 
 use super::resolve::{self, Package, Target, Unresolved};
 use super::scan::{Import, Scan, Source};
 use super::session::Session;
 use crate::cache::Cached;
-use crate::read::read;
+use crate::guest::Provisions;
 use crate::render::Draft;
 use crate::unit::{MAIN, SourceFile};
 use crate::{Failure, Inputs};
@@ -80,7 +81,7 @@ impl Graph {
             Self { nodes: Vec::new(), order: Vec::new(), known: HashMap::new(), names: HashSet::new() };
         let mut trail = vec![graph.add_entries(session).await?];
         while let Some(&current) = trail.last() {
-            session.pace.step().await;
+            checkpoint().await;
             let node = &mut graph.nodes[current];
             if node.edges.len() == node.imports().len() {
                 node.finished = true;
@@ -186,19 +187,14 @@ impl Graph {
         overrides: Vec<String>,
     ) -> Result<usize, Failure> {
         let (files, found): (Vec<_>, Vec<_>) = files.into_iter().unzip();
-        File::read_ahead(&found).await;
-        let mut contents = Vec::with_capacity(files.len());
-        for (SourceFile { path, .. }, file) in files.iter().zip(&found) {
-            contents.push(read(session.program, path, file).await?);
-        }
-        let source = Source::new(contents, overrides);
+        let source = Source::new(found, overrides, session.compatibility);
         let scan = scan(session, &source).await?;
         let edges = match &scan.0 {
             Ok(imports) => Vec::with_capacity(imports.len()),
             Err(draft) => return Err(session.reject(draft, &files).await),
         };
-        session.pin(scan.size())?;
-        session.allocate(NODE_OVERHEAD + 4 * name.len() + edges.capacity() * size_of::<Edge>())?;
+        let node_size = NODE_OVERHEAD + 4 * name.len() + edges.capacity() * size_of::<Edge>();
+        session.reserve(node_size + scan.size()).await?;
 
         // Entry files with different roots can each import their own `lib`.
         let index = self.nodes.len();
@@ -224,8 +220,8 @@ async fn find(
     path: String,
     root: Arc<str>,
 ) -> Result<Option<(SourceFile, File)>, Failure> {
-    session.pace.step().await;
-    session.allocate(FILE_OVERHEAD + path.len())?;
+    checkpoint().await;
+    session.reserve(FILE_OVERHEAD + path.len()).await?;
     match session.program.layout().files.find(&path) {
         Entry::File(file) => Ok(Some((SourceFile { path: path.into(), root }, file))),
         Entry::Unreadable(cause) => Err(Failure::unreadable(session.program.display_path(&path), &cause)),
@@ -238,9 +234,12 @@ async fn scan(session: &Session<'_>, source: &Source) -> Result<Arc<Scan>, Failu
     let make = || {
         let mut inputs = Inputs::default();
         let source = source.clone().offer(&mut inputs);
-        let (guest, provisions) = (linker.guest.clone(), session.provisions(inputs));
+        let (guest, meter) = (linker.guest.clone(), session.meter.clone());
         async move {
-            Ok(Scan(match guest.scan(&source, provisions).await? {
+            let attempt = |lease| {
+                guest.scan(&source, Provisions { inputs: inputs.clone(), meter: meter.clone(), lease })
+            };
+            Ok(Scan(match guest.budget.run(Slot::None, attempt).await? {
                 Ok(requests) => Ok(requests.into_iter().map(Import::try_from).collect::<Result<_, _>>()?),
                 Err(diagnostic) => Err(Draft::from(diagnostic)),
             }))

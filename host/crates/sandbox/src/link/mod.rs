@@ -14,16 +14,16 @@ mod session;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use fkw_sources::Program;
+use fkw_program::{Hasher, Program};
+use fkw_scheduler::Lease;
 
 use self::compile::Compiled;
 use self::graph::Graph;
 use self::session::Session;
 use crate::cache::{Cache, Cached};
 use crate::guest::Guest;
-use crate::meter::Meter;
 use crate::unit::{SourceFile, Unit};
-use crate::{Failure, Limits, Statistics};
+use crate::{Compatibility, Failure, Limits, Meter, Statistics};
 
 pub(crate) struct Linker {
     guest: Arc<Guest>,
@@ -32,20 +32,15 @@ pub(crate) struct Linker {
     max_error_size: usize,
     hits: AtomicU64,
     misses: AtomicU64,
-    compilations: AtomicU64,
+    compilations: Arc<AtomicU64>,
 }
 
 /// A program that is ready to run. It holds none of the source's text.
 pub(crate) struct Linked {
     pub units: Arc<[Unit]>,
     /// Keeps the artifacts in the cache, for other programs to find, as long as this one is there.
-    artifacts: Vec<Arc<Compiled>>,
-}
-
-impl Linked {
-    pub fn artifact_size(&self) -> usize {
-        self.artifacts.iter().map(|artifact| artifact.size()).sum()
-    }
+    _artifacts: Vec<Arc<Compiled>>,
+    pub artifact_size: usize,
 }
 
 impl Cached for Linked {
@@ -60,29 +55,32 @@ impl Cached for Linked {
 impl Linker {
     pub fn new(guest: Arc<Guest>, limits: &Limits) -> Self {
         Self {
-            cache: Cache::new(limits.artifact_cache_size(), guest.budget.clone()),
+            cache: Cache::new(limits.artifact_cache_size()),
             guest,
             max_program_size: limits.max_program_size(),
             max_error_size: limits.max_error_size,
             hits: AtomicU64::new(0),
             misses: AtomicU64::new(0),
-            compilations: AtomicU64::new(0),
+            compilations: Arc::default(),
         }
     }
 
-    pub fn has(&self, program: &Program) -> bool {
-        self.cache.get::<Linked>(program.link_digest()).is_some()
-    }
-
-    pub async fn link(&self, program: &Program, meter: &Arc<Meter>) -> Result<Arc<Linked>, Failure> {
-        if let Some(linked) = self.cache.get(program.link_digest()) {
+    pub async fn link(
+        &self,
+        lease: &Lease,
+        program: &Program,
+        compatibility: Compatibility,
+        meter: &Arc<Meter>,
+    ) -> Result<Arc<Linked>, Failure> {
+        let key = Hasher::new("linked").digest(program.link_digest()).number(compatibility as usize).finish();
+        if let Some(linked) = self.cache.get(key) {
             self.hits.fetch_add(1, Ordering::Relaxed);
             return Ok(linked);
         }
         self.misses.fetch_add(1, Ordering::Relaxed);
         // Boxed, so that a warm call does not carry the state of a cold one.
-        let linked = Box::pin(link(Session::new(self, program, meter))).await?;
-        Ok(self.cache.insert(program.link_digest(), linked))
+        let linked = Box::pin(link(Session::new(self, lease, program, compatibility, meter))).await?;
+        self.cache.insert(key, linked)
     }
 
     /// Gives back what only a call's use kept in the cache.
@@ -111,6 +109,7 @@ async fn link(mut session: Session<'_>) -> Result<Linked, Failure> {
     });
     Ok(Linked {
         units: units.collect(),
-        artifacts: artifacts.into_values().map(|artifact| artifact.entry).collect(),
+        artifact_size: artifacts.values().map(|artifact| artifact.bytes.len()).sum(),
+        _artifacts: artifacts.into_values().map(|artifact| artifact.entry).collect(),
     })
 }

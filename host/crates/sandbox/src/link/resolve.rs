@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fkw_sources::{Entry, Program, path};
+use fkw_program::{Entry, Program, path};
 
 use super::scan::Import;
 use crate::guest::MAX_PATH;

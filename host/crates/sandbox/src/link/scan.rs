@@ -2,36 +2,33 @@
 
 use std::fmt;
 
-use bytes::Bytes;
-use fkw_sources::{Contents, Digest, Hasher};
+use fkw_program::{Digest, File, Hasher};
 
 use crate::cache::Cached;
 use crate::guest::wit;
 use crate::render::Draft;
-use crate::{Failure, Inputs};
+use crate::{Compatibility, Failure, Inputs};
 
 /// Contents alone: the guest never learns a file's name while it compiles.
 #[derive(Clone)]
 pub(super) struct Source {
-    files: Vec<Bytes>,
+    files: Vec<File>,
     overrides: Vec<String>,
+    compatibility: Compatibility,
     pub digest: Digest,
 }
 
 impl Source {
-    pub fn new(files: Vec<Contents>, overrides: Vec<String>) -> Self {
+    pub fn new(files: Vec<File>, overrides: Vec<String>, compatibility: Compatibility) -> Self {
         let mut hasher = Hasher::new("source");
+        hasher.number(compatibility as usize);
         files.iter().fold(hasher.list(&overrides), |hasher, file| hasher.digest(file.digest()));
-        Self {
-            files: files.iter().map(|file| file.bytes().clone()).collect(),
-            overrides,
-            digest: hasher.finish(),
-        }
+        Self { files, compatibility, overrides, digest: hasher.finish() }
     }
 
     pub fn offer(self, inputs: &mut Inputs) -> wit::Source {
-        let files = self.files.into_iter().map(|file| inputs.add(file).into()).collect();
-        wit::Source { files, overrides: self.overrides }
+        let files = self.files.into_iter().map(|file| inputs.add_file(file).into()).collect();
+        wit::Source { files, overrides: self.overrides, compatibility: self.compatibility.into() }
     }
 }
 

@@ -2,50 +2,41 @@
 
 use std::sync::Arc;
 
-use fkw_sources::Program;
+use fkw_program::Program;
+use fkw_scheduler::{Lease, Reservation};
 
 use super::Linker;
-use crate::budget::Charge;
-use crate::guest::Provisions;
-use crate::meter::Meter;
 use crate::render::{Draft, Renderer};
 use crate::unit::SourceFile;
-use crate::work::Pace;
-use crate::{Failure, Inputs};
+use crate::{Compatibility, Failure, Meter};
 
 pub(super) struct Session<'a> {
     pub linker: &'a Linker,
     pub program: &'a Program,
-    pub pace: Pace,
-    meter: &'a Arc<Meter>,
-    /// The graph of imports.
-    own: Charge,
-    /// The cache's entries that this call keeps alive.
-    pinned: usize,
+    pub compatibility: Compatibility,
+    pub meter: &'a Arc<Meter>,
+    /// For the graph of imports, and the cache's entries that this call keeps alive.
+    memory: Reservation,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(linker: &'a Linker, program: &'a Program, meter: &'a Arc<Meter>) -> Self {
-        Self { linker, program, pace: Pace::new(), meter, own: linker.guest.budget.charge(0), pinned: 0 }
-    }
-
-    pub fn allocate(&mut self, size: usize) -> Result<(), Failure> {
-        self.own.add(size);
-        self.pin(size)
+    pub fn new(
+        linker: &'a Linker,
+        lease: &Lease,
+        program: &'a Program,
+        compatibility: Compatibility,
+        meter: &'a Arc<Meter>,
+    ) -> Self {
+        Self { linker, program, compatibility, meter, memory: lease.reservation() }
     }
 
     /// No instance's limit covers what the host holds for a program, so this one does.
-    pub fn pin(&mut self, size: usize) -> Result<(), Failure> {
-        self.pinned += size;
-        if self.pinned > self.linker.max_program_size {
-            Err(self.linker.guest.budget.exhausted())
-        } else {
-            Ok(())
+    pub async fn reserve(&mut self, size: usize) -> Result<(), Failure> {
+        let total = self.memory.size() + size;
+        if total > self.linker.max_program_size {
+            return Err(Failure::Limit(crate::Limit::MemoryBudget(self.linker.max_program_size)));
         }
-    }
-
-    pub fn provisions(&self, inputs: Inputs) -> Provisions {
-        Provisions { inputs, meter: self.meter.clone(), pinned: self.pinned }
+        Ok(self.memory.resize(total).await?)
     }
 
     /// Every place in `draft` is taken to lie in `files`, or in the overrides that follow them.

@@ -2,31 +2,37 @@
 
 use std::ops::Range;
 
+use fkw_program::{File, is_unsafe};
+use fkw_scheduler::checkpoint;
+
 use crate::limits::KIB;
-use crate::work::Pace;
-use fkw_sources::is_unsafe;
 
 /// How many bytes of a long line are shown before and after the start of a place.
 const BEFORE: usize = 60;
 const AFTER: usize = 100;
 
 /// Both count from 1, the column in characters.
-pub(super) async fn line_and_column(text: &[u8], offset: usize, pace: &mut Pace) -> (usize, usize) {
+pub(super) async fn line_and_column(text: &File, offset: usize) -> (usize, usize) {
     let characters = |bytes: &[u8]| bytes.iter().filter(|&&byte| !is_continuation(byte)).count();
     let (mut line, mut column) = (1, 1);
-    for chunk in text[..offset].chunks(256 * KIB) {
+    for start in (0..offset).step_by(256 * KIB) {
+        let chunk = text.read(start..offset.min(start + 256 * KIB));
         line += chunk.iter().filter(|&&byte| byte == b'\n').count();
         column = match chunk.iter().rposition(|&byte| byte == b'\n') {
             Some(last) => 1 + characters(&chunk[last + 1..]),
-            None => column + characters(chunk),
+            None => column + characters(&chunk),
         };
-        pace.step().await;
+        checkpoint().await;
     }
     (line, column)
 }
 
 /// The line on which `range` starts, and a row of marks under the part of it that is in `range`.
-pub(super) fn marked_line(text: &[u8], range: Range<usize>) -> (String, String) {
+pub(super) fn marked_line(file: &File, range: Range<usize>) -> (String, String) {
+    // More than is shown, so that a line that goes on is seen to.
+    let skipped = range.start.saturating_sub(2 * BEFORE);
+    let text = &*file.read(skipped..range.start + 2 * AFTER);
+    let range = range.start - skipped..range.end.saturating_sub(skipped);
     let at = range.start;
     let boundary = |offset: usize| (offset..text.len()).take(4).find(|&index| !is_continuation(text[index]));
     let earliest = boundary(at.saturating_sub(BEFORE)).unwrap_or(at).min(at);

@@ -13,14 +13,11 @@ mod text;
 
 use std::ops::Range;
 
-use bytes::Bytes;
-use fkw_sources::{Entry, Program};
+use fkw_program::{Entry, File, Program};
 
 pub(crate) use self::draft::Draft;
 use crate::guest::wit;
-use crate::read::read;
 use crate::unit::SourceFile;
-use crate::work::Pace;
 use crate::{Diagnostic, DiagnosticKind, Failure, Limits};
 
 const MAX_NAME: usize = 512;
@@ -34,17 +31,16 @@ pub(crate) struct Renderer<'a> {
 
 /// A place that has been checked against its text.
 struct Spot {
-    /// `file:line:column: `
-    prefix: String,
+    name: String,
     line: usize,
-    text: Bytes,
+    column: usize,
+    text: File,
     range: Range<usize>,
 }
 
 impl Renderer<'_> {
     pub async fn render(&self, draft: &Draft) -> Diagnostic {
-        let mut pace = Pace::new();
-        let spot = self.find(draft.place, &mut pace).await;
+        let spot = self.find(draft.place).await;
         // A long message leaves room for its line and notes.
         let message = text::quote(&draft.message, self.max_size / 4 * 3, self.max_size);
         let mut text = format!("{}{}: {message}", prefix(&spot), draft.kind.label());
@@ -54,7 +50,7 @@ impl Renderer<'_> {
             text += &format!("\n  {line} | {source}\n  {margin} | {marks}");
         }
         for note in &draft.notes {
-            let spot = self.find(note.place, &mut pace).await;
+            let spot = self.find(note.place).await;
             let message = text::quote(&note.message, self.max_size / 4, self.max_size);
             text += &format!("\n  note: {}{message}", prefix(&spot));
         }
@@ -68,36 +64,40 @@ impl Renderer<'_> {
         }
     }
 
-    /// A place that does not lie in any text is left out.
-    async fn find(&self, place: Option<wit::Place>, pace: &mut Pace) -> Option<Spot> {
-        let place = place?;
-        let (name, text) = self.source(place).await?;
-        let start = Some(place.start as usize).filter(|&start| start <= text.len())?;
-        let (line, column) = excerpt::line_and_column(&text, start, pace).await;
-        let name = text::quote(&name.replace('\n', "\\n"), MAX_NAME, self.max_size);
-        Some(Spot {
-            prefix: format!("{name}:{line}:{column}: "),
-            line,
-            text,
-            range: start..place.end as usize,
-        })
+    pub async fn file_and_line(&self, place: Option<wit::Place>) -> Option<String> {
+        self.find(place).await.map(|Spot { name, line, .. }| format!("{name}:{line}"))
     }
 
-    async fn source(&self, place: wit::Place) -> Option<(String, Bytes)> {
+    /// A name that a tenant or a guest chose, made fit for one line.
+    pub fn name(&self, name: &str) -> String {
+        text::quote(&name.replace('\n', "\\n"), MAX_NAME, self.max_size)
+    }
+
+    /// A place that does not lie in any text is left out.
+    async fn find(&self, place: Option<wit::Place>) -> Option<Spot> {
+        let place = place?;
+        let (name, text) = self.source(place)?;
+        let start = Some(place.start as usize).filter(|&start| start <= text.len())?;
+        let (line, column) = excerpt::line_and_column(&text, start).await;
+        Some(Spot { name: self.name(&name), line, column, text, range: start..place.end as usize })
+    }
+
+    fn source(&self, place: wit::Place) -> Option<(String, File)> {
         let files = self.units.get(place.unit as usize)?;
         let Some(file) = files.get(place.file as usize) else {
             let index = place.file as usize - files.len();
             let text = self.program.options().overrides.get(index)?;
-            return Some((format!("<override {}>", index + 1), text.clone().into()));
+            return Some((format!("<override {}>", index + 1), File::new(text.clone())));
         };
         let Entry::File(found) = self.program.layout().files.find(&file.path) else { return None };
-        let contents = read(self.program, &file.path, &found).await.ok()?;
-        Some((self.program.display_path(&file.path).to_owned(), contents.bytes().clone()))
+        Some((self.program.display_path(&file.path).to_owned(), found))
     }
 }
 
-fn prefix(spot: &Option<Spot>) -> &str {
-    spot.as_ref().map_or("", |spot| &spot.prefix)
+fn prefix(spot: &Option<Spot>) -> String {
+    spot.as_ref()
+        .map(|Spot { name, line, column, .. }| format!("{name}:{line}:{column}: "))
+        .unwrap_or_default()
 }
 
 impl DiagnosticKind {

@@ -1,6 +1,6 @@
 //! Untrusted text, made fit for a terminal and bounded.
 
-use fkw_sources::{Size, is_unsafe};
+use fkw_program::{Size, is_unsafe};
 
 /// Escapes what could pass for something else. Every line but the first is indented, so none can
 /// pose as a diagnostic or a note. The result has at most `room` bytes, and says so if it was cut.

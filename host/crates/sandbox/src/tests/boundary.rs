@@ -63,6 +63,11 @@ async fn a_program_has_the_time_and_its_own_random_numbers() {
     let before = now();
     let seconds = run(&sandbox, inline("clock")).await.unwrap();
     assert!((before..=now()).contains(&seconds.trim_end_matches(';').parse().unwrap()));
+    let then = Call { time: SystemTime::UNIX_EPOCH + Duration::from_secs(7), ..Call::default() };
+    assert_eq!(
+        output(call(&sandbox, "tenant", inline("clock\nwork 2000\nclock"), then).await).unwrap(),
+        "7;7;"
+    );
     assert_ne!(
         run(&sandbox, inline("random")).await.unwrap(),
         run(&sandbox, inline("random")).await.unwrap()

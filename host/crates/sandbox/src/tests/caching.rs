@@ -1,8 +1,8 @@
 //! What is compiled, and how often.
 
 use super::*;
-use crate::Limit;
 use crate::limits::MIB;
+use crate::{Compatibility, Limit};
 
 async fn compilations(sandbox: &Sandbox, files: &[(&str, &str)]) -> u64 {
     let before = sandbox.statistics().compilations;
@@ -64,17 +64,17 @@ async fn concurrent_misses_compile_once_even_if_the_first_leaves() {
     let sandbox = start(limits());
     let slow = || inline("compile: spin");
     let first = spawn(&sandbox, "first", slow());
-    until(&sandbox, |now| now.compilations == 1).await;
+    until(&sandbox, |_| sandbox.statistics().compilations == 1).await;
     let second = spawn(&sandbox, "second", slow());
-    until(&sandbox, |now| now.running_calls == 2).await;
+    until(&sandbox, |now| now.instances == 2).await;
     // A third tenant's many turns show that the second has had its own, and has joined.
     run(&sandbox, inline("work 20000")).await.unwrap();
     let compilations = sandbox.statistics().compilations;
 
     first.abort();
-    until(&sandbox, |now| now.running_calls == 1).await;
+    until(&sandbox, |now| now.instances == 1).await;
     run(&sandbox, inline("work 20000")).await.unwrap();
-    assert!(sandbox.statistics().instance_memory > 0);
+    assert!(!second.is_finished());
     assert_eq!((compilations, sandbox.statistics().compilations), (2, 2));
     second.abort();
     assert_unharmed(&sandbox).await;
@@ -97,6 +97,30 @@ async fn the_cache_is_bounded_and_keeps_what_is_in_use() {
 }
 
 #[tokio::test]
+async fn a_tenant_that_fills_the_cache_evicts_its_own_programs() {
+    let sandbox = start(Limits { memory_budget: 64 * MIB, ..limits() });
+    let padding = "p".repeat(500_000);
+    assert_eq!(compilations(&sandbox, &[("main.k", &padding)]).await, 1);
+    for n in 0..50 {
+        call(&sandbox, "noisy", inline(&format!("{padding}{n}")), Call::default()).await.result.unwrap();
+    }
+    assert!(sandbox.statistics().cache_evictions > 30);
+    assert_eq!(compilations(&sandbox, &[("main.k", &padding)]).await, 0);
+}
+
+#[tokio::test]
+async fn each_compatibility_has_its_own_artifacts() {
+    let sandbox = start(limits());
+    for compatibility in [Compatibility::None, Compatibility::V0123, Compatibility::None] {
+        call(&sandbox, "tenant", inline("say same"), Call { compatibility, ..Call::default() })
+            .await
+            .result
+            .unwrap();
+    }
+    assert_eq!(sandbox.statistics().compilations, 2);
+}
+
+#[tokio::test]
 async fn a_program_too_large_for_the_budget_is_refused_and_forgotten() {
     let limits = Limits { memory_budget: 64 * MIB, ..limits() };
     let sandbox = start(limits.clone());
@@ -106,7 +130,7 @@ async fn a_program_too_large_for_the_budget_is_refused_and_forgotten() {
     let mut files = vec![("main.k", main.as_str())];
     files.extend(names.iter().map(|name| (name.as_str(), text.as_str())));
     let result = run(&sandbox, program(layout(&files))).await;
-    assert_eq!(result, Err(Failure::Limit(Limit::MemoryBudget(64 * MIB))));
+    assert_eq!(result, Err(Failure::Limit(Limit::MemoryBudget(16 * MIB))));
     assert!(sandbox.statistics().cache_memory <= limits.artifact_cache_size());
     assert_unharmed(&sandbox).await;
 }

@@ -55,23 +55,9 @@ async fn print_is_cut_between_characters_and_says_so() {
     );
 }
 
-#[tokio::test]
-async fn the_deadline_ends_running_and_waiting_calls() {
-    let sandbox = start(limits());
-    let soon = || Call { deadline: Some(Instant::now() + Duration::from_millis(50)), ..Call::default() };
-    assert_eq!(call(&sandbox, "tenant", inline("spin"), soon()).await.result, Err(Failure::Deadline));
-
-    let ahead: Vec<_> = (0..4).map(|_| spawn(&sandbox, "tenant", inline("spin"))).collect();
-    until(&sandbox, |now| (now.running_calls, now.waiting_calls) == (4, 0)).await;
-    let report = call(&sandbox, "tenant", inline("say late"), soon()).await;
-    assert_eq!((report.result, report.usage.cpu_time), (Err(Failure::Deadline), Duration::ZERO));
-    ahead.iter().for_each(JoinHandle::abort);
-    assert_unharmed(&sandbox).await;
-}
-
 #[test]
 fn too_small_a_budget_stops_the_start() {
-    let error = Sandbox::new(Limits { memory_budget: MIB, ..limits() }).err().unwrap();
+    let error = crate::Sandbox::new(Limits { memory_budget: MIB, ..limits() }).err().unwrap();
     assert_eq!(error.to_string(), "--memory-budget is 1MiB, and must be at least 48MiB");
 }
 

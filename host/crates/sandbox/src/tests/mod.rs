@@ -13,11 +13,12 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fkw_sources::{File, Layout, Node, Options, Program, Tree};
+use fkw_program::{File, Layout, Node, Options, Program, Tree};
+use fkw_scheduler::{BudgetUsage, Owner, Scheduler};
 use tokio::task::JoinHandle;
 
 use crate::guest::Precompiled;
-use crate::{Call, Failure, Limits, Prepared, Report, Sandbox, Statistics};
+use crate::{Call, Failure, Limits, Report, Statistics};
 
 /// Long enough that only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,8 +33,22 @@ fn limits() -> Limits {
     }
 }
 
+#[derive(Clone)]
+struct Sandbox(Arc<crate::Sandbox>, Arc<Scheduler>);
+
+impl Sandbox {
+    fn statistics(&self) -> Statistics {
+        self.0.statistics()
+    }
+
+    fn usage(&self) -> BudgetUsage {
+        self.0.budget().usage()
+    }
+}
+
 fn start(limits: Limits) -> Sandbox {
-    Prepared::new(Precompiled::STAND_IN, limits).unwrap().start().unwrap()
+    let sandbox = crate::Sandbox::load(Precompiled::STAND_IN, limits).unwrap();
+    Sandbox(sandbox.clone(), Arc::new(sandbox.start_scheduler(|_, _| ()).unwrap()))
 }
 
 fn inline(code: &str) -> Arc<Program> {
@@ -67,8 +82,8 @@ fn program(layout: Layout) -> Arc<Program> {
 }
 
 async fn call(sandbox: &Sandbox, tenant: &str, program: Arc<Program>, call: Call) -> Report {
-    let mut ticket = sandbox.enter(tenant, 0).unwrap();
-    tokio::time::timeout(PATIENCE, ticket.evaluate(program, call)).await.expect("the call hangs")
+    let running = sandbox.0.run(&sandbox.1, Owner::new(tenant, "xr"), program, call);
+    tokio::time::timeout(PATIENCE, running).await.expect("the call hangs")
 }
 
 async fn run(sandbox: &Sandbox, program: Arc<Program>) -> Result<String, Failure> {
@@ -80,23 +95,20 @@ fn output(report: Report) -> Result<String, Failure> {
 }
 
 fn spawn(sandbox: &Sandbox, tenant: &str, program: Arc<Program>) -> JoinHandle<Report> {
-    let mut ticket = sandbox.enter(tenant, 0).unwrap();
-    tokio::spawn(async move { ticket.evaluate(program, Call::default()).await })
+    let (Sandbox(sandbox, scheduler), owner) = (sandbox.clone(), Owner::new(tenant, "busy"));
+    tokio::spawn(async move { sandbox.run(&scheduler, owner, program, Call::default()).await })
 }
 
-async fn until(sandbox: &Sandbox, condition: impl Fn(Statistics) -> bool) {
+async fn until(sandbox: &Sandbox, condition: impl Fn(BudgetUsage) -> bool) {
     let start = Instant::now();
-    while !condition(sandbox.statistics()) {
-        assert!(start.elapsed() < PATIENCE, "stuck at {:?}", sandbox.statistics());
+    while !condition(sandbox.usage()) {
+        assert!(start.elapsed() < PATIENCE, "stuck at {:?}", sandbox.usage());
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
 }
 
 /// Everything that earlier calls held has come back, and the next one is served as usual.
 async fn assert_unharmed(sandbox: &Sandbox) {
-    until(sandbox, |now| {
-        now.running_calls + now.waiting_calls + now.instance_memory + now.request_memory == 0
-    })
-    .await;
+    until(sandbox, |now| now.instances + now.waiting + now.memory + sandbox.1.tasks() == 0).await;
     assert_eq!(run(sandbox, inline("count")).await.unwrap(), "1;");
 }

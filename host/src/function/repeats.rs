@@ -1,26 +1,18 @@
-//! Gives each notice its place, and keeps a server from repeating itself.
+//! Keeps a server from logging the same warning or failure at every reconcile.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Mutex, PoisonError};
+use std::hash::{BuildHasher, Hash, RandomState};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use fkw_crossplane::{Notice, Request};
-use fkw_sources::Program;
+use fkw_scheduler::lock;
 
 /// A warning that has not come back for one to two of these is news again.
 const GENERATION_TIME: Duration = Duration::from_secs(10 * 60);
 /// Bounds the memory at about a megabyte.
 const GENERATION_SIZE: usize = 50_000;
 
-/// In the form of the sandbox's own warnings. The output does not say which line made a value.
-pub fn placed(notice: &Notice, program: &Program) -> String {
-    let last_file = program.layout().entries.last().map(|path| program.display_path(path));
-    let place = notice.input_field().or(last_file).unwrap_or("spec.source");
-    format!("{}: Warning: {notice}", place.escape_debug())
-}
-
-/// Crossplane calls for each XR about once a minute. So a warning is news when it starts, and not while it lasts.
+/// A text is news when it starts, and not while it lasts.
 pub struct Repeats {
     hasher: RandomState,
     seen: Mutex<Seen>,
@@ -31,11 +23,9 @@ impl Repeats {
         Self { hasher: RandomState::new(), seen: Mutex::new(Seen::new(Instant::now())) }
     }
 
-    pub fn keep_news(&self, request: &Request, warnings: &mut Vec<String>) {
-        warnings.retain(|warning| {
-            let key = self.hasher.hash_one((request.xr(), warning));
-            self.seen.lock().unwrap_or_else(PoisonError::into_inner).is_news(key, Instant::now())
-        });
+    pub fn is_news(&self, text: impl Hash) -> bool {
+        let key = self.hasher.hash_one(text);
+        lock(&self.seen).is_news(key, Instant::now())
     }
 }
 
