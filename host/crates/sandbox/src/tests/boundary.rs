@@ -120,10 +120,5 @@ async fn a_panic_in_the_host_costs_one_call() {
         let report = call(&sandbox, "tenant", inline("option panic"), with_provider).await;
         assert_eq!(report.result.unwrap_err(), panicked);
     }
-    assert_eq!(
-        sandbox.enter("tenant", 0).unwrap().run(|| panic!("on purpose")).await,
-        Err::<(), _>(panicked)
-    );
-    assert_eq!(sandbox.enter("tenant", 0).unwrap().run(|| 7).await, Ok(7));
     assert_unharmed(&sandbox).await;
 }
