@@ -1,5 +1,6 @@
 //! Files and archives over HTTP, and origins that misbehave.
 
+use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -45,6 +46,12 @@ async fn a_file_is_checked_against_its_checksum() {
     assert!(server.seen().iter().all(|request| request.target == "/raw?token=alice-password"));
 }
 
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
 fn tar_of(entries: &[(&str, EntryType, usize)]) -> Vec<u8> {
     let mut builder = tar::Builder::new(Vec::new());
     for &(name, kind, size) in entries {
@@ -71,6 +78,11 @@ async fn a_bad_archive_is_refused() {
         ("a.tar", tar_of(&[("a\n.k", EntryType::Link, 0)]), "may not hold a link"),
         ("a.tar", tar_of(&[file("a"), file("a/b.k")]), "both a file and a directory"),
         ("a.tar", tar_of(&[file("a/b/c/d/e/f/g/h/i/j/k.k")]), "--max-source-files"),
+        (
+            "a.tgz",
+            gzip(&tar_of(&[("x", EntryType::GNULongName, 300_000), file("a.k")])),
+            "a header in it is larger",
+        ),
         ("a.tar", two_files[..1024].to_vec(), "ends too early"),
         ("a.tgz", archive("a.tgz", &[("a.k", "1")])[..60].to_vec(), "damaged"),
         ("a.tgz", archive("a.tgz", &[("a.k", &zeros)]), "--max-source-size"),
@@ -79,7 +91,7 @@ async fn a_bad_archive_is_refused() {
     ] {
         let server = WebServer::http(move |_| Reply::ok(bytes.clone()));
         let resolver =
-            resolver(Settings { limits: Limits { bytes: 100_000, files: 10 }, ..allowing(&[&server.host]) });
+            resolver(Settings { limits: Limits { bytes: 500_000, files: 10 }, ..allowing(&[&server.host]) });
         let error = ask(format!("{}/{name}", server.url)).fails(&resolver, cause).await;
         assert!(error.to_string().starts_with(&format!("source {}/{name}: ", server.url)), "{error}");
         assert_eq!(resolver.cached_bytes(), 0);

@@ -1,5 +1,7 @@
 //! The resolver against real directories, a real registry and a real git server, all on loopback.
 
+mod budget;
+mod cache;
 mod command;
 mod dependencies;
 mod downloads;

@@ -4,12 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fkw_program::{Config, Entry, Program};
+use fkw_program::{Config, Entry, Hasher, Program};
 use fkw_scheduler::{Budget, Capacity, Slots};
 use fkw_sources::{Credentials, Error, Request, Resolver, Settings};
 use tempfile::TempDir;
 
 use crate::origins::{Sources, authority_file, write_files};
+
+pub type Outcome = Result<Arc<Program>, Error>;
 
 /// Allows these loopback hosts by name, and trusts their certificate.
 pub fn allowing(hosts: &[&str]) -> Settings {
@@ -33,6 +35,12 @@ pub fn resolver(settings: Settings) -> Resolver {
 pub fn budget(memory: usize) -> Budget {
     let slots = Slots { total: 16, per_tenant: 4 };
     Budget::new(Capacity { memory, instances: slots, downloads: slots })
+}
+
+/// Text that LZ4 cannot shorten, and that is the same for the same seed.
+pub fn noise(seed: usize, length: usize) -> String {
+    let hashes = (0..).map(|index| *Hasher::new("noise").number(seed).number(index).finish().as_bytes());
+    hashes.flatten().take(length).map(|byte| char::from(byte & 0x7f)).collect()
 }
 
 /// A temporary directory.
@@ -101,7 +109,7 @@ impl Ask {
         Self { credentials: login(url, user), ..self }
     }
 
-    pub async fn result(&self, resolver: &Resolver) -> Result<Arc<Program>, Error> {
+    pub async fn result(&self, resolver: &Resolver) -> Outcome {
         let Self { source, dependencies, config, credentials, insecure, deadline } = self;
         resolver
             .resolve(Request {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -69,6 +69,7 @@ pub struct WebServer {
     pub url: String,
     seen: Arc<Mutex<Vec<Seen>>>,
     stopped: Arc<AtomicBool>,
+    open: Arc<AtomicUsize>,
 }
 
 impl WebServer {
@@ -84,26 +85,34 @@ impl WebServer {
         self.seen.lock().unwrap().clone()
     }
 
+    pub fn open_connections(&self) -> usize {
+        self.open.load(Ordering::SeqCst)
+    }
+
     pub fn at(address: &str, tls: bool, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
         let tls = tls.then(tls_config);
         let listener = TcpListener::bind((address, 0)).unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let url = format!("{}://{host}", if tls.is_some() { "https" } else { "http" });
-        let server = Self { host, url, seen: Arc::default(), stopped: Arc::default() };
-        let (seen, stopped) = (server.seen.clone(), server.stopped.clone());
+        let server = Self { host, url, seen: Arc::default(), stopped: Arc::default(), open: Arc::default() };
+        let (seen, stopped, open) = (server.seen.clone(), server.stopped.clone(), server.open.clone());
         let answer = Arc::new(move |request: &Seen| {
             seen.lock().unwrap().push(request.clone());
             answer(request)
         });
         thread::spawn(move || {
             for socket in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
-                let (tls, answer) = (tls.clone(), answer.clone());
+                let (tls, answer, open) = (tls.clone(), answer.clone(), open.clone());
+                open.fetch_add(1, Ordering::SeqCst);
                 socket.set_nodelay(true).unwrap();
-                thread::spawn(move || match tls {
-                    Some(tls) => {
-                        serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &*answer)
-                    }
-                    None => serve(socket, &*answer),
+                thread::spawn(move || {
+                    _ = match tls {
+                        Some(tls) => {
+                            serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), socket), &*answer)
+                        }
+                        None => serve(socket, &*answer),
+                    };
+                    open.fetch_sub(1, Ordering::SeqCst);
                 });
             }
         });
