@@ -48,8 +48,14 @@ impl Checker<'_> {
             [first, ..] => self.qualifier(first)?,
             [] => Type::Unknown,
         };
+        let mut is_attribute = false;
         for member in names.iter().skip(1) {
+            is_attribute = base.schema_name().is_some();
             base = self.member_of(&base, member)?;
+        }
+        // `owner.attribute {...}` makes a new instance of the attribute's type, whatever its value is.
+        if let (true, Type::Instance(schema), Some(last)) = (is_attribute, &base, names.last()) {
+            self.borrowed_types.borrow_mut().insert(last.span, Type::Schema(schema.clone()));
         }
         let result = match &base {
             Type::Schema(schema) => {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Checker;
 use crate::catalog::{Attribute, Definition, IndexSignature, Role};
-use crate::types::{SchemaName, Type};
+use crate::types::{STR, SchemaName, Type};
 
 pub fn defined_name(statement: &Statement) -> Option<&Name> {
     match &statement.kind {
@@ -94,6 +94,9 @@ impl Checker<'_> {
                 );
                 return Err(Diagnostic::compile(schema.name.span, message));
             }
+            // The official checker does not hold the other keys to a type that has a name.
+            let is_named = matches!(signature.key.kind, ast::TypeKind::Named(_));
+            let key = if signature.others_only && is_named { STR } else { key };
             definition.index_signature =
                 Some(IndexSignature { key, value, others_only: signature.others_only });
         }

@@ -30,7 +30,8 @@ impl Imports for Library {
 }
 
 fn check_text(unit: &str, text: &str, imports: &Library) -> Result<Library> {
-    let symbols = check(unit, &[kcl_syntax::parse_module(0, text.as_bytes(), Default::default())?], imports)?.symbols()?;
+    let symbols = check(unit, &[kcl_syntax::parse_module(0, text.as_bytes(), Default::default())?], imports)?
+        .symbols()?;
     Ok(Library { symbols, ..Library::default() })
 }
 

@@ -1,4 +1,4 @@
-//! The switches. Each has a row in `docs/migration.md`, and a case in the evaluator's `compatibility.golden`.
+//! The switches. Each has a row in `docs/migration.md`, and a test in the evaluator's `compatibility.golden` or `request.rs`.
 
 use crate::Compatibility::{self, UpToV0122, V0123};
 
@@ -53,6 +53,8 @@ switches! {
     ParentType "parent-type" [UpToV0122, V0123]
     /// A dict that is passed by keyword does not become an instance.
     KeywordArgumentType "keyword-argument-type" [UpToV0122]
+    /// A parent's parameter makes an instance of a child's argument.
+    ParentArgumentType "parent-argument-type" [UpToV0122]
     /// Within a schema, an argument may lack a required attribute.
     IncompleteArgument "incomplete-argument" [UpToV0122]
     /// A null from the request or from decoded text leaves alone the value that it is merged into.
@@ -67,7 +69,7 @@ switches! {
     /// `str.format` neither pads nor cuts a string.
     UnpaddedFormat "unpadded-format" [UpToV0122, V0123]
     /// JSON has `1e16` for `1e+16`.
-    JsonExponent "json-exponent" [UpToV0122, V0123]
+    JsonExponent "json-exponent" [UpToV0122]
     /// `file.glob` returns relative paths for a relative pattern.
     RelativeGlob "relative-glob" [UpToV0122, V0123]
     /// The YAML text of `manifests.yaml_stream` has a document for each item of a nested list.
@@ -77,7 +79,7 @@ switches! {
     HiddenRequestKeys "hidden-request-keys" [UpToV0122, V0123]
     /// A list from the request is merged into a schema's default by position.
     MergedRequestList "merged-request-list" [UpToV0122, V0123]
-    /// The last digit of a float can change on its way in from the request, and out as YAML or as a result.
+    /// The last digit of a float can change on its way in from the request, and out to a resource or `yaml.encode`.
     FloatDigits "float-digits" [UpToV0122, V0123]
     /// A string of several lines that ends a document loses its last line break.
     LastNewline "last-newline" [UpToV0122, V0123]

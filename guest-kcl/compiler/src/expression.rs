@@ -77,10 +77,15 @@ impl Lowering<'_> {
             ])),
         };
         let lowered = Expr { kind, span: expression.span };
-        Ok(match (!self.differences.is_empty()).then(|| self.differences.remove(&expression.span)).flatten() {
-            Some(switch) => Expr { kind: ExprKind::Differing(switch, Box::new(lowered)), span: expression.span },
-            None => lowered,
-        })
+        Ok(
+            match (!self.differences.is_empty()).then(|| self.differences.remove(&expression.span)).flatten()
+            {
+                Some(switch) => {
+                    Expr { kind: ExprKind::Differing(switch, Box::new(lowered)), span: expression.span }
+                }
+                None => lowered,
+            },
+        )
     }
 
     pub fn optional_expression(&mut self, expression: Option<&ast::Expr>) -> Result<Option<Expr>> {
@@ -165,6 +170,12 @@ impl Lowering<'_> {
     }
 
     fn dotted_name(&mut self, dotted: &[ast::Name]) -> Result<Expr> {
+        if let Some(link) = self.attribute_schema(dotted)? {
+            return Ok(Expr {
+                kind: ExprKind::ImportedSchema(link),
+                span: dotted[0].span.to(dotted[dotted.len() - 1].span),
+            });
+        }
         let imported = dotted.get(1).map(|name| self.imported(&dotted[0], name)).transpose()?.flatten();
         let (kind, used) = match imported {
             Some(imported) => (imported, 2),

@@ -46,6 +46,14 @@ impl Lowering<'_> {
         }
     }
 
+    /// The schema that the checker found `owner.attribute {...}` to stand for.
+    pub fn attribute_schema(&self, dotted: &[ast::Name]) -> Result<Option<Link>> {
+        match self.checked_type(dotted) {
+            Some(Checked::Schema(schema)) if dotted.len() > 1 => self.find_schema(&schema.unit, &schema.name),
+            _ => Ok(None),
+        }
+    }
+
     /// None unless it names a schema or an alias.
     pub fn declared_type(&self, name: &[ast::Name]) -> Result<Option<Type>> {
         self.expand_name(name, Expansion { module: self.module, depth: 0, parts: &Cell::new(0) })

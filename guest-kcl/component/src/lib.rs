@@ -64,7 +64,11 @@ impl Guest for Evaluator {
             );
         }
         let kcl::Outcome { output, warnings, differences } = outcome?;
-        Ok(Outcome { output, warnings: warnings.into_iter().map(Diagnostic::from).collect(), differences: differences.into_iter().map(Difference::from).collect() })
+        Ok(Outcome {
+            output,
+            warnings: warnings.into_iter().map(Diagnostic::from).collect(),
+            differences: differences.into_iter().map(Difference::from).collect(),
+        })
     }
 }
 
@@ -74,7 +78,11 @@ fn units(units: Vec<Unit>) -> Vec<(String, kcl::Input)> {
 
 impl From<Source> for kcl::Source {
     fn from(Source { files, overrides, compatibility }: Source) -> kcl::Source {
-        kcl::Source { files: files.into_iter().map(Into::into).collect(), overrides, compatibility: compatibility.into() }
+        kcl::Source {
+            files: files.into_iter().map(Into::into).collect(),
+            overrides,
+            compatibility: compatibility.into(),
+        }
     }
 }
 
@@ -99,6 +107,7 @@ impl From<Evaluation> for kcl::Evaluation {
                 show_hidden: is_on(Switches::SHOW_HIDDEN),
                 disable_none: is_on(Switches::DISABLE_NONE),
                 include_schema_type_path: is_on(Switches::INCLUDE_SCHEMA_TYPE_PATH),
+                is_inline_source: is_on(Switches::INLINE_SOURCE),
                 max_bytes: evaluation.max_output_bytes as usize,
             },
         }

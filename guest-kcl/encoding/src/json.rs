@@ -1,12 +1,13 @@
 //! JSON text.
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::{Depth, Value};
 use serde::de::DeserializeSeed;
 
 use crate::Options;
 use crate::deserialize::ValueVisitor;
-use crate::number::{write_float, write_int};
+use crate::number::{FIRST_WITH_EXPONENT, write_float, write_int};
 
 /// One line with `", "` and `": "`, unless `options.indent` is set. There is no final newline.
 pub fn encode(value: &Value, options: &Options) -> Result<String> {
@@ -37,8 +38,8 @@ impl Writer<'_> {
             Value::Undefined | Value::None | Value::Function(_) => self.out.push_str("null"),
             Value::Bool(value) => self.out.push_str(if *value { "true" } else { "false" }),
             Value::Int(value) => write_int(&mut self.out, *value),
-            Value::Float(value) => write_float(&mut self.out, *value, "e+"),
-            Value::Quantity(quantity) => write_float(&mut self.out, quantity.to_float(), "e+"),
+            Value::Float(value) => self.float(*value),
+            Value::Quantity(quantity) => self.float(quantity.to_float()),
             Value::Str(text) => self.string(text),
             Value::List(list) => {
                 let depth = depth.deeper()?;
@@ -56,6 +57,12 @@ impl Writer<'_> {
             }
         }
         options.check_length(self.out.len())
+    }
+
+    fn float(&mut self, value: f64) {
+        let has_exponent = value.is_finite() && value.abs() >= FIRST_WITH_EXPONENT;
+        let is_unsigned = has_exponent && self.options.switches.meet(Switch::JsonExponent);
+        write_float(&mut self.out, value, if is_unsigned { "e" } else { "e+" });
     }
 
     fn container<T>(

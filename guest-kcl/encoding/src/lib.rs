@@ -6,5 +6,5 @@ mod number;
 mod options;
 pub mod yaml;
 
-pub use number::through_json;
+pub use number::passed_on;
 pub use options::Options;

@@ -1,7 +1,8 @@
 //! Which parts of a value an encoder writes, in what order, and how much it may write.
 
+use kcl_compatibility::{Switch, Switches};
 use kcl_diagnostic::{Diagnostic, Kind, Result};
-use kcl_value::{Depth, Entries, Entry, Value};
+use kcl_value::{Depth, Entries, Entry, Key, Value};
 
 /// Whatever the options, Undefined and functions are left out of lists and dicts.
 #[derive(Clone, Copy, Debug, Default)]
@@ -9,12 +10,17 @@ pub struct Options {
     pub sort_keys: bool,
     /// Leaves out keys that start with `_`.
     pub ignore_private: bool,
+    /// Keeps those of them that came from the request.
+    pub spare_request_keys: bool,
     /// Leaves None out of dicts and of lists.
     pub ignore_none: bool,
+    /// Writes the floats in YAML as `kcl run` does, which can change their last digit.
+    pub rounds_floats: bool,
     /// The spaces for each level of JSON. With 0, it is all one line.
     pub indent: usize,
     /// A longer text is a `Kind::OutputSize` error.
     pub max_bytes: Option<usize>,
+    pub switches: Switches,
 }
 
 impl Options {
@@ -57,7 +63,23 @@ impl Options {
 
     #[inline]
     pub fn keeps_entry(&self, entry: &Entry) -> bool {
-        self.keeps(&entry.value) && !(self.ignore_private && entry.key.is_hidden())
+        self.keeps(&entry.value) && !self.hides(&entry.key)
+    }
+
+    #[inline]
+    pub fn hides(&self, key: &Key) -> bool {
+        self.ignore_private && key.is_hidden() && !self.spares(key)
+    }
+
+    #[inline(never)]
+    fn spares(&self, key: &Key) -> bool {
+        self.spare_request_keys && key.is_from_request() && !self.switches.meet(Switch::HiddenRequestKeys)
+    }
+
+    /// The entry that an encoder would write last.
+    pub fn last_entry<'a>(&self, entries: &'a [Entry]) -> Option<&'a Entry> {
+        let mut kept = entries.iter().filter(|entry| self.keeps_entry(entry));
+        if self.sort_keys { kept.max_by_key(|entry| &*entry.key) } else { kept.next_back() }
     }
 
     #[inline]

@@ -7,7 +7,9 @@
 //! its text
 //! --- args -D a=1             (optional: they follow `main.k --format json`)
 //! --- expect
-//! what was printed, then any warnings, then the output or the error
+//! what was printed, then any warnings and differences, then the output or the error
+//! --- under v0.12.2           (for each release whose answer is another)
+//! what was printed, then the output or the error
 //! ```
 //!
 //! `UPDATE_GOLDEN=1` rewrites the expectations. `tools/differential` holds them to the official
@@ -19,10 +21,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use native_host::NativeHost;
+use kcl_evaluator::{Compatibility, Switch};
+use native_host::{NativeHost, Run};
 
 const DIRECTORY: &str = "/work";
 const EXPECT: &str = "--- expect\n";
+const RELEASES: [(&str, Compatibility); 2] =
+    [("v0.12.2", Compatibility::UpToV0122), ("v0.12.3", Compatibility::V0123)];
 /// Enough for the deepest calls that the evaluator allows, without optimisation.
 const STACK_BYTES: usize = 1 << 30;
 
@@ -32,8 +37,9 @@ fn golden_files(directory: &Path) -> Vec<PathBuf> {
 }
 
 /// `input` is a case from its name up to its expectation.
-fn run(input: &str) -> String {
-    let mut arguments: Vec<String> = ["main.k", "--format", "json"].map(String::from).into();
+fn run(input: &str, release: &str) -> Run {
+    let mut arguments: Vec<String> =
+        ["main.k", "--format", "json", "--compatibility", release].map(String::from).into();
     let mut files = BTreeMap::<String, String>::new();
     let mut file = "main.k";
     for line in input.lines().skip(1) {
@@ -46,10 +52,31 @@ fn run(input: &str) -> String {
             files.entry(format!("{DIRECTORY}/{file}")).or_default().extend([line, "\n"]);
         }
     }
-    let run = NativeHost::new(files, DIRECTORY).run(&arguments);
-    run.printed
-        + &run.warnings
-        + &run.result.map_or_else(|error| error, |output| String::from_utf8(output).unwrap())
+    NativeHost::new(files, DIRECTORY).run(&arguments)
+}
+
+fn result_text(run: &Run) -> String {
+    run.result.clone().map_or_else(|error| error, |output| String::from_utf8(output).unwrap())
+}
+
+/// The text of a case's expectation.
+fn answers(input: &str) -> String {
+    let default = run(input, "none");
+    let mut text =
+        [&*default.printed, &default.warnings, &default.differences, &result_text(&default)].concat();
+    for (name, release) in RELEASES {
+        let older = run(input, name);
+        if (&older.printed, &older.result) != (&default.printed, &default.result) {
+            let is_listed =
+                |switch: &Switch| release.has(*switch) && default.differences.contains(switch.name());
+            assert!(
+                default.result.is_err() || Switch::ALL.iter().any(is_listed),
+                "{name} differs unlisted in {input}"
+            );
+            text += &format!("--- under {name}\n{}{}", older.printed, result_text(&older));
+        }
+    }
+    text
 }
 
 /// Gives the cases that differ.
@@ -59,7 +86,7 @@ fn check_file(path: &Path) -> Vec<String> {
     for case in text.split("\n=== ").skip(1) {
         let case = format!("{}\n", case.trim_end_matches('\n'));
         let (input, expected) = case.split_once(EXPECT).unwrap_or((&case, ""));
-        let actual = run(input);
+        let actual = answers(input);
         if actual.trim_end_matches('\n') != expected.trim_end_matches('\n') {
             failures.push(format!("{}: {input}--- expected\n{expected}--- found\n{actual}", path.display()));
         }
@@ -80,4 +107,19 @@ fn programs_give_their_golden_answers() {
     let check = move || files.iter().flat_map(|path| check_file(path)).collect::<Vec<_>>();
     let failures = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(check).unwrap().join().unwrap();
     assert!(failures.is_empty(), "{} cases differ:\n\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn the_migration_page_has_a_row_for_each_switch_with_its_releases() {
+    let page =
+        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/migration.md")).unwrap();
+    for switch in Switch::ALL {
+        let releases = match RELEASES.map(|(_, release)| release.has(*switch)) {
+            [true, true] => "both",
+            [true, false] => "v0.12.2",
+            _ => "v0.12.3",
+        };
+        let row = format!("\n| `{}` | {releases} | ", switch.name());
+        assert!(page.contains(&row), "no row starts with {row}");
+    }
 }

@@ -5,6 +5,7 @@ use kcl_ir::Selector;
 use kcl_value::{Key, Value};
 
 use crate::call::Callee;
+use crate::characters::Characters;
 
 #[inline(always)]
 pub fn select(value: Value, selector: &Selector) -> Result<Value> {
@@ -76,8 +77,9 @@ pub fn index(value: &Value, index: &Value) -> Result<Value> {
             Ok(list.get(position(*index, list.len(), "list")?).unwrap_or_default())
         }
         (Value::Str(text), Value::Int(index)) => {
-            let character = text.chars().nth(position(*index, text.chars().count(), "str")?);
-            Ok(character.map(String::from).unwrap_or_default().into())
+            let characters = Characters::of(text);
+            let number = position(*index, characters.count(), "str")?;
+            Ok(characters.get(number..number + 1).into())
         }
         _ => Err(not_subscriptable(value, index)),
     }
@@ -122,11 +124,9 @@ pub fn slice(value: &Value, bounds: &[Value; 3]) -> Result<Value> {
                 .into())
         }
         Value::Str(text) => {
-            let characters: Vec<char> = text.chars().collect();
-            Ok(positions(bounds, characters.len())?
-                .map(|position| characters[position])
-                .collect::<String>()
-                .into())
+            let characters = Characters::of(text);
+            let numbers = positions(bounds, characters.count())?;
+            Ok(numbers.map(|number| characters.get(number..number + 1)).collect::<String>().into())
         }
         other => Err(Diagnostic::evaluation(format!(
             "expected a list or a str to slice, found {}",

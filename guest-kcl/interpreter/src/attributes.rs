@@ -4,6 +4,7 @@
 
 use std::rc::Rc;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Attribute, Deprecation, Expr, Statement, Type};
 use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
@@ -71,6 +72,12 @@ impl Object {
         self.values.borrow()[position].value.clone()
     }
 
+    /// Whether every assignment to the attribute has had its turn.
+    #[inline]
+    pub fn is_finished(&self, position: usize) -> bool {
+        self.class.members[position].setters.last().is_none_or(|&last| last < self.progress.turn.get())
+    }
+
     fn replace(&self, position: usize, value: Value) {
         let mut entry = self.values.entry_at(position);
         entry.value.assign(value);
@@ -92,8 +99,7 @@ impl Machine {
         key: &Key,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let turn = object.progress.turn.get();
-        if object.class.members[position].setters.last().is_none_or(|&last| last < turn) {
+        if object.is_finished(position) {
             return Ok(object.current(position));
         }
         let is_so_far = frame.is_object_captured || self.is_target(key);
@@ -125,9 +131,14 @@ impl Machine {
                 .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
         let slot = Slot { object, position, annotation: Some(&attribute.annotation) };
-        let is_replaced = configured.as_ref().is_some_and(|entry| entry.edit == Edit::REPLACE);
+        let is_replaced = || match &configured {
+            Some(entry) if entry.edit == Edit::DECODED_NULL => {
+                !self.meet(Switch::IgnoredNull, frame.place(statement.span))
+            }
+            entry => entry.as_ref().is_some_and(|entry| entry.edit == Edit::REPLACE),
+        };
         let default = match &attribute.default {
-            Some(default) if !is_replaced => Some(self.evaluate(default, frame)?),
+            Some(default) if !is_replaced() => Some(self.evaluate(default, frame)?),
             _ => None,
         };
         object.writing(position, || {
@@ -209,6 +220,13 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let Some(annotation) = slot.annotation else { return Ok(value) };
+        if value.is_collection()
+            && let Some((step, narrow)) = slot.object.class.members[slot.position].narrowing
+            && slot.object.progress.running.get() < step
+            && let Some(converted) = self.narrowed(&value, narrow, site, frame)?
+        {
+            return Ok(converted);
+        }
         let (schema, key) = (&slot.object.class.code.name, &slot.object.class.blank[slot.position].key);
         self.conform(value, annotation, site, &format_args!("the attribute '{key}' of {schema}"), frame)
     }

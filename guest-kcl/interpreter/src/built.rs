@@ -1,10 +1,11 @@
 //! The instances built so far, for `S.instances()`.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
-use kcl_value::{CallArguments, Dict, Value};
+use kcl_value::{CallArguments, Dict, Instance, Value};
 
-use crate::class::Class;
+use crate::class::{Class, LostClass};
 
 pub struct Built {
     /// False if no code can ask for them.
@@ -15,9 +16,22 @@ pub struct Built {
 struct Record {
     class: &'static Class,
     value: Dict,
-    in_entry_files: bool,
+    /// The unit whose code built it.
+    unit: u32,
     /// Built by a statement that ran early and finished.
     is_confirmed: bool,
+}
+
+impl Record {
+    fn listed(&self) -> Value {
+        let Some(instance) = self.value.instance().filter(|_| self.class.unit.name.contains('.')) else {
+            return Value::Dict(self.value.clone());
+        };
+        let mut entries = self.value.borrow().clone();
+        let schema = Rc::new(LostClass(self.class));
+        entries.instance = Some(Rc::new(Instance { schema, ..Instance::clone(&instance) }));
+        entries.into()
+    }
 }
 
 impl Built {
@@ -26,23 +40,31 @@ impl Built {
     }
 
     #[inline]
-    pub fn add(&self, class: &'static Class, value: &Dict, in_entry_files: bool) {
+    pub fn add(&self, class: &'static Class, value: &Dict, unit: u32) {
         if self.is_kept {
-            let record = Record { class, value: value.clone(), in_entry_files, is_confirmed: false };
+            let record = Record { class, value: value.clone(), unit, is_confirmed: false };
             self.instances.borrow_mut().push(record);
         }
     }
 
-    /// `S.instances(full_pkg)`
-    pub fn list(&self, class: &Class, arguments: &CallArguments) -> Value {
+    /// `S.instances(full_pkg)`. Those of one unit stay together.
+    pub fn list(&self, class: &Class, arguments: &CallArguments, entry_unit: u32) -> Value {
         let keyword =
             arguments.keywords.iter().find(|(name, _)| &**name == "full_pkg").map(|(_, value)| value);
         let all_packages = keyword.or(arguments.positional.first()).is_some_and(Value::is_truthy);
         let instances = self.instances.borrow();
-        let wanted = instances
+        let mut wanted: Vec<_> = instances
             .iter()
-            .filter(|record| record.class.is_or_extends(class) && (all_packages || record.in_entry_files));
-        wanted.map(|record| Value::Dict(record.value.clone())).collect::<Vec<_>>().into()
+            .filter(|record| record.class.is_or_extends(class) && (all_packages || record.unit == entry_unit))
+            .collect();
+        let mut units = Vec::new();
+        for record in &wanted {
+            if !units.contains(&record.unit) {
+                units.push(record.unit);
+            }
+        }
+        wanted.sort_by_key(|record| units.iter().position(|unit| *unit == record.unit));
+        wanted.into_iter().map(Record::listed).collect::<Vec<_>>().into()
     }
 
     pub fn count(&self) -> usize {

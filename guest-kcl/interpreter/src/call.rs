@@ -5,14 +5,14 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use kcl_diagnostic::{Diagnostic, Place, Result, Span};
-use kcl_ir::{Arguments, Chunk, Expr, Lambda, MethodCall, Parameter};
+use kcl_ir::{Arguments, Chunk, Expr, Lambda, MethodCall};
 use kcl_library::{Builtin, Runtime, Session};
-use kcl_value::{CallArguments, Callable, Dict, Function, Key, Str, Value};
+use kcl_value::{CallArguments, Callable, Dict, Function, Str, Value};
 
 use crate::access;
 use crate::attributes::Object;
 use crate::class::Class;
-use crate::locals::{Captured, Rank};
+use crate::locals::Captured;
 use crate::machine::{Frame, Machine, led_to};
 use crate::statement::Block;
 use crate::unit::Unit;
@@ -166,7 +166,9 @@ impl Machine {
                 frame.place(span).into(),
                 frame,
             ),
-            Some(Callee::Instances(class)) => Ok(self.built.list(class, &arguments)),
+            Some(Callee::Instances(class)) => {
+                Ok(self.built.list(class, &arguments, self.units.len() as u32 - 1))
+            }
             None => Err(Diagnostic::evaluation("this function cannot be called")),
         }
     }
@@ -204,7 +206,7 @@ impl Machine {
                     in_lambda: true,
                     under_lambda: true,
                 };
-                self.bind_parameters(&lambda.parameters, arguments, site, &frame)?;
+                self.bind_parameters(&lambda.parameters, arguments, false, site, &frame)?;
                 let result = self.execute_all(&lambda.body, Block::Lambda, &frame)?;
                 match &lambda.result {
                     None => Ok(result),
@@ -214,51 +216,6 @@ impl Machine {
                 }
             })
         })
-    }
-
-    /// A keyword wins over a position. A missing argument is None, and a surplus one is ignored.
-    pub fn bind_parameters(
-        &self,
-        parameters: &'static [Parameter],
-        arguments: CallArguments,
-        site: Place,
-        frame: &Frame<'_>,
-    ) -> Result<()> {
-        let mut positional = arguments.positional.into_iter();
-        for parameter in parameters {
-            let by_position = positional.next();
-            let mut value = match by_position {
-                Some(value) if arguments.keywords.is_empty() => value,
-                _ => self.other_argument(parameter, by_position, &arguments.keywords, frame)?,
-            };
-            if let Some(annotation) = &parameter.annotation {
-                value = self.conform(
-                    value,
-                    annotation,
-                    site,
-                    &format_args!("the argument '{}'", parameter.key),
-                    frame,
-                )?;
-            }
-            self.locals.set(&frame.unit.slots[parameter.symbol as usize], value, Rank::OverAttributes);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn other_argument(
-        &self,
-        parameter: &'static Parameter,
-        by_position: Option<Value>,
-        keywords: &[(Key, Value)],
-        frame: &Frame<'_>,
-    ) -> Result<Value> {
-        let by_keyword = keywords.iter().rfind(|(name, _)| *name == parameter.key);
-        match (by_keyword.map(|(_, value)| value.clone()).or(by_position), &parameter.default) {
-            (Some(value), _) => Ok(value),
-            (None, Some(default)) => self.evaluate(default, frame),
-            (None, None) => Ok(Value::None),
-        }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct Member {
     pub setters: Vec<u32>,
     /// The last of them that is a declaration.
     declaration: Option<u32>,
+    /// The last declaration, if it gives other schemas to an attribute that a parent declares.
+    pub narrowing: Option<(u32, &'static Type)>,
     /// Whether some statement gives it a type, rather than just a value.
     pub is_declared: bool,
     pub is_required: bool,
@@ -53,6 +55,20 @@ impl SchemaType for ClassHandle {
 
     fn package(&self) -> &str {
         &self.0.unit.name
+    }
+}
+
+/// The schema of an instance that `instances()` lists from a nested package. KCL cuts the package's path
+/// short there and so loses the schema: a merge does not run the body again.
+pub struct LostClass(pub &'static Class);
+
+impl SchemaType for LostClass {
+    fn name(&self) -> &str {
+        &self.0.code.name
+    }
+
+    fn package(&self) -> &str {
+        self.0.unit.name.rsplit('.').next().unwrap_or_default()
     }
 }
 
@@ -151,6 +167,7 @@ impl Class {
             let member = self.member(&entry.key);
             member.setters.extend(inherited.setters.iter().map(|step| start + step));
             member.declaration = inherited.declaration.map(|step| start + step).or(member.declaration);
+            member.narrowing = member.narrowing.or(inherited.narrowing.filter(|_| start == 0));
             if inherited.is_declared {
                 (member.is_declared, member.is_required) = (true, inherited.is_required);
             }
@@ -162,12 +179,21 @@ impl Class {
         for step in self.own_steps.clone() {
             let statement = self.plan.statement(step);
             for assigned in assigned_by(statement) {
+                let inherited = self
+                    .parent
+                    .and_then(|parent| parent.annotation_at(parent.position(assigned.key())?, step));
                 let member = self.member(assigned.key());
                 member.setters.push(step);
                 match &statement.kind {
                     StatementKind::Attribute(attribute) => {
                         (member.is_declared, member.is_required) = (true, !attribute.optional);
                         member.declaration = Some(step);
+                        let own = &attribute.annotation;
+                        if inherited
+                            .is_some_and(|inherited| own.names_a_schema() && !own.converts_like(inherited))
+                        {
+                            member.narrowing = Some((step, own));
+                        }
                     }
                     StatementKind::Unify { .. } => member.is_declared = true,
                     _ => {}

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::Type;
 use kcl_value::{Depth, Dict, Key, Quantity, Value, same_text};
@@ -34,6 +35,22 @@ impl Machine {
             return Ok(value);
         }
         self.convert_and_test(value, annotation, Instances::Any, site, subject, frame)
+    }
+
+    /// The value converted to the type that a child gives to its parent's attribute, if it can be.
+    #[inline(never)]
+    pub fn narrowed(
+        &self,
+        value: &Value,
+        narrow: &Type,
+        site: Place,
+        frame: &Frame<'_>,
+    ) -> Result<Option<Value>> {
+        if self.fits(value, narrow, Instances::Any)? || self.meet(Switch::ParentType, site) {
+            return Ok(None);
+        }
+        let converted = self.convert(value.clone(), narrow, site, frame)?;
+        Ok(self.fits(&converted, narrow, Instances::Any)?.then_some(converted))
     }
 
     /// `value as T`

@@ -17,7 +17,7 @@ impl Machine {
         match &expression.kind {
             ExprKind::Str(text) => Ok(Value::Str(text.clone())),
             ExprKind::Name(name) => {
-                self.read(name, frame).map_err(|error| frame.blame(error, &expression.span))
+                self.read(name, &expression.span, frame).map_err(|error| frame.blame(error, &expression.span))
             }
             ExprKind::Path(path) => self.path(path, frame),
             _ => self.evaluate_compound(expression, frame),
@@ -50,12 +50,12 @@ impl Machine {
             ExprKind::Quantity(count, suffix) => quantity(*count, suffix),
             ExprKind::Str(text) => Ok(Value::Str(text.clone())),
             ExprKind::Interpolation(parts) => self.interpolate(parts, frame),
-            ExprKind::Name(name) => self.read(name, frame),
+            ExprKind::Name(name) => self.read(name, span, frame),
             ExprKind::ImportedVariable(link) => self.imported_variable(link),
             ExprKind::ImportedSchema(link) => self.imported_schema(link),
             ExprKind::ModuleFunction(module, function) => Ok(module_function(*module, *function)),
             ExprKind::List(items) => self.list(items, frame),
-            ExprKind::Config(entries) => self.config(entries, Rank::Plain, frame).map(Value::Dict),
+            ExprKind::Config(entries) => self.config(entries, Rank::DictEntry, frame).map(Value::Dict),
             ExprKind::ListComprehension(item, clauses) => self.list_comprehension(item, clauses, frame),
             ExprKind::DictComprehension(entry, clauses) => self.dict_comprehension(entry, clauses, frame),
             ExprKind::Instance(instantiation) => self.instance_expression(instantiation, span, frame),
@@ -154,6 +154,10 @@ impl Machine {
         let (mut start, mut text) = (None, String::with_capacity(64));
         for (part, rendering) in parts {
             let value = self.evaluate(part, frame)?;
+            let options = || Options {
+                switches: self.session.switches.at(frame.place(part.span)),
+                ..Options::default()
+            };
             match rendering {
                 Rendering::Plain
                     if let (None, "", Value::Str(first)) = (&start, text.as_str(), &value)
@@ -162,8 +166,8 @@ impl Machine {
                     start = Some(first.clone());
                 }
                 Rendering::Plain => value.write_text(&mut text)?,
-                Rendering::Json => text += &kcl_encoding::json::encode(&value, &Options::default())?,
-                Rendering::Yaml => text += &kcl_encoding::yaml::encode(&value, &Options::default())?,
+                Rendering::Json => text += &kcl_encoding::json::encode(&value, &options())?,
+                Rendering::Yaml => text += &kcl_encoding::yaml::encode(&value, &options())?,
             }
             value.discard();
         }

@@ -48,7 +48,7 @@ impl Machine {
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let config = self.config(&expression.entries, Rank::OverAttributes, frame)?;
+        let config = self.config(&expression.entries, Rank::Entry, frame)?;
         let schema = self.evaluate(&expression.schema, frame)?;
         let Value::Function(function) = &schema else {
             return self.union(schema, &Value::Dict(config), site, frame);
@@ -79,7 +79,7 @@ impl Machine {
             self.nested(|| self.build(class, config, arguments, site, frame)).map_err(|error| {
                 led_to(error, site.place, || format!("in this instance of {}", class.code.name))
             })?;
-        self.built.add(class, &instance, frame.unit.index as usize + 1 == self.units.len());
+        self.built.add(class, &instance, frame.unit.index);
         self.require_complete(Value::Dict(instance), frame)
     }
 
@@ -226,7 +226,14 @@ impl Machine {
         self.locals.scoped(|_| {
             if !part.code.parameters.is_empty() {
                 let arguments = object.arguments.as_deref().cloned().unwrap_or_default();
-                self.bind_parameters(&part.code.parameters, arguments, object.site.place, &frame)?;
+                let is_inherited = !std::ptr::eq(part, object.class);
+                self.bind_parameters(
+                    &part.code.parameters,
+                    arguments,
+                    is_inherited,
+                    object.site.place,
+                    &frame,
+                )?;
             }
             run(&frame)
         })

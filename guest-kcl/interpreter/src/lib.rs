@@ -8,11 +8,13 @@ mod arithmetic;
 mod attributes;
 mod built;
 mod call;
+mod characters;
 mod class;
 mod conform;
 mod expression;
 mod globals;
 mod instantiate;
+mod last_newline;
 mod literal;
 mod locals;
 mod loops;
@@ -21,6 +23,7 @@ mod merge;
 mod names;
 mod order;
 mod output;
+mod parameters;
 mod plan;
 mod progress;
 mod protobuf;
@@ -57,13 +60,18 @@ pub struct Outcome {
 }
 
 pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
-    let Evaluation { units, strict_range_check, working_directory, variables, output, compatibility } = evaluation;
+    let Evaluation { units, strict_range_check, working_directory, variables, output, compatibility } =
+        evaluation;
     let session = Session::new(host, working_directory, variables, strict_range_check, compatibility);
     // Freeing the program's values one by one would only delay the end of the instance.
     let machine = std::mem::ManuallyDrop::new(Machine::load(session, units)?);
     let result = std::mem::ManuallyDrop::new(machine.run()?);
     let output = output
-        .write(&result, machine.session.take_stream())
+        .write(&result, machine.session.take_stream(), machine.session.switches)
         .map_err(|error| machine.blame_variable(error))?;
-    Ok(Outcome { output, warnings: machine.warnings.take(), differences: machine.session.switches.take_differences() })
+    Ok(Outcome {
+        output,
+        warnings: machine.warnings.take(),
+        differences: machine.session.switches.take_differences(),
+    })
 }

@@ -1,6 +1,7 @@
 //! List and config literals.
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_compatibility::Switch;
+use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Entry, EntryKey, Expr, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, List, Value};
 
@@ -63,6 +64,8 @@ impl Machine {
     /// Each entry becomes a local of the given rank.
     #[inline(never)]
     pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
+        let hides_attributes = rank == Rank::DictEntry && self.has(Switch::EntryOverAttribute);
+        let rank = if hides_attributes { Rank::Entry } else { rank };
         self.locals.scoped(|_| {
             // Most entries only add a key. Until one does more, there need be no dict to merge it into.
             let (mut added, mut rest) = (Entries::with_capacity(entries.len()), entries);
@@ -77,7 +80,9 @@ impl Machine {
                     return self.add_entries(dict, rest, rank, frame);
                 };
                 // The last entry's local would end before any code could read it.
-                if let Some(slot) = slot.filter(|_| !rest.is_empty() || rank != Rank::Plain) {
+                if let Some(slot) = slot.filter(|slot| {
+                    !rest.is_empty() || rank != Rank::DictEntry || self.locals.rank(slot) != Rank::Plain
+                }) {
                     self.locals.set(slot, value.clone(), rank);
                 }
                 added.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });
@@ -129,19 +134,21 @@ impl Machine {
                     (Value::Dict(self.add_entries(own, branch, rank, frame)?), condition.span)
                 }
             };
-            dict = self.unpack(dict, operand, frame).map_err(|error| error.at(frame.place(span)))?;
+            dict = self
+                .unpack(dict, operand, frame.place(span), frame)
+                .map_err(|error| error.at(frame.place(span)))?;
         }
         Ok(dict)
     }
 
-    fn unpack(&self, dict: Dict, operand: Value, frame: &Frame<'_>) -> Result<Dict> {
+    fn unpack(&self, dict: Dict, operand: Value, site: Place, frame: &Frame<'_>) -> Result<Dict> {
         match operand.detached()? {
             Value::Dict(operand) if dict.is_empty() && operand.is_plain() => Ok(operand),
             Value::Dict(operand) if dict.can_precede(&operand) => Ok(operand.preceded_by(&dict)),
             Value::Dict(operand) => operand
                 .into_entries()
                 .into_iter()
-                .try_for_each(|entry| self.merge_entry(&dict, entry, Merge::LITERAL, Depth::TOP, frame))
+                .try_for_each(|entry| self.merge_entry(&dict, entry, Merge::literal(site), Depth::TOP, frame))
                 .map(|()| dict),
             Value::None | Value::Undefined => Ok(dict),
             other => Err(cannot_unpack("a dict or an instance", "**", &other)),
@@ -168,7 +175,7 @@ impl Machine {
         self.merge_entry(
             dict,
             kcl_value::Entry { key, value, edit: entry.edit },
-            Merge::LITERAL,
+            Merge::literal(frame.place(entry.value.span)),
             Depth::TOP,
             frame,
         )

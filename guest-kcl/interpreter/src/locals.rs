@@ -16,12 +16,16 @@ pub struct LocalSlot {
 }
 
 /// How much a local may do beyond being found by its name.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Rank {
     #[default]
     Plain,
-    /// A parameter, or an entry in the config of an instance. It hides a schema's attribute.
-    OverAttributes,
+    /// An entry of a plain dict. It claims nothing, but one release ranks it as `Entry`.
+    DictEntry,
+    /// An entry in the config of an instance. It hides a schema's attribute.
+    Entry,
+    /// It does that too.
+    Parameter,
     /// It does that too, and as a bare key it gives its value.
     LoopVariable,
 }
@@ -30,6 +34,8 @@ pub enum Rank {
 #[derive(Clone, Copy, Default)]
 struct Claim {
     rank: Rank,
+    /// Whether a `Rank::DictEntry` of this name was set, which would end the claim if it were an `Entry`.
+    is_contested: bool,
     era: u64,
 }
 
@@ -38,11 +44,16 @@ impl LocalSlot {
     pub fn nearest(&self) -> u32 {
         self.nearest.get()
     }
+
+    pub fn is_contested(&self) -> bool {
+        self.claim.get().is_contested
+    }
 }
 
 struct Local {
     slot: &'static LocalSlot,
     value: Value,
+    is_dict_entry: bool,
     /// What `slot.nearest` was before.
     hidden: u32,
     /// What `slot.claim` becomes when this local is dropped, if it made a claim of its own.
@@ -77,6 +88,11 @@ impl Locals {
         self.stack.borrow()[slot.nearest() as usize - 1].value.clone()
     }
 
+    /// Whether the slot's nearest local is a `Rank::DictEntry`.
+    pub fn is_dict_entry(&self, slot: &LocalSlot) -> bool {
+        slot.nearest().checked_sub(1).is_some_and(|top| self.stack.borrow()[top as usize].is_dict_entry)
+    }
+
     /// Gives a name a value in the innermost scope.
     #[inline]
     pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
@@ -85,9 +101,14 @@ impl Locals {
             stack[slot.nearest() as usize - 1].value.assign(value);
         } else {
             let hidden = slot.nearest.replace(stack.len() as u32 + 1);
-            stack.push(Local { slot, value, hidden, released: None });
+            stack.push(Local { slot, value, is_dict_entry: rank == Rank::DictEntry, hidden, released: None });
         }
-        if rank != Rank::Plain {
+        if rank == Rank::DictEntry {
+            slot.claim.update(|claim| Claim {
+                is_contested: claim.is_contested || claim.era == self.era.get(),
+                ..claim
+            });
+        } else if rank != Rank::Plain {
             let local = &mut stack[slot.nearest() as usize - 1];
             // An outer claim of the same era ends with this one. A caller's lives on.
             let held = self.rank(slot);
@@ -96,7 +117,11 @@ impl Locals {
             } else {
                 Claim::default()
             });
-            slot.claim.set(Claim { rank: rank.max(held), era: self.era.get() });
+            slot.claim.set(Claim {
+                rank: if held == Rank::LoopVariable { held } else { rank },
+                is_contested: false,
+                era: self.era.get(),
+            });
         }
     }
 

@@ -17,7 +17,7 @@ use crate::locals::{Captured, Locals};
 use crate::unit::Unit;
 
 /// How deep lambdas, schemas and statements that run early may nest.
-const MAX_CALLS: u32 = 2000;
+const MAX_CALLS: u32 = 10_000;
 /// Deep expressions in deep calls could fill the stack before `MAX_CALLS` is reached. The component
 /// has 8 MiB of it, and the native tests 1 GiB.
 const MAX_STACK_BYTES: usize = if cfg!(target_family = "wasm") { 6 << 20 } else { 768 << 20 };
@@ -136,8 +136,11 @@ impl Machine {
             outputs.push((variables.into(), last));
         }
         outputs.into_iter().try_fold(Value::Undefined, |merged, (value, span)| {
-            let merged =
-                if merged.is_undefined() { Ok(value) } else { self.merge_outputs(merged, &value, &frame) };
+            let merged = if merged.is_undefined() {
+                Ok(value)
+            } else {
+                self.merge_outputs(merged, &value, frame.place(span), &frame)
+            };
             merged.map_err(|error| error.at(frame.place(span)))
         })
     }

@@ -5,28 +5,39 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::BinaryOperator;
-use kcl_value::{Depth, Dict, Entry, Instance, Key, List, Operator, Value};
+use kcl_value::{Depth, Dict, Edit, Entry, Instance, Key, List, Operator, Value};
 
 use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
 
 #[derive(Clone, Copy)]
 pub struct Merge {
-    /// Whether `:` refuses to replace one value with another.
-    refuses_conflicts: bool,
-    /// Where to say that an instance was built, if its body is to run again after it has changed.
-    rebuilds_at: Option<Place>,
+    kind: MergeKind,
+    site: Place,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum MergeKind {
+    /// An instance that is merged into does not run its body again.
+    Literal,
+    /// The left side is a private copy.
+    Union,
+    /// `:` may replace one value with another.
+    Config,
 }
 
 impl Merge {
     /// Within one literal.
-    pub const LITERAL: Merge = Merge { refuses_conflicts: true, rebuilds_at: None };
+    pub fn literal(site: Place) -> Merge {
+        Merge { kind: MergeKind::Literal, site }
+    }
 
     /// A config into an instance's defaults.
     pub fn config(site: Place) -> Merge {
-        Merge { refuses_conflicts: false, rebuilds_at: Some(site) }
+        Merge { kind: MergeKind::Config, site }
     }
 
     #[inline]
@@ -37,7 +48,7 @@ impl Merge {
         right: &Value,
         depth: Depth,
     ) -> Result<()> {
-        if self.refuses_conflicts && !agree(left, right, depth)? {
+        if self.kind != MergeKind::Config && !agree(left, right, depth)? {
             return Err(conflict(subject, left, right));
         }
         Ok(())
@@ -51,7 +62,7 @@ impl Machine {
         match (&left, right) {
             (Value::Int(left), Value::Int(right)) => Ok(Value::Int(left | right)),
             _ if left.is_nullish() || right.is_nullish() || left.is_collection() && right.is_collection() => {
-                let merge = Merge { refuses_conflicts: true, rebuilds_at: Some(site) };
+                let merge = Merge { kind: MergeKind::Union, site };
                 match (left.detached()?, right) {
                     (Value::Dict(left), Value::Dict(right)) if left.can_precede(right) => {
                         Ok(Value::Dict(right.clone().preceded_by(&left)))
@@ -64,9 +75,10 @@ impl Machine {
     }
 
     /// Merges a top-level expression into those before it, as `:` would.
-    pub fn merge_outputs(&self, left: Value, right: &Value, frame: &Frame<'_>) -> Result<Value> {
-        Merge::LITERAL.require_agreement(&"the program's result", &left, right, Depth::TOP)?;
-        self.merge(left, right, Merge::LITERAL, Depth::TOP, frame)
+    pub fn merge_outputs(&self, left: Value, right: &Value, site: Place, frame: &Frame<'_>) -> Result<Value> {
+        let merge = Merge::literal(site);
+        merge.require_agreement(&"the program's result", &left, right, Depth::TOP)?;
+        self.merge(left, right, merge, Depth::TOP, frame)
     }
 
     fn merge(
@@ -77,11 +89,22 @@ impl Machine {
         depth: Depth,
         frame: &Frame<'_>,
     ) -> Result<Value> {
+        if merge.kind != MergeKind::Union && right.is_collection() {
+            self.before_changing(&left, merge.site);
+        }
         match (left, right) {
             (Value::None | Value::Undefined, _) => Ok(right.clone()),
             (left, Value::None | Value::Undefined) => Ok(left),
             (Value::Dict(left), Value::Dict(right)) => {
                 self.merge_dicts(left, right, merge, depth.deeper()?, frame)
+            }
+            (Value::List(default), Value::List(given))
+                if merge.kind == MergeKind::Config
+                    && given.is_from_request()
+                    && shows_through(&default, given)
+                    && !self.meet(Switch::MergedRequestList, merge.site) =>
+            {
+                Ok(right.clone())
             }
             (Value::List(left), Value::List(right)) => {
                 if !left.is_same(right) {
@@ -98,6 +121,15 @@ impl Machine {
                 )))
             }
             _ => Ok(right.clone()),
+        }
+    }
+
+    /// Call it before a list or a dict is changed in place: if an assignment copied it, the older
+    /// releases change the other one too.
+    #[inline]
+    pub fn before_changing(&self, value: &Value, site: Place) {
+        if value.is_assigned() {
+            self.meet(Switch::SharedAssignment, site);
         }
     }
 
@@ -137,11 +169,11 @@ impl Machine {
             self.merge_entry(&left, entry, merge, depth, frame)?;
         }
         let Some(instance) = merged_instance(&left, right) else { return Ok(Value::Dict(left)) };
-        match merge.rebuilds_at {
-            Some(site) => self.rebuild(&left, &instance, site, frame),
+        match merge.kind {
+            MergeKind::Union | MergeKind::Config => self.rebuild(&left, &instance, merge.site, frame),
             // An instance does not remember what a literal merged into it, so its next rebuild loses that.
-            None if left.is_instance() => Ok(Value::Dict(left)),
-            None => {
+            MergeKind::Literal if left.is_instance() => Ok(Value::Dict(left)),
+            MergeKind::Literal => {
                 let mut entries = left.into_entries();
                 entries.instance = Some(Rc::new(instance));
                 Ok(entries.into())
@@ -183,6 +215,13 @@ impl Machine {
     ) -> Result<()> {
         let Entry { key, value, edit } = entry;
         let old = || dict.entry_at(position).value.clone();
+        let is_ignored = edit == Edit::DECODED_NULL
+            && !matches!(old(), Value::None | Value::Undefined)
+            && self.meet(Switch::IgnoredNull, merge.site);
+        let edit = if is_ignored { Edit::MERGE } else { edit };
+        if merge.kind != MergeKind::Union && (edit.operator() == Operator::Append || edit.index().is_some()) {
+            self.before_changing(&old(), merge.site);
+        }
         let merged = match (edit.operator(), edit.index()) {
             (Operator::Replace, None) => value,
             (Operator::Merge, None) => {
@@ -229,6 +268,12 @@ fn merged_instance(merged: &Dict, right: &Dict) -> Option<Instance> {
     let mut instance = Instance { arguments, ..Instance::clone(&base) };
     instance.configure(added);
     Some(instance)
+}
+
+/// Whether merging `given` into `default` by position could leave any of the default.
+fn shows_through(default: &List, given: &List) -> bool {
+    default.len() > given.len()
+        || given.iter().take(default.len()).any(|item| item.is_collection() || item.is_nullish())
 }
 
 fn append(key: &Key, old: Value, items: &Value, index: Option<i32>) -> Result<Value> {

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use kcl_diagnostic::Result;
+use kcl_compatibility::Switch;
+use kcl_diagnostic::{Result, Span};
 use kcl_ir::{Name, Outer};
 use kcl_value::{Key, Value};
 
@@ -16,15 +17,40 @@ impl Machine {
     /// In order: a local that has a rank or is in a lambda's innermost scope, an attribute of the
     /// instance being built, any other local, and then the top level.
     #[inline(never)]
-    pub fn read(&self, name: &'static Name, frame: &Frame<'_>) -> Result<Value> {
+    pub fn read(&self, name: &'static Name, span: &Span, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
-        if slot.nearest() > 0 && self.locals.rank(slot) != Rank::Plain {
+        if slot.nearest() > 0
+            && self.locals.rank(slot) != Rank::Plain
+            && !frame.object.is_some_and(|object| self.yields_to_attribute(object, name, span, frame))
+        {
             return Ok(self.locals.get(slot));
         }
         match frame.object {
-            Some(object) => self.read_in_schema(object, name, slot, frame),
+            Some(object) => self.read_in_schema(object, name, slot, span, frame),
             None if slot.nearest() > frame.base => Ok(self.locals.get(slot)),
             None => self.read_outer(name, slot, frame),
+        }
+    }
+
+    /// Whether the declared release reads an attribute in place of a local that has a rank.
+    #[inline(never)]
+    fn yields_to_attribute(&self, object: &Object, name: &Name, span: &Span, frame: &Frame<'_>) -> bool {
+        let slot = &frame.unit.slots[name.symbol as usize];
+        let Some(position) = object.class.position(&name.key) else { return false };
+        let is_hidden_anyway = frame.in_lambda && self.innermost_value(slot).is_some();
+        if is_hidden_anyway
+            || object.is_finished(position) && plainly_same(&object.current(position), &self.locals.get(slot))
+        {
+            return false;
+        }
+        let place = frame.place(*span);
+        if slot.is_contested() {
+            self.meet(Switch::EntryOverAttribute, place);
+        }
+        match self.locals.rank(slot) {
+            Rank::Parameter => self.meet(Switch::AttributeOverParameter, place),
+            Rank::Entry => self.meet(Switch::AttributeOverEntry, place),
+            _ => false,
         }
     }
 
@@ -34,6 +60,7 @@ impl Machine {
         object: &Rc<Object>,
         name: &'static Name,
         slot: &LocalSlot,
+        span: &Span,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         if frame.in_lambda
@@ -42,7 +69,11 @@ impl Machine {
             return Ok(local);
         }
         let value = if let Some(position) = object.class.position(&name.key) {
-            self.read_attribute(object, position, &name.key, frame)?
+            let value = self.read_attribute(object, position, &name.key, frame)?;
+            if self.locals.is_dict_entry(slot) && !plainly_same(&value, &self.locals.get(slot)) {
+                self.meet(Switch::EntryOverAttribute, frame.place(*span));
+            }
+            value
         } else if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
             // The extra keys are there by the time the checks run.
             extra
@@ -51,18 +82,20 @@ impl Machine {
         } else {
             return self.read_outer(name, slot, frame);
         };
-        if value.is_undefined() { self.read_behind(name, slot, frame) } else { Ok(value) }
+        if value.is_undefined() { self.read_behind(name, slot, span, frame) } else { Ok(value) }
     }
 
     /// What shows through an attribute without a value, or through such a local in a schema.
     #[cold]
     #[inline(never)]
-    fn read_behind(&self, name: &Name, slot: &LocalSlot, frame: &Frame<'_>) -> Result<Value> {
+    fn read_behind(&self, name: &Name, slot: &LocalSlot, span: &Span, frame: &Frame<'_>) -> Result<Value> {
         if frame.under_lambda {
             let captured = || find_captured(frame.captured, slot).cloned();
             Ok(self.innermost_value(slot).or_else(captured).unwrap_or_default())
         } else if name.outer == Outer::Global && !self.is_target(&name.key) {
-            self.global_value(name, Wanted::SoFar, frame.unit)
+            let global = self.global_value(name, Wanted::SoFar, frame.unit)?;
+            let is_hidden = !global.is_undefined() && self.meet(Switch::UnsetAttribute, frame.place(*span));
+            Ok(if is_hidden { Value::Undefined } else { global })
         } else {
             Ok(Value::Undefined)
         }
@@ -107,5 +140,18 @@ impl Machine {
     #[inline]
     pub fn is_target(&self, key: &Key) -> bool {
         self.target.get() == Some(key)
+    }
+}
+
+/// Whether it cannot matter which of the two a read gets. False may be wrong.
+fn plainly_same(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Str(left), Value::Str(right)) => left == right,
+        (Value::Int(left), Value::Int(right)) => left == right,
+        (Value::Bool(left), Value::Bool(right)) => left == right,
+        (Value::List(left), Value::List(right)) => left.is_same(right),
+        (Value::Dict(left), Value::Dict(right)) => left.is_same(right),
+        (Value::None, Value::None) => true,
+        _ => false,
     }
 }

@@ -1,11 +1,12 @@
 //! From a program's result to its documents, and from those to bytes.
 
+use kcl_compatibility::{Switch, Switches};
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_encoding::{Options, json, yaml};
 use kcl_library::Stream;
 use kcl_value::{Depth, Entries, Value};
 
-use crate::protobuf;
+use crate::{last_newline, protobuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -23,18 +24,28 @@ pub struct Output {
     pub show_hidden: bool,
     pub disable_none: bool,
     pub include_schema_type_path: bool,
+    pub is_inline_source: bool,
     pub max_bytes: usize,
 }
 
 impl Output {
-    pub(crate) fn write(&self, result: &Value, stream: Option<Stream>) -> Result<Vec<u8>> {
-        let unfiltered = Options { max_bytes: Some(self.max_bytes), ..Options::default() };
+    pub(crate) fn write(
+        &self,
+        result: &Value,
+        stream: Option<Stream>,
+        switches: Switches,
+    ) -> Result<Vec<u8>> {
+        // KCL's own tests pin the digits of the YAML that it prints.
+        let rounds_floats = self.format == Format::Yaml;
+        let unfiltered =
+            Options { rounds_floats, max_bytes: Some(self.max_bytes), switches, ..Options::default() };
         if let Some(stream) = stream {
             return self.write_stream(&stream, &unfiltered);
         }
         let options = Options {
             sort_keys: self.sort_keys,
             ignore_private: !self.show_hidden,
+            spare_request_keys: true,
             ignore_none: self.disable_none,
             ..unfiltered
         };
@@ -42,18 +53,21 @@ impl Output {
         if self.include_schema_type_path {
             result = with_type_paths(&options, &result, Depth::TOP)?;
             return self
-                .encode(&self.documents(result, &options), &Options { ignore_private: false, ..options });
+                .finish(self.documents(result, &options), &Options { ignore_private: false, ..options });
         }
-        self.encode(&self.documents(result, &options), &options)
+        self.finish(self.documents(result, &options), &options)
     }
 
     /// A stream is YAML text with any separator, and its values are what that text reads as.
     fn write_stream(&self, stream: &Stream, options: &Options) -> Result<Vec<u8>> {
         if self.format == Format::Protobuf && stream.separator.trim_matches('\n') == "---" {
-            return self.encode(&stream.documents, options);
+            return self.finish(flattened(&stream.documents), options);
         }
+        let has_lists = stream.documents.iter().any(|document| matches!(document, Value::List(_)));
+        let is_flat = has_lists && (self.format != Format::Yaml || options.switches.meet(Switch::FlatStream));
+        let documents = if is_flat { &flattened(&stream.documents) } else { &stream.documents };
         let mut text = String::new();
-        for (position, document) in stream.documents.iter().enumerate() {
+        for (position, document) in documents.iter().enumerate() {
             if position > 0 {
                 text.extend(["\n", &stream.separator, "\n"]);
             }
@@ -72,7 +86,46 @@ impl Output {
                 several.iter().filter(|document| matches!(document, Value::Dict(_))).cloned().collect()
             }
         };
-        self.encode(&documents, options)
+        self.finish(documents, options)
+    }
+
+    fn finish(&self, mut documents: Vec<Value>, options: &Options) -> Result<Vec<u8>> {
+        if self.format == Format::Protobuf {
+            self.cut_last_newlines(&mut documents, options);
+        }
+        let focused = match documents.as_slice() {
+            [only] => self.focused(only, options),
+            _ => None,
+        };
+        self.encode(focused.as_ref().map_or(&documents, std::slice::from_ref), options)
+    }
+
+    /// The items under the first key of `focus` are documents to function-kcl, so they are cut too.
+    fn cut_last_newlines(&self, documents: &mut [Value], options: &Options) {
+        if let ([Value::Dict(only)], Some(key)) = (&mut *documents, self.focus.first())
+            && let Some(Value::List(items)) = only.get_str(key)
+        {
+            let items = items.borrow();
+            let last = items.iter().rposition(|item| options.keeps(item)).unwrap_or(0);
+            let cut = |position| last_newline::cut(&items[position], options, Depth::TOP);
+            if let Some(first) = (0..last).find(|&position| cut(position).is_some()) {
+                let (mut items, mut entries) = (items.clone(), only.borrow().clone());
+                last_newline::cut_each(&mut items[first..last], options);
+                entries.set(key.as_str().into(), items.into());
+                documents[0] = entries.into();
+            }
+        }
+        let count = documents.len().saturating_sub(usize::from(!self.is_inline_source));
+        last_newline::cut_each(&mut documents[..count], options);
+    }
+
+    fn focused(&self, document: &Value, options: &Options) -> Option<Value> {
+        let Value::Dict(dict) = document else { return None };
+        let entries = dict.borrow();
+        let kept = |key: &String| entries.get_str(key).filter(|value| options.keeps(value));
+        self.focus.first().and_then(kept)?;
+        let focused = self.focus.iter().filter_map(|key| Some((key.as_str(), kept(key)?.clone())));
+        Some(focused.collect::<Entries>().into())
     }
 
     fn select(&self, result: &Value, options: &Options) -> Result<Value> {
@@ -102,15 +155,6 @@ impl Output {
                 let items: Vec<_> = list.iter().filter(|item| options.keeps(item)).collect();
                 if items.iter().all(|item| matches!(item, Value::Dict(_))) { items } else { vec![result] }
             }
-            Value::Dict(dict) => {
-                let entries = dict.borrow();
-                let kept = |key: &String| entries.get_str(key).filter(|value| options.keeps(value));
-                if self.focus.first().and_then(kept).is_none() {
-                    return vec![result.clone()];
-                }
-                let focused = self.focus.iter().filter_map(|key| Some((key.as_str(), kept(key)?.clone())));
-                vec![focused.collect::<Entries>().into()]
-            }
             _ => vec![result],
         }
     }
@@ -135,6 +179,15 @@ impl Output {
     }
 }
 
+/// The values, with each list among them replaced by its items at any depth. A stream's depth is bounded.
+fn flattened(values: &[Value]) -> Vec<Value> {
+    let items = |value: &Value| match value {
+        Value::List(list) => flattened(&list.borrow()),
+        other => vec![other.clone()],
+    };
+    values.iter().flat_map(items).collect()
+}
+
 /// A copy in which each instance has its schema's full name under `_type`.
 fn with_type_paths(options: &Options, value: &Value, depth: Depth) -> Result<Value> {
     match value {
@@ -145,7 +198,7 @@ fn with_type_paths(options: &Options, value: &Value, depth: Depth) -> Result<Val
             .map(Value::from),
         Value::Dict(dict) => {
             let mut entries = Entries::default();
-            for entry in dict.iter().filter(|entry| !(options.ignore_private && entry.key.is_hidden())) {
+            for entry in dict.iter().filter(|entry| !options.hides(&entry.key)) {
                 entries.set(entry.key, with_type_paths(options, &entry.value, depth.deeper()?)?);
             }
             if let Some(instance) = dict.instance() {

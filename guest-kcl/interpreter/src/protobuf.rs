@@ -3,7 +3,7 @@
 //! A message's length comes before it, so the bytes are written from last to first, in one pass.
 
 use kcl_diagnostic::Result;
-use kcl_encoding::{Options, through_json};
+use kcl_encoding::{Options, passed_on};
 use kcl_value::{Depth, Value};
 
 // The tags of `Value`'s fields.
@@ -61,9 +61,8 @@ impl Writer<'_> {
             Value::Undefined | Value::None | Value::Function(_) => self.prepend(&[NULL, 0]),
             Value::Bool(value) => self.prepend(&[BOOL, u8::from(*value)]),
             Value::Int(value) => self.number(*value as f64),
-            // These are the values that the official YAML text reads as.
-            Value::Float(value) => self.number(through_json(*value)),
-            Value::Quantity(quantity) => self.number(through_json(quantity.to_float())),
+            Value::Float(value) => self.number(passed_on(*value, &self.options.switches)),
+            Value::Quantity(quantity) => self.number(passed_on(quantity.to_float(), &self.options.switches)),
             Value::Str(text) => self.text(STRING, text),
             Value::List(list) => {
                 self.items(&list.borrow(), depth.deeper()?)?;

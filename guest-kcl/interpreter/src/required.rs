@@ -1,7 +1,7 @@
 //! Tests that every instance in a value has its required attributes.
 
 use kcl_diagnostic::{Diagnostic, Place, Result};
-use kcl_value::{Depth, Entries, Instance, Key, Value};
+use kcl_value::{Depth, Dict, Entries, Instance, Key, Value};
 
 use crate::class::Class;
 use crate::machine::led_to;
@@ -18,6 +18,18 @@ pub fn check(value: &Value) -> Result<()> {
     check_nested(value, &Path::Root, Depth::TOP)
 }
 
+/// Fails if a dict that has just become an instance has no entry for a required attribute. It follows
+/// only the dicts in it that became instances too.
+pub fn check_given(given: &Dict, converted: &Value) -> Result<()> {
+    let Value::Dict(converted) = converted else { return Ok(()) };
+    let Some(instance) = converted.instance().filter(|_| !given.is_instance()) else { return Ok(()) };
+    check_instance(&instance, &converted.borrow(), &Path::Root, |key| given.position(key).is_none())?;
+    given.iter().try_for_each(|entry| match (&entry.value, converted.get(&entry.key)) {
+        (Value::Dict(given), Some(converted)) => check_given(given, &converted),
+        _ => Ok(()),
+    })
+}
+
 fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
     match value {
         Value::List(list) if !list.is_undecoded() => {
@@ -29,7 +41,7 @@ fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
         Value::Dict(dict) if !dict.is_undecoded() => {
             let (entries, depth) = (dict.borrow(), depth.deeper()?);
             if let Some(instance) = &entries.instance {
-                check_instance(instance, &entries, path)?;
+                check_instance(instance, &entries, path, |_| true)?;
             }
             entries.iter().filter(|entry| entry.value.is_collection()).try_for_each(|entry| {
                 check_nested(&entry.value, &Path::Key(path, &entry.key), depth)
@@ -50,13 +62,21 @@ fn under_key(error: Diagnostic, entries: &Entries, key: &Key) -> Diagnostic {
     })
 }
 
-fn check_instance(instance: &Instance, entries: &Entries, path: &Path<'_>) -> Result<()> {
+fn check_instance(
+    instance: &Instance,
+    entries: &Entries,
+    path: &Path<'_>,
+    is_tested: impl Fn(&Key) -> bool,
+) -> Result<()> {
     if entries.iter().all(|entry| !entry.value.is_nullish()) {
         return Ok(());
     }
     let Some(class) = Class::of(instance) else { return Ok(()) };
     for (attribute, member) in class.blank.iter().zip(&class.members) {
-        if member.is_required && entries.get(&attribute.key).is_some_and(Value::is_nullish) {
+        if member.is_required
+            && entries.get(&attribute.key).is_some_and(Value::is_nullish)
+            && is_tested(&attribute.key)
+        {
             let message = format!(
                 "attribute '{}' of {} is required and can't be None or Undefined",
                 attribute.key, class.code.name

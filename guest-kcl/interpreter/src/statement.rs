@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_compatibility::Switch;
+use kcl_diagnostic::{Diagnostic, Result, Span};
 use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, Step, Target, Type};
 use kcl_value::{Key, Value};
 
@@ -124,8 +125,10 @@ impl Machine {
             // Nothing runs after the last statement, so nothing could tell a copy from the original.
             let value = if others.is_empty() && last.steps.is_empty() && self.ends_program(statement) {
                 value
+            } else if !value.is_collection() || others.is_empty() && self.has(Switch::SharedAssignment) {
+                value
             } else {
-                value.detached()?
+                value.assigned()?
             };
             let result = block.result_of(&value);
             self.store(last, value, statement, block, frame).map(|()| result)
@@ -150,7 +153,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let operand = self.evaluate(operand, frame)?;
-        let old = self.follow(&target.name, &target.steps, frame)?;
+        let old = self.follow(&target.name, &target.steps, &statement.span, frame)?;
         let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.store(target, value, statement, block, frame).map(|()| result)
@@ -166,13 +169,20 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let value = self.evaluate(value, frame)?;
-        let value = self.union(self.read(name, frame)?, &value, frame.place(statement.span), frame)?;
+        let value =
+            self.union(self.read(name, &statement.span, frame)?, &value, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.write(name, value, statement, block, frame).map(|()| result)
     }
 
-    fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
-        steps.iter().try_fold(self.read(name, frame)?, |value, step| match step {
+    fn follow(
+        &self,
+        name: &'static Name,
+        steps: &'static [Step],
+        span: &Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        steps.iter().try_fold(self.read(name, span, frame)?, |value, step| match step {
             Step::Member(key) => access::member(&value, key),
             Step::Index(index) => access::index(&value, &self.evaluate(index, frame)?),
         })
@@ -189,7 +199,8 @@ impl Machine {
         let Some((last, leading)) = target.steps.split_last() else {
             return self.write(&target.name, value, statement, block, frame);
         };
-        let container = self.follow(&target.name, leading, frame)?;
+        let container = self.follow(&target.name, leading, &statement.span, frame)?;
+        self.before_changing(&container, frame.place(statement.span));
         match last {
             Step::Member(key) => {
                 self.set_member(&container, key.clone(), value, frame.place(statement.span), frame)?

@@ -128,7 +128,10 @@ impl Stored for Switch {
     }
 
     fn read(decoder: &mut Decoder<'_>) -> Switch {
-        Switch::ALL.get(usize::from(u8::read(decoder))).copied().unwrap_or_else(|| decoder.fail(Switch::ALL[0]))
+        Switch::ALL
+            .get(usize::from(u8::read(decoder)))
+            .copied()
+            .unwrap_or_else(|| decoder.fail(Switch::ALL[0]))
     }
 }
 

@@ -37,6 +37,22 @@ pub struct SchemaName {
 }
 
 impl Type {
+    /// Whether the two turn the same dicts into instances of the same schemas. False may be wrong.
+    pub fn converts_like(&self, other: &Type) -> bool {
+        match (self, other) {
+            (Type::Schema(one), Type::Schema(other)) => {
+                (&one.link.unit, one.link.index) == (&other.link.unit, other.link.index)
+            }
+            (Type::List(one), Type::List(other)) | (Type::Dict(one), Type::Dict(other)) => {
+                one.converts_like(other)
+            }
+            (Type::Union(one), Type::Union(other)) if one.len() == other.len() => {
+                one.iter().zip(other).all(|(one, other)| one.converts_like(other))
+            }
+            _ => !self.names_a_schema() && !other.names_a_schema(),
+        }
+    }
+
     pub fn names_a_schema(&self) -> bool {
         match self {
             Type::Schema(_) => true,

@@ -1,5 +1,7 @@
 //! The macro that writes a builtin's signature once, beside its body.
 
+use kcl_compatibility::{Switch, Switches};
+
 use crate::argument::Reader;
 use crate::{Arguments, Runtime, Session};
 
@@ -15,8 +17,15 @@ impl<'a> Call<'a> {
         self.runtime.session()
     }
 
+    pub fn switches(self) -> Switches {
+        self.session().switches.at(self.runtime.caller())
+    }
+
     pub fn reader(self, function: &'static str, passing: Passing) -> Reader<'a> {
-        let keywords = if matches!(passing, Passing::Positional) { &[] } else { self.arguments.keywords };
+        let are_ignored = matches!(passing, Passing::OncePositional)
+            && !self.arguments.keywords.is_empty()
+            && self.switches().meet(Switch::IgnoredKeywords);
+        let keywords = if are_ignored { &[] } else { self.arguments.keywords };
         Reader::new(function, Arguments { keywords, ..self.arguments })
     }
 
@@ -31,8 +40,8 @@ impl<'a> Call<'a> {
 pub(crate) enum Passing {
     /// By position or by keyword. Of the two, the keyword wins.
     Either,
-    /// By position. A keyword passes the checker and is then ignored, as in the official evaluator.
-    Positional,
+    /// As `Either`, but the older releases ignore a keyword.
+    OncePositional,
     /// As `Either`, and any number more.
     Variadic,
 }
@@ -47,7 +56,7 @@ pub(crate) const fn parameter_name(identifier: &str) -> &str {
 /// ```text
 /// builtins! {
 ///     static FUNCTIONS with call;
-///     fn repeat(text: &str, count: Option<i64>, filler: &Value as "[str]"; Positional) -> "str" { ... }
+///     fn repeat(text: &str, count: Option<i64>, filler: &Value as "[str]"; OncePositional) -> "str" { ... }
 /// }
 /// ```
 ///

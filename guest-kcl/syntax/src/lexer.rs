@@ -33,7 +33,12 @@ pub fn tokenize(file: u32, text: &str, range: Range<usize>) -> Result<Vec<Token>
     tokenize_with(file, text, range, Brackets::KeepBlocks).map(|found| found.tokens)
 }
 
-pub(crate) fn tokenize_with(file: u32, text: &str, range: Range<usize>, brackets: Brackets) -> Result<Tokens> {
+pub(crate) fn tokenize_with(
+    file: u32,
+    text: &str,
+    range: Range<usize>,
+    brackets: Brackets,
+) -> Result<Tokens> {
     let mut lexer = Lexer {
         file,
         text: &text[..range.end],
@@ -151,7 +156,8 @@ impl<'a> Lexer<'a> {
             Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => self.close_bracket(start),
             // `- >` is an arrow. It is the only operator that may have spaces in it.
             Kind::Greater
-                if let Some(minus) = self.tokens.pop_if(|last| last.kind == Kind::Operator(BinaryOperator::Subtract)) =>
+                if let Some(minus) =
+                    self.tokens.pop_if(|last| last.kind == Kind::Operator(BinaryOperator::Subtract)) =>
             {
                 self.push(Kind::Arrow, minus.start as usize);
                 return Ok(());
@@ -168,7 +174,11 @@ impl<'a> Lexer<'a> {
             && self.brackets == Brackets::KeepBlocks
         {
             self.level = level;
-            self.stray_brackets.push(Span { file: self.file, start: start as u32, end: self.position as u32 });
+            self.stray_brackets.push(Span {
+                file: self.file,
+                start: start as u32,
+                end: self.position as u32,
+            });
         }
     }
 

@@ -27,7 +27,11 @@ pub fn parse_package(files: &[Vec<u8>], compatibility: Compatibility) -> Result<
 /// Parses the entry unit, applies the `-O` edits, and joins the `x: S {...}` statements of each name.
 ///
 /// The spans of an override count bytes of its text, in a file numbered after the unit's own.
-pub fn parse_unit(files: &[Vec<u8>], overrides: &[String], compatibility: Compatibility) -> Result<Vec<ast::Module>> {
+pub fn parse_unit(
+    files: &[Vec<u8>],
+    overrides: &[String],
+    compatibility: Compatibility,
+) -> Result<Vec<ast::Module>> {
     let mut modules = parse_package(files, compatibility)?;
     for (file, text) in (files.len() as u32..).zip(overrides) {
         overrides::Override::parse(file, text)?.apply(&mut modules);

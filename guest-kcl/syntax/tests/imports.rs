@@ -2,7 +2,10 @@ use kcl_syntax::{imports, parse_package};
 
 fn is_referenced(files: &[&str]) -> Vec<bool> {
     let files: Vec<_> = files.iter().map(|text| text.as_bytes().to_vec()).collect();
-    imports(&parse_package(&files, Default::default()).unwrap()).iter().map(|found| found.referenced).collect()
+    imports(&parse_package(&files, Default::default()).unwrap())
+        .iter()
+        .map(|found| found.referenced)
+        .collect()
 }
 
 #[test]

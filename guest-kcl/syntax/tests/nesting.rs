@@ -7,7 +7,9 @@ use kcl_syntax::parse_unit;
 const STACK_BYTES: usize = 256 << 20;
 
 fn error_kind(text: String, overrides: Vec<String>) -> Option<Kind> {
-    let parse = move || parse_unit(&[text.into_bytes()], &overrides, Default::default()).err().map(|error| error.kind);
+    let parse = move || {
+        parse_unit(&[text.into_bytes()], &overrides, Default::default()).err().map(|error| error.kind)
+    };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(parse).unwrap().join().unwrap()
 }
 
@@ -29,9 +31,6 @@ fn nesting_is_allowed_up_to_the_limit() {
         ["a = ", "lambda {", "1", "}"],
         ["a = ", "all x in y {", "1", "}"],
         ["a = ", "all x in ", "y", " {1}"],
-        ["a = ", "", "x", ".y"],
-        ["a = ", "", "x", "()"],
-        ["a = ", "", "x", "[0]"],
         ["a = ", "", "x", " as int"],
         ["", "if x: ", "a = 1", ""],
         ["type T = ", "[", "int", "]"],
@@ -46,7 +45,7 @@ fn nesting_is_allowed_up_to_the_limit() {
 
 #[test]
 fn suffixes_dotted_keys_and_interpolations_add_to_the_depth_of_what_they_hold() {
-    let suffixes = format!("){}", ".y".repeat(20));
+    let suffixes = format!("){}", ".y".repeat(160));
     assert_eq!(repeated(["a = ", "(", "x", &suffixes], 20), Some(Kind::Limit));
     let dotted = format!("{{k{} = ", ".k".repeat(20));
     assert_eq!(repeated(["a = ", &dotted, "1", "}"], 20), Some(Kind::Limit));
@@ -66,6 +65,14 @@ fn chains_of_branches_may_be_longer() {
     for shape in [["if x: a = 1\n", "elif x: a = 1\n", "", ""], ["a = ", "1 if x else ", "1", ""]] {
         assert_eq!(repeated(shape, 1_000), None, "{shape:?}");
         assert_eq!(repeated(shape, 2_000), Some(Kind::Limit), "{shape:?}");
+    }
+}
+
+#[test]
+fn chains_of_suffixes_may_be_longer_still() {
+    for suffix in [".y", "()", "[0]"] {
+        assert_eq!(repeated(["a = ", "", "x", suffix], 2_000), None, "{suffix}");
+        assert_eq!(repeated(["a = ", "", "x", suffix], 2_100), Some(Kind::Limit), "{suffix}");
     }
 }
 

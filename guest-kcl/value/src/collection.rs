@@ -40,6 +40,10 @@ pub(crate) struct Collection<P: Parts>(pub Rc<Contents<P>>);
 pub(crate) struct Contents<P: Parts> {
     /// Whether `deferred` is there. Every use of a cell asks, so asking is one load.
     pub is_deferred: Cell<bool>,
+    /// Whether an assignment copied it or made it. Some releases share the two instead.
+    pub is_assigned: Cell<bool>,
+    /// Whether it is a list from the request, or a copy of one.
+    pub is_from_request: Cell<bool>,
     /// The parts that come before `own`.
     pub deferred: RefCell<Option<Deferred<P>>>,
     pub own: RefCell<P>,

@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use crate::Value;
 use crate::collection::{Collection, Parts};
+use crate::copy::Purpose;
 use crate::encoded::Encoded;
 use crate::halves::Halves;
 use crate::seal::Seal;
@@ -31,6 +32,7 @@ pub(crate) struct Draft<P: Parts> {
     pub frozen: Rc<(P, Seal)>,
     /// What the draft has in the place of some of those.
     pub changed: BTreeMap<usize, P::Part>,
+    pub purpose: Purpose,
 }
 
 impl<P: Parts> Collection<P> {
@@ -56,7 +58,7 @@ impl<P: Parts> Collection<P> {
         self.0.is_deferred.set(false);
         let (mut parts, seal) = match self.0.deferred.take() {
             None => return,
-            Some(Deferred::Encoded(encoded)) => return *self.0.own.borrow_mut() = P::decoded(&encoded),
+            Some(Deferred::Encoded(encoded)) => return self.decode(&encoded),
             Some(Deferred::Shallow(hidden)) if hidden.is_shared() => (hidden.into_parts(), Seal::default()),
             Some(Deferred::Shallow(hidden)) => (hidden.whole().take(), hidden.0.seal.get()),
             Some(Deferred::Deep(draft)) => draft.into_parts(),
@@ -64,6 +66,15 @@ impl<P: Parts> Collection<P> {
         };
         self.0.seal.update(|own| seal.joined(parts.as_slice().len(), own));
         parts.append(self.0.own.take());
+        self.0.own.replace(parts);
+    }
+
+    fn decode(&self, encoded: &Encoded) {
+        let parts = P::decoded(encoded);
+        if self.0.is_assigned.get() {
+            let flags = parts.as_slice().iter().filter_map(|part| P::value(part).assigned_flag());
+            flags.for_each(|flag| flag.set(true));
+        }
         self.0.own.replace(parts);
     }
 
@@ -141,7 +152,7 @@ impl<P: Parts> Draft<P> {
     fn part_at(&mut self, position: usize) -> &mut P::Part {
         self.changed.entry(position).or_insert_with(|| {
             let mut part = self.frozen.0.as_slice()[position].clone();
-            P::value_of(&mut part).detach_private();
+            P::value_of(&mut part).detach_private(self.purpose);
             part
         })
     }
@@ -149,7 +160,7 @@ impl<P: Parts> Draft<P> {
     fn into_parts(self) -> (P, Seal) {
         let (mut parts, mut seal) = Rc::try_unwrap(self.frozen).unwrap_or_else(|frozen| {
             let (mut parts, seal) = (*frozen).clone();
-            parts.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private());
+            parts.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private(self.purpose));
             (parts, seal)
         });
         for (position, part) in self.changed {

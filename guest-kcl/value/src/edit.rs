@@ -12,19 +12,22 @@ pub enum Operator {
 
 /// An entry's operator, and the item that it addresses if the key was written `key[index]`.
 ///
-/// Every entry of every dict has one, so it is packed: from the top, the index, a flag, and the operator.
+/// Every entry of every dict has one, so it is packed: from the top, the index, two flags, and the operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Edit(i32);
 
 const OPERATOR: i32 = 0b011;
 const HAS_INDEX: i32 = 0b100;
-const INDEX_SHIFT: u32 = 3;
+const IS_DECODED_NULL: i32 = 0b1000;
+const INDEX_SHIFT: u32 = 4;
 /// No list that fits in the sandbox's memory has an item this far from either end.
 const FARTHEST_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
 
 impl Edit {
     pub const MERGE: Edit = Edit(Operator::Merge as i32);
     pub const REPLACE: Edit = Edit(Operator::Replace as i32);
+    /// Of a null from outside the program. It is `=`, but `:` in older releases.
+    pub const DECODED_NULL: Edit = Edit(Operator::Replace as i32 | IS_DECODED_NULL);
     /// Of a key that no config wrote. It is `:`, but leaves an earlier entry's operator alone, until it is copied.
     pub const UNWRITTEN: Edit = Edit(OPERATOR);
 
@@ -54,7 +57,7 @@ impl Edit {
         match self {
             Edit::UNWRITTEN => earlier,
             _ if self.index().is_some() => self,
-            _ => Edit(earlier.0 & !OPERATOR | self.0),
+            _ => Edit(earlier.0 & !(OPERATOR | IS_DECODED_NULL) | self.0),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use crate::wire::{Payload, Reader, Window};
-use crate::{Dict, Entries, Entry, Key, List, Value};
+use crate::{Dict, Entries, Entry, Key, List, Value, request_keys};
 
 /// Bytes that the host holds for this call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +20,11 @@ pub trait Inputs {
     /// Hears that a value's bytes are not protobuf. The value then reads as empty, so that looking
     /// at a value never has to fail. Whoever runs the program must discard its result.
     fn report_malformed(&self);
+
+    /// The float that a program gets for one that was decoded.
+    fn received(&self, float: f64) -> f64 {
+        float
+    }
 }
 
 /// The value that a whole input encodes. Its lists and dicts are decoded when they are looked at.
@@ -89,7 +94,12 @@ fn entry(reader: &mut Reader, mut message: Range<u32>) -> Option<Entry> {
     let (mut key, mut found) = (None, Value::None);
     while !message.is_empty() {
         match reader.field(&mut message)? {
-            (1, Payload::Bytes(text)) => key = Some(Key::from_utf8(reader.bytes(text))?),
+            (1, Payload::Bytes(text)) => {
+                key = Some(match reader.bytes(text) {
+                    hidden @ [b'_', ..] => request_keys::register(str::from_utf8(hidden).ok()?),
+                    bytes => Key::from_utf8(bytes)?,
+                })
+            }
             (2, Payload::Bytes(body)) => found = value(reader, body)?,
             _ => {}
         }
@@ -104,7 +114,10 @@ fn value(reader: &mut Reader, mut message: Range<u32>) -> Option<Value> {
     while !message.is_empty() {
         found = match reader.field(&mut message)? {
             (1, Payload::Varint(_)) => Value::None,
-            (2, Payload::Fixed64(bits)) => number(f64::from_bits(bits)),
+            (2, Payload::Fixed64(bits)) => match number(f64::from_bits(bits)) {
+                Value::Float(float) => Value::Float(reader.window.inputs.received(float)),
+                int => int,
+            },
             (3, Payload::Bytes(text)) => Value::from(reader.text(text)?),
             (4, Payload::Varint(flag)) => Value::Bool(flag != 0),
             (6, Payload::Bytes(body)) => {

@@ -20,7 +20,7 @@ pub struct Entry {
 impl Entry {
     /// An entry from outside the program. A null replaces what it is merged into; all else merges.
     pub(crate) fn decoded(key: Key, value: Value) -> Entry {
-        let edit = if matches!(value, Value::None) { Edit::REPLACE } else { Edit::MERGE };
+        let edit = if matches!(value, Value::None) { Edit::DECODED_NULL } else { Edit::MERGE };
         Entry { key, value, edit }
     }
 }

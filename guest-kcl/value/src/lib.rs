@@ -19,6 +19,7 @@ mod instance;
 mod key;
 mod list;
 mod quantity;
+mod request_keys;
 mod seal;
 mod text;
 mod value;

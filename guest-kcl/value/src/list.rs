@@ -20,7 +20,18 @@ impl List {
     }
 
     pub(crate) fn undecoded(encoded: Rc<Encoded>) -> List {
-        List(Collection::deferring(Deferred::Encoded(encoded)))
+        List(Collection::deferring(Deferred::Encoded(encoded))).with_origin(true)
+    }
+
+    #[inline]
+    fn with_origin(self, is_from_request: bool) -> List {
+        self.0.0.is_from_request.set(is_from_request);
+        self
+    }
+
+    /// Whether it is a list from the request or a copy of one, rather than one that the program made.
+    pub fn is_from_request(&self) -> bool {
+        self.0.0.is_from_request.get()
     }
 
     #[inline]
@@ -45,12 +56,12 @@ impl List {
     /// `self + other`, which costs as much as the shorter one is long.
     pub fn joined(self, other: List) -> List {
         if self.is_empty() {
-            return other.unshared();
+            return other.unshared().with_origin(false);
         }
         if other.len() >= LONG && other.len() > self.len() {
             return List(other.0.preceded_by(&self.borrow()));
         }
-        let sum = self.unshared();
+        let sum = self.unshared().with_origin(false);
         sum.extend(&other);
         sum
     }
@@ -87,7 +98,8 @@ impl List {
 
     /// This list if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> List {
-        List(self.0.unshared())
+        let is_from_request = self.is_from_request();
+        List(self.0.unshared()).with_origin(is_from_request)
     }
 
     pub fn is_same(&self, other: &List) -> bool {

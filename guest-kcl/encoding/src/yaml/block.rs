@@ -5,7 +5,7 @@ use kcl_value::{Depth, Entry, Value};
 
 use super::string::{self, INDENT, start_line};
 use crate::Options;
-use crate::number::{through_json, write_float, write_int};
+use crate::number::{passed_on, through_json, write_float, write_int};
 
 pub(super) fn document(value: &Value, options: &Options) -> Result<String> {
     let mut writer = Writer { out: String::new(), options };
@@ -40,15 +40,22 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn float(&mut self, value: f64, position: Position) {
+        let value = if self.options.rounds_floats {
+            through_json(value)
+        } else {
+            passed_on(value, &self.options.switches)
+        };
+        write_float(self.inline(position), value, "e");
+    }
+
     fn value(&mut self, value: &Value, position: Position, depth: Depth) -> Result<()> {
         match value {
             Value::Undefined | Value::None | Value::Function(_) => self.inline(position).push_str("null"),
             Value::Bool(value) => self.inline(position).push_str(if *value { "true" } else { "false" }),
             Value::Int(value) => write_int(self.inline(position), *value),
-            Value::Float(value) => write_float(self.inline(position), through_json(*value), "e"),
-            Value::Quantity(quantity) => {
-                write_float(self.inline(position), through_json(quantity.to_float()), "e")
-            }
+            Value::Float(value) => self.float(*value, position),
+            Value::Quantity(quantity) => self.float(quantity.to_float(), position),
             Value::Str(text) => {
                 string::write(self.inline(position), text, position.inner_column().max(INDENT))
             }

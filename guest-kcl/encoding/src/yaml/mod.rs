@@ -8,6 +8,8 @@ use kcl_value::Value;
 use serde::de::DeserializeSeed;
 use serde_yaml_ng::Deserializer;
 
+pub use string::is_block_scalar;
+
 use crate::Options;
 use crate::deserialize::ValueVisitor;
 use crate::number::through_json;

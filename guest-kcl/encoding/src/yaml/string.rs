@@ -35,6 +35,11 @@ pub(super) fn write(out: &mut String, text: &str, column: usize) {
     }
 }
 
+/// Whether the string is written after `|`, on lines of its own.
+pub fn is_block_scalar(text: &str) -> bool {
+    matches!(style(text), Style::Literal)
+}
+
 fn style(text: &str) -> Style {
     let is_one_ascii_line = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
     if !is_one_ascii_line {

@@ -28,6 +28,7 @@ impl Command {
             show_hidden: false,
             disable_none: false,
             include_schema_type_path: false,
+            is_inline_source: false,
             max_bytes: 64 << 20,
         };
         let mut command = Command {
@@ -47,6 +48,7 @@ impl Command {
                 "-n" | "--disable-none" => command.output.disable_none = true,
                 "-k" | "--sort-keys" => command.output.sort_keys = true,
                 "-H" | "--show-hidden" => command.output.show_hidden = true,
+                "--inline-source" => command.output.is_inline_source = true,
                 "-r" | "--strict-range-check" => command.strict_range_check = true,
                 flag if flag.starts_with('-') => {
                     command.apply_flag(host, flag, arguments.next().unwrap_or_default())?

@@ -36,7 +36,11 @@ impl Linker<'_> {
             Some(bytes) => Ok(self.host.add_input(bytes)),
             None => Err(Diagnostic::evaluation(format!("cannot read {path}"))),
         };
-        let source = Source { files: files.iter().map(read).collect::<Result<_>>()?, overrides, compatibility: self.command.compatibility };
+        let source = Source {
+            files: files.iter().map(read).collect::<Result<_>>()?,
+            overrides,
+            compatibility: self.command.compatibility,
+        };
         self.host.locations.replace(vec![files.clone()]);
         self.open.push(name.clone());
         let mut imports = Vec::new();

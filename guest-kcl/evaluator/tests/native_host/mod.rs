@@ -99,8 +99,9 @@ impl NativeHost {
         let warnings =
             outcome.iter().flat_map(|outcome| &outcome.warnings).map(|found| self.render(found)).collect();
         let differences = outcome.iter().flat_map(|outcome| &outcome.differences);
-        let differences =
-            differences.map(|met| format!("Differs: {}{}\n", self.position(met.place), met.switch.name())).collect();
+        let differences = differences
+            .map(|met| format!("Differs: {}{}\n", self.position(met.place), met.switch.name()))
+            .collect();
         let result = outcome.map(|outcome| outcome.output).map_err(|error| self.render(&error));
         Run { printed: self.printed.take(), warnings, differences, result }
     }

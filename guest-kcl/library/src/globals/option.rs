@@ -4,15 +4,36 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use kcl_compatibility::Switches;
 use kcl_diagnostic::{Diagnostic, Result};
-use kcl_encoding::json;
+use kcl_encoding::{json, passed_on};
 use kcl_value::{Inputs, Value, decode_input};
 
-use crate::{OptionValue, Session};
+use crate::{Host, OptionValue, Session};
 
 /// Each option is decoded once, so every call for one name gives the same list or dict.
 #[derive(Default)]
 pub(crate) struct OptionCache(RefCell<BTreeMap<String, Option<Value>>>);
+
+/// The host's bytes, with their floats as the declared release reads them.
+struct Request {
+    host: Rc<dyn Host>,
+    switches: Switches,
+}
+
+impl Inputs for Request {
+    fn read(&self, index: u32, offset: u32, length: u32) -> Vec<u8> {
+        self.host.read(index, offset, length)
+    }
+
+    fn report_malformed(&self) {
+        self.host.report_malformed();
+    }
+
+    fn received(&self, float: f64) -> f64 {
+        passed_on(float, &self.switches)
+    }
+}
 
 pub(super) fn option(
     session: &Session,
@@ -36,7 +57,11 @@ fn find(session: &Session, name: &str) -> Option<Value> {
         return known.clone();
     }
     let found = session.host.find_option(name).map(|option| match option {
-        OptionValue::Encoded(input) => decode_input(&(session.host.clone() as Rc<dyn Inputs>), input),
+        OptionValue::Encoded(input) => {
+            let request: Rc<dyn Inputs> =
+                Rc::new(Request { host: session.host.clone(), switches: session.switches });
+            decode_input(&request, input)
+        }
         OptionValue::Text(input) => {
             let bytes = session.host.read(input.index, 0, input.length);
             let text = String::from_utf8_lossy(&bytes);

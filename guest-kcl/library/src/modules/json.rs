@@ -7,7 +7,7 @@ use kcl_encoding::{Options, json};
 use kcl_value::{Depth, Edit, Entries, Entry, Value};
 
 use super::file::Files;
-use crate::define::builtins;
+use crate::define::{Call, builtins};
 
 builtins! {
     static FUNCTIONS with call;
@@ -15,13 +15,13 @@ builtins! {
     fn encode(
         data: &Value, sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool
     ) -> "str" {
-        json::encode(data, &options(sort_keys, indent, ignore_private, ignore_none))?
+        json::encode(data, &options(call, sort_keys, indent, ignore_private, ignore_none))?
     }
     fn dump_to_file(
         data: &Value, filename: &str, sort_keys: bool, indent: Option<i64>, ignore_private: bool,
         ignore_none: bool
     ) -> "str" {
-        let text = json::encode(data, &options(sort_keys, indent, ignore_private, ignore_none))?;
+        let text = json::encode(data, &options(call, sort_keys, indent, ignore_private, ignore_none))?;
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
@@ -30,9 +30,22 @@ builtins! {
     fn merge(src: &Value, patch: &Value) -> "any" { merge(src.clone().detached()?, patch, Depth::TOP)? }
 }
 
-fn options(sort_keys: bool, indent: Option<i64>, ignore_private: bool, ignore_none: bool) -> Options {
+fn options(
+    call: Call<'_>,
+    sort_keys: bool,
+    indent: Option<i64>,
+    ignore_private: bool,
+    ignore_none: bool,
+) -> Options {
     let indent = usize::try_from(indent.unwrap_or(0).max(0)).unwrap_or(usize::MAX);
-    Options { sort_keys, indent, ignore_private, ignore_none, max_bytes: None }
+    Options {
+        sort_keys,
+        indent,
+        ignore_private,
+        ignore_none,
+        switches: call.switches(),
+        ..Options::default()
+    }
 }
 
 /// A file's byte-order mark can upset either parser, so after a failure it is left out.

@@ -1,10 +1,11 @@
 //! `import math`. Several results are not what the names promise; they are the official ones.
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
-use crate::argument::{Number, wrong_type};
-use crate::define::builtins;
+use crate::argument::{Argument, Number, wrong_type};
+use crate::define::{Call, builtins};
 use crate::float::{exp, expm1, float_power, log, log1p, log2, log10};
 
 builtins! {
@@ -24,14 +25,7 @@ builtins! {
     fn exp(x: f64) -> "float" { exp(x) }
     fn expm1(x: f64) -> "float" { expm1(x) }
 
-    fn log(x: Number, _e: Option<&Value> as "float") -> "float" {
-        // Only a float counts as a base, and only when it is given by position.
-        let base = match call.arguments.positional {
-            [_, Value::Float(base)] => *base,
-            _ => std::f64::consts::E,
-        };
-        of_same_type(x, log(x.to_float()) / log(base))
-    }
+    fn log(x: Number, e: Option<&Value> as "float") -> "float" { logarithm(call, x, e.and_then(f64::from_value)) }
     fn log2(x: Number) -> "float" { of_same_type(x, log2(x.to_float())) }
     fn log10(x: f64) -> "float" { log10(x) }
     // The official evaluator adds 1 twice.
@@ -51,6 +45,18 @@ fn power(base: Number, exponent: Number) -> Value {
         (Number::Float(base), Number::Int(exponent)) => base.powi(exponent as i32).into(),
         _ => float_power(base.to_float(), exponent.to_float()).into(),
     }
+}
+
+fn logarithm(call: Call<'_>, number: Number, base: Option<f64>) -> Value {
+    let to_base = |base| log(number.to_float()) / log(base);
+    // The official evaluator uses a base only if it is a float that is given by position.
+    let official = match call.arguments.positional {
+        [_, Value::Float(base)] => of_same_type(number, to_base(*base)),
+        _ => of_same_type(number, to_base(std::f64::consts::E)),
+    };
+    let Some(exact) = base.map(to_base) else { return official };
+    let agrees = f64::from_value(&official) == Some(exact);
+    if agrees || call.switches().meet(Switch::LogBase) { official } else { exact.into() }
 }
 
 /// An int for an int, cut towards zero.

@@ -6,7 +6,7 @@ use kcl_value::{Depth, List, Value};
 
 use super::file::Files;
 use super::json::decoded;
-use crate::define::builtins;
+use crate::define::{Call, builtins};
 
 builtins! {
     static FUNCTIONS with call;
@@ -14,7 +14,7 @@ builtins! {
     fn encode(
         data: &Value, sort_keys: bool, ignore_private: bool, ignore_none: bool, multiline_string: bool
     ) -> "str" {
-        let options = options(sort_keys, ignore_private, ignore_none);
+        let options = options(call, sort_keys, ignore_private, ignore_none);
         if multiline_string {
             let mut copy = data.clone().detached()?;
             unescape_all(&mut copy, Depth::TOP)?;
@@ -25,19 +25,19 @@ builtins! {
         }
     }
     fn encode_all(data: &List, sort_keys: bool, ignore_private: bool, ignore_none: bool) -> "str" {
-        encode_all(data, &options(sort_keys, ignore_private, ignore_none))?
+        encode_all(data, &options(call, sort_keys, ignore_private, ignore_none))?
     }
     fn dump_to_file(
         data: &Value, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool
     ) -> "str" {
-        let text = yaml::encode(data, &options(sort_keys, ignore_private, ignore_none))?;
+        let text = yaml::encode(data, &options(call, sort_keys, ignore_private, ignore_none))?;
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
     fn dump_all_to_file(
         data: &List, filename: &str, sort_keys: bool, ignore_private: bool, ignore_none: bool
     ) -> "str" {
-        let text = encode_all(data, &options(sort_keys, ignore_private, ignore_none))?;
+        let text = encode_all(data, &options(call, sort_keys, ignore_private, ignore_none))?;
         Files::of(call).write(filename, text.as_bytes())?;
         Value::Undefined
     }
@@ -46,8 +46,8 @@ builtins! {
     fn validate(value: &str) -> "bool" { yaml::decode_all(value).is_ok() }
 }
 
-fn options(sort_keys: bool, ignore_private: bool, ignore_none: bool) -> Options {
-    Options { sort_keys, ignore_private, ignore_none, ..Options::default() }
+fn options(call: Call<'_>, sort_keys: bool, ignore_private: bool, ignore_none: bool) -> Options {
+    Options { sort_keys, ignore_private, ignore_none, switches: call.switches(), ..Options::default() }
 }
 
 fn encode_all(documents: &List, options: &Options) -> Result<String> {

@@ -5,17 +5,19 @@ use kcl_value::Value;
 
 use super::specifier;
 use crate::Arguments;
+use crate::define::Call;
 
 const TYPICAL_FIELD_BYTES: usize = 24;
 
-pub(super) fn format(mut rest: &str, arguments: Arguments<'_>) -> Result<String> {
+pub(super) fn format(call: Call<'_>) -> Result<String> {
+    let (mut rest, arguments) = (call.text(), call.arguments);
     let mut out = String::with_capacity(rest.len() + TYPICAL_FIELD_BYTES * arguments.positional.len());
     let mut fields = Fields { arguments, next: 0 };
     while let Some(position) = rest.bytes().position(|byte| matches!(byte, b'{' | b'}')) {
         out.push_str(&rest[..position]);
         // Nearly every field is bare.
         if let Some(after) = rest[position..].strip_prefix("{}") {
-            specifier::write(&mut out, fields.argument("")?, "")?;
+            specifier::write(&mut out, fields.argument("")?, "", call)?;
             rest = after;
             continue;
         }
@@ -33,7 +35,7 @@ pub(super) fn format(mut rest: &str, arguments: Arguments<'_>) -> Result<String>
         let (name, specifier) = after[..end].split_once(':').unwrap_or((&after[..end], ""));
         // A conversion, such as `!r`, changes nothing.
         let name = name.split_once('!').map_or(name, |(name, _)| name);
-        specifier::write(&mut out, &fields.value(name)?, specifier)?;
+        specifier::write(&mut out, &fields.value(name)?, specifier, call)?;
         rest = &after[end + 1..];
     }
     out.push_str(rest);

@@ -1,16 +1,18 @@
 //! What follows the colon in a field of `str.format`:
 //! `[[fill]align][sign][#][0][width][separator][.precision][code]`.
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::{Value, float_text};
 
+use crate::define::Call;
 use crate::memory::push_repeated;
 
 /// No float has more digits after its point than this, so any further ones are zeros.
 const MOST_DECIMALS: u64 = 1100;
 
 /// Only strings and numbers heed the specifier.
-pub(super) fn write(out: &mut String, value: &Value, text: &str) -> Result<()> {
+pub(super) fn write(out: &mut String, value: &Value, text: &str, call: Call<'_>) -> Result<()> {
     let parsed = || {
         Specifier::parse(text).ok_or_else(|| {
             Diagnostic::evaluation(format!("invalid format specifier '{text}'"))
@@ -18,7 +20,15 @@ pub(super) fn write(out: &mut String, value: &Value, text: &str) -> Result<()> {
         })
     };
     match value {
-        Value::Str(string) if !text.is_empty() => parsed()?.string(out, string),
+        Value::Str(string) if !text.is_empty() => {
+            // The older releases ignore a string's specifier, so they accept one that makes no sense.
+            let mut formatted = String::new();
+            let is_changed = Specifier::parse(text).is_some_and(|found| found.string(&mut formatted, string))
+                && formatted != **string
+                && !call.switches().meet(Switch::UnpaddedFormat);
+            out.push_str(if is_changed { &formatted } else { string });
+            Ok(())
+        }
         Value::Int(int) if !text.is_empty() => parsed()?.int(out, *int),
         Value::Float(float) => parsed()?.float(out, *float),
         other => other.write_text(out),
@@ -68,19 +78,15 @@ impl Specifier {
         })
     }
 
-    fn string(&self, out: &mut String, text: &str) -> Result<()> {
-        let refused = match self {
-            Specifier { sign: Some(_), .. } => "Sign",
-            Specifier { alternate: true, .. } => "Alternate form (#)",
-            Specifier { align: Some('='), .. } => "'=' alignment",
-            Specifier { code: None | Some('s'), .. } => {
-                let cut = self.precision.and_then(|length| text.char_indices().nth(length.try_into().ok()?));
-                self.pad(out, "", cut.map_or(text, |(end, _)| &text[..end]), '<');
-                return Ok(());
-            }
-            Specifier { code: Some(code), .. } => return Err(unknown_code(*code, "str")),
-        };
-        Err(Diagnostic::evaluation(format!("{refused} not allowed in string format specifier")))
+    /// Returns false, and writes nothing, if the specifier is one for numbers.
+    fn string(&self, out: &mut String, text: &str) -> bool {
+        let applies = matches!(self, Specifier { sign: None, alternate: false, code: None | Some('s'), .. })
+            && self.align != Some('=');
+        if applies {
+            let cut = self.precision.and_then(|length| text.char_indices().nth(length.try_into().ok()?));
+            self.pad(out, "", cut.map_or(text, |(end, _)| &text[..end]), '<');
+        }
+        applies
     }
 
     fn int(&self, out: &mut String, int: i64) -> Result<()> {

@@ -56,7 +56,7 @@ impl Parser<'_> {
     fn casts(&mut self) -> Result<Expr> {
         let mut value = self.operators_above(0)?;
         while self.eat_keyword(Keyword::As) {
-            self.push_down()?;
+            self.push_down(Descent::Level)?;
             let target = self.type_expression()?;
             value =
                 Expr { span: self.span_from(value.span), kind: ExprKind::As(value.into(), target.into()) };

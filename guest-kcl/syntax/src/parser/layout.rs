@@ -34,6 +34,7 @@ pub fn parse(file: u32, text: &str, compatibility: Compatibility) -> Result<Modu
 
 /// The first stray bracket from the first statement that differs. None if no statement does.
 fn first_to_matter(brackets: &[Span], corrected: &Module, official: &Module) -> Option<Span> {
-    let (statement, _) = corrected.statements.iter().zip(&official.statements).find(|(one, other)| one != other)?;
+    let (statement, _) =
+        corrected.statements.iter().zip(&official.statements).find(|(one, other)| one != other)?;
     brackets.iter().find(|bracket| bracket.start >= statement.span.start).or(brackets.last()).copied()
 }

@@ -39,9 +39,11 @@ pub fn parse_leading_expression(file: u32, text: &str, range: Range<usize>) -> R
 /// What a step down the tree counts towards `MAX_DEPTH`.
 #[derive(Clone, Copy)]
 enum Descent {
+    /// A member, a call or a subscript, of which a chain of methods has two for each.
+    Suffix = 1,
     /// The next link of a chain of `elif`s or conditionals, which people do not see as nesting.
-    Link = 1,
-    Level = 4,
+    Link = 2,
+    Level = 8,
 }
 
 /// The outermost expression is not nested in anything, so it gets a level of its own.
@@ -62,13 +64,28 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(file: u32, text: &'a str, range: Range<usize>, compatibility: Compatibility) -> Result<Parser<'a>> {
+    fn new(
+        file: u32,
+        text: &'a str,
+        range: Range<usize>,
+        compatibility: Compatibility,
+    ) -> Result<Parser<'a>> {
         Ok(Parser::of_tokens(file, text, lexer::tokenize(file, text, range)?, compatibility))
     }
 
     fn of_tokens(file: u32, text: &'a str, tokens: Vec<Token>, compatibility: Compatibility) -> Parser<'a> {
         let differences = Vec::new();
-        Parser { file, text, tokens, position: 0, last_end: 0, depth: 0, deepest: 0, compatibility, differences }
+        Parser {
+            file,
+            text,
+            tokens,
+            position: 0,
+            last_end: 0,
+            depth: 0,
+            deepest: 0,
+            compatibility,
+            differences,
+        }
     }
 
     fn token(&self) -> Token {
@@ -179,8 +196,8 @@ impl<'a> Parser<'a> {
         parsed
     }
 
-    fn push_down(&mut self) -> Result<()> {
-        self.reach(self.deepest + Descent::Level as usize)
+    fn push_down(&mut self, descent: Descent) -> Result<()> {
+        self.reach(self.deepest + descent as usize)
     }
 
     fn reach(&mut self, depth: usize) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use kcl_diagnostic::{Diagnostic, Result};
 
-use super::Parser;
+use super::{Descent, Parser};
 use crate::ast::{Arguments, DottedName, Expr, ExprKind, Lambda, Quantifier, QuantifierKeyword};
 use crate::literal;
 use crate::token::{Keyword, Kind};
@@ -70,17 +70,17 @@ impl Parser<'_> {
             let optional = self.peek() == Kind::Question;
             let kind = match self.peek_ahead(usize::from(optional)) {
                 Kind::Dot => {
-                    self.push_down()?;
+                    self.push_down(Descent::Suffix)?;
                     self.position += 1 + usize::from(optional);
                     ExprKind::Member { value: value.into(), name: self.name()?, optional }
                 }
                 Kind::OpenBracket => {
-                    self.push_down()?;
+                    self.push_down(Descent::Suffix)?;
                     self.position += 1 + usize::from(optional);
                     self.subscript(value.into(), optional)?
                 }
                 Kind::OpenParen if !optional => {
-                    self.push_down()?;
+                    self.push_down(Descent::Suffix)?;
                     ExprKind::Call { callee: value.into(), arguments: self.optional_arguments()? }
                 }
                 Kind::OpenBrace if instances && !optional => {
@@ -175,7 +175,7 @@ impl Parser<'_> {
             );
         }
         let variables = self.loop_variables()?;
-        let iterable = self.descend(super::Descent::Level, |parser| {
+        let iterable = self.descend(Descent::Level, |parser| {
             parser.measured(|parser| {
                 let operand = parser.operand()?;
                 parser.suffixes(operand, false)

@@ -7,6 +7,7 @@ mod path;
 use std::rc::Rc;
 
 use base64::Engine;
+use kcl_compatibility::{Switch, Switches};
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
@@ -25,7 +26,7 @@ builtins! {
         String::from_utf8(bytes).map_err(|_| failure("read", filepath, Problem::NotText))?
     }
     fn readbase64(filepath: &str) -> "str" { BASE64.encode(Files::of(call).read(filepath)?) }
-    fn glob(pattern: &str) -> "[str]" { Files::of(call).glob(pattern)? }
+    fn glob(pattern: &str) -> "[str]" { Files::of(call).glob(pattern, call.switches())? }
     fn exists(filepath: &str) -> "bool" {
         match Files::of(call).find(filepath) {
             Err(Problem::Outside) => return Err(failure("look for", filepath, Problem::Outside)),
@@ -106,11 +107,15 @@ impl<'a> Files<'a> {
         look(first).or_else(|problem| others.into_iter().find_map(|base| look(base).ok()).ok_or(problem))
     }
 
-    fn glob(&self, pattern: &str) -> Result<Vec<Value>> {
+    fn glob(&self, pattern: &str, switches: Switches) -> Result<Vec<Value>> {
         for base in self.bases() {
             let found = glob::expand(self.tree, base, pattern)?;
             if !found.is_empty() {
-                return Ok(found.into_iter().map(Value::from).collect());
+                let is_relative = !pattern.starts_with('/') && switches.meet(Switch::RelativeGlob);
+                let start = if is_relative { base.trim_end_matches('/').len() + 1 } else { 0 };
+                let shown =
+                    |path: &String| path.get(start..).unwrap_or_default().trim_start_matches("./").into();
+                return Ok(found.iter().map(shown).collect());
             }
         }
         Ok(Vec::new())

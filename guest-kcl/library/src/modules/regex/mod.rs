@@ -5,6 +5,7 @@ mod replacement;
 
 use std::rc::Rc;
 
+use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;
 
@@ -27,7 +28,12 @@ builtins! {
         replaced(string, &*engine(call, pattern, string)?, replace, limit(count))?
     }
     fn split(string: &str, pattern: &str, maxsplit: Option<i64>) -> "[str]" {
-        split(string, &*engine(call, pattern, string)?, limit(maxsplit))?
+        let cuts = limit(maxsplit);
+        let mut parts = split(string, &*engine(call, pattern, string)?, cuts)?;
+        if parts.len() > cuts && call.switches().meet(Switch::RegexSplit) {
+            parts.pop();
+        }
+        parts
     }
 }
 
@@ -65,14 +71,12 @@ fn replaced(subject: &str, engine: &Engine, replacement: &str, limit: usize) -> 
     Ok(out + &subject[copied..])
 }
 
-/// Gives only the first `limit` parts: the rest of the subject is dropped, not kept as a last one.
+/// Cuts at the first `limit` matches. The rest of the subject is the last part.
 fn split(subject: &str, engine: &Engine, limit: usize) -> Result<Vec<Value>> {
     let (mut parts, mut start) = (Vec::new(), 0);
     for found in engine.matches(subject).take(limit) {
         parts.push(found?.preceding(&mut start).into());
     }
-    if parts.len() < limit {
-        parts.push(subject[start..].into());
-    }
+    parts.push(subject[start..].into());
     Ok(parts)
 }
