@@ -1,16 +1,20 @@
 """Runs one program on the official evaluator and on ours."""
 
+import importlib
 import multiprocessing
 import os
 import re
 import subprocess
+import sys
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-
-from kcl_lib import api
+from typing import Any
 
 TIME_LIMIT_SECONDS = 20
+# The version of kcl-lib that each older function-kcl embeds.
+OLDER = {"v0.12.2": "0.12.3", "v0.12.3": "0.12.5"}
+LIBRARIES_HELP = "the directory that holds kcl-0.12.3 and kcl-0.12.5"
 SWITCHES = {"-n": "disable_none", "-k": "sort_keys", "-H": "show_hidden", "-r": "strict_range_check"}
 
 
@@ -23,7 +27,7 @@ class Answer:
     crashed: bool = False
 
 
-def _request(service: api.API, directory: Path, arguments: list[str]) -> api.ExecProgramArgs:
+def _request(api: Any, service: Any, directory: Path, arguments: list[str]) -> Any:
     """Understands the flags of `eval` that generated programs and golden files use."""
     request = api.ExecProgramArgs(work_dir=str(directory), k_filename_list=["main.k"])
     words = iter(arguments)
@@ -41,14 +45,17 @@ def _request(service: api.API, directory: Path, arguments: list[str]) -> api.Exe
     return request
 
 
-def _serve(connection: Connection) -> None:
+def _serve(connection: Connection, library: Path | None) -> None:
+    if library:
+        sys.path.insert(0, str(library))
+    api = importlib.import_module("kcl_lib.api")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     service = api.API(plugin_agent=0)
     while True:
         directory, arguments = connection.recv()
         os.chdir(directory)
         try:
-            result = service.exec_program(_request(service, directory, arguments))
+            result = service.exec_program(_request(api, service, directory, arguments))
             output = result.yaml_result if "yaml" in arguments else result.json_result
             printed, error = result.log_message, result.err_message
         except Exception as rejection:  # noqa: BLE001 - the library has no narrower type for a compile error
@@ -60,12 +67,14 @@ def _serve(connection: Connection) -> None:
 class Official:
     """The official evaluator, in a process of its own, since some programs abort it."""
 
-    def __init__(self) -> None:
+    def __init__(self, library: Path | None = None) -> None:
+        """`library` is a directory that holds another version of kcl-lib than the installed one."""
+        self.library = library
         self.start()
 
     def start(self) -> None:
         self.connection, theirs = multiprocessing.Pipe()
-        self.process = multiprocessing.Process(target=_serve, args=(theirs,), daemon=True)
+        self.process = multiprocessing.Process(target=_serve, args=(theirs, self.library), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -84,8 +93,17 @@ class Official:
         return Answer(error="aborted or hung", crashed=True)
 
 
-def run_ours(binary: Path, directory: Path, arguments: list[str]) -> Answer:
-    command = [str(binary), "eval", "main.k", "--format", "json", *arguments]
+def start_releases(libraries: Path) -> dict[str, Official]:
+    """The official evaluator for each value of `--compatibility`."""
+    folders = {release: libraries.resolve() / f"kcl-{version}" for release, version in OLDER.items()}
+    for release, folder in folders.items():
+        if not (folder / "kcl_lib").is_dir():
+            sys.exit(f"first run: pip install --no-deps --target {folder} kcl-lib=={OLDER[release]}")
+    return {"none": Official(), **{release: Official(folder) for release, folder in folders.items()}}
+
+
+def run_ours(binary: Path, directory: Path, arguments: list[str], compatibility: str = "none") -> Answer:
+    command = [str(binary), "eval", "main.k", "--format", "json", "--compatibility", compatibility, *arguments]
     try:
         run = subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=TIME_LIMIT_SECONDS, check=False)
     except subprocess.TimeoutExpired:

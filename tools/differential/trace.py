@@ -1,0 +1,48 @@
+"""Shows in which order an evaluator runs a program's statements, and how often."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from .evaluators import Answer
+
+CONDITION = re.compile(r"( *(?:el)?if )(.*)(:)", re.DOTALL)
+ASSIGNMENT = re.compile(r"( *[\w.\[\]\"?]+(?:: [^=]+?)? [+|]?= )(.*)()", re.DOTALL)
+
+
+def logical_lines(text: str) -> Iterator[str]:
+    """A line, with those that follow it within its brackets. Generated strings have balanced brackets."""
+    lines: list[str] = []
+    depth = 0
+    for line in text.split("\n"):
+        lines.append(line)
+        depth += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+        if depth == 0:
+            yield "\n".join(lines)
+            lines = []
+
+
+def traced(text: str) -> str:
+    """The program with a print after each condition and assigned value of the top level and of its schemas."""
+    numbers = itertools.count()
+
+    def with_print(line: str) -> str:
+        found = CONDITION.fullmatch(line) or ASSIGNMENT.fullmatch(line)
+        return f'{found[1]}[{found[2]}, print("@{next(numbers)}")][0]{found[3]}' if found else line
+
+    return "\n".join(map(with_print, logical_lines(text)))
+
+
+def steps(answer: Answer) -> list[str]:
+    return re.findall(r"^@\d+$", answer.printed + answer.error, re.MULTILINE)
+
+
+def same_order(one: Answer, other: Answer) -> bool:
+    """Whether two runs of a traced program took the same steps, up to the point at which one failed."""
+    ends = [len(steps(answer)) for answer in (one, other) if answer.error]
+    end = min(ends, default=None)
+    return steps(one)[:end] == steps(other)[:end]
+
+
+def same_counts(one: Answer, other: Answer) -> bool:
+    return sorted(steps(one)) == sorted(steps(other))
