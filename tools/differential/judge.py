@@ -52,7 +52,8 @@ class Judge:
             kind = difference(expected, ours)
             if kind is None or kind == "we accept" and some_accept:
                 continue
-            is_binding = kind == "we crash" or trace.same_order(*traces(release))
+            skips = release != "v0.12.2" and trace.overwrites_an_update(text)
+            is_binding = kind == "we crash" or not skips and trace.same_order(*traces(release))
             if not is_binding and all_agree and kind == "other value" and release == "none":
                 is_binding = any(trace.same_counts(*traces(other)) for other in self.releases)
             if is_binding:

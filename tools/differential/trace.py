@@ -33,6 +33,18 @@ def traced(text: str) -> str:
     return "\n".join(map(with_print, logical_lines(text)))
 
 
+def overwrites_an_update(text: str) -> bool:
+    """Whether a name builds on its old value and is later assigned afresh. From 0.12.5, KCL ignores the latter."""
+    updated = set()
+    for found in filter(None, map(ASSIGNMENT.fullmatch, logical_lines(text))):
+        name = re.findall(r"\w+", found[1])[0]
+        if not found[1].endswith(" = ") or re.search(rf"\b{name}\b", found[2]):
+            updated.add(name)
+        elif name in updated and re.match(rf" *{name}[ :]", found[1]):
+            return True
+    return False
+
+
 def steps(answer: Answer) -> list[str]:
     return re.findall(r"^@\d+$", answer.printed + answer.error, re.MULTILINE)
 

@@ -88,7 +88,11 @@ impl Checker<'_> {
                 })
             }
             Package::Unit(unit) => {
-                match self.catalog.symbol(&SchemaName { unit: unit.clone(), name: name.text.clone() }) {
+                match self.catalog.symbol(&SchemaName {
+                    unit: unit.clone(),
+                    name: name.text.clone(),
+                    is_inferred: false,
+                }) {
                     Some(symbol) => Ok(symbol.ty.clone()),
                     None => Err(missing(unit).with_suggestion(&name.text, self.catalog.imports.names(unit))),
                 }

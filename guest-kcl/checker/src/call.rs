@@ -32,7 +32,7 @@ impl Checker<'_> {
 
     fn construct(&mut self, span: Span, schema: &SchemaName, arguments: &Arguments) -> Result<Type> {
         self.arguments(&schema.name, span, arguments, &self.catalog.definition(schema).parameters, false)?;
-        Ok(Type::Instance(schema.clone()))
+        Ok(Type::Instance(SchemaName { is_inferred: true, ..schema.clone() }))
     }
 
     /// `S(arguments) {entries}`, where `S` may also be an instance or a dict to start from.
@@ -48,14 +48,16 @@ impl Checker<'_> {
             [first, ..] => self.qualifier(first)?,
             [] => Type::Unknown,
         };
-        let mut is_attribute = false;
         for member in names.iter().skip(1) {
-            is_attribute = base.schema_name().is_some();
             base = self.member_of(&base, member)?;
         }
-        // `owner.attribute {...}` makes a new instance of the attribute's type, whatever its value is.
-        if let (true, Type::Instance(schema), Some(last)) = (is_attribute, &base, names.last()) {
+        // In every release, a name whose type comes from an annotation stands for that schema here.
+        if let (Type::Instance(schema), Some(last)) = (&mut base, names.last())
+            && !schema.is_inferred
+            && !(names.len() == 1 && self.scopes.is_bound(&last.text))
+        {
             self.borrowed_types.borrow_mut().insert(last.span, Type::Schema(schema.clone()));
+            schema.is_inferred = true;
         }
         let result = match &base {
             Type::Schema(schema) => {

@@ -68,7 +68,7 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn own_name(&self, name: &Rc<str>) -> SchemaName {
-        SchemaName { unit: self.unit.clone(), name: name.clone() }
+        SchemaName { unit: self.unit.clone(), name: name.clone(), is_inferred: false }
     }
 
     pub fn define(&mut self, name: &Rc<str>, definition: Definition) {

@@ -32,6 +32,8 @@ pub struct Scopes {
     pub schema: Option<SchemaName>,
     /// The loop variables declared since a scope last ended. The official checker forgets the rest.
     pub fresh_loop_variables: Vec<Rc<str>>,
+    /// The parameters in scope, each with the number of scopes that were open.
+    parameters: Vec<(usize, Rc<str>)>,
     /// The globals whose assignment has been checked.
     pub assigned: FxHashSet<Rc<str>>,
     /// The string methods called so far. By accident, each is then a known name to the official checker.
@@ -85,6 +87,17 @@ impl Scopes {
         self.locals.last_mut().map_or(&mut self.globals, |(_, names)| names).insert(name.clone(), ty);
     }
 
+    pub fn set_parameter(&mut self, name: &Rc<str>, ty: Type) {
+        self.parameters.push((self.locals.len(), name.clone()));
+        self.set(name, ty);
+    }
+
+    /// Whether the name is a parameter, a loop variable or an earlier entry.
+    pub fn is_bound(&self, name: &str) -> bool {
+        self.parameters.iter().any(|(_, parameter)| **parameter == *name)
+            || matches!(self.local(name), Some((Scope::Loop | Scope::Config, _)))
+    }
+
     /// Whether a bare key of this name is computed from a loop variable.
     pub fn is_loop_variable(&self, name: &str) -> bool {
         self.locals.iter().any(|(scope, names)| *scope == Scope::Loop && names.contains_key(name))
@@ -100,6 +113,7 @@ impl Checker<'_> {
         let checked = check(self);
         self.scopes.fresh_loop_variables.clear();
         self.scopes.locals.pop();
+        while self.scopes.parameters.pop_if(|(depth, _)| *depth > self.scopes.locals.len()).is_some() {}
         checked
     }
 

@@ -98,7 +98,7 @@ impl Checker<'_> {
         self.scopes.schema = Some(self.catalog.own_name(&name.text));
         self.within(Scope::Schema, |checker| {
             for parameter in &definition.parameters {
-                checker.scopes.set(&parameter.name, parameter.ty.clone());
+                checker.scopes.set_parameter(&parameter.name, parameter.ty.clone());
             }
 
             check(checker)
@@ -167,7 +167,7 @@ impl Checker<'_> {
         let declared = self.optional_annotation(&lambda.result)?;
         let found = self.within(Scope::Lambda, |checker| {
             for parameter in &parameters {
-                checker.scopes.set(&parameter.name, parameter.ty.clone());
+                checker.scopes.set_parameter(&parameter.name, parameter.ty.clone());
             }
             let Some((last, earlier)) = lambda.body.split_last() else { return Ok(Type::Any) };
             checker.statements(earlier)?;

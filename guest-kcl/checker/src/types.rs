@@ -79,10 +79,24 @@ pub struct Parameter {
     pub required: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct SchemaName {
     pub unit: Rc<str>,
     pub name: Rc<str>,
+    /// Whether the type was inferred from `S {...}`, not read from an annotation. It is the same type either way.
+    pub is_inferred: bool,
+}
+
+impl PartialEq for SchemaName {
+    fn eq(&self, other: &SchemaName) -> bool {
+        (&self.unit, &self.name) == (&other.unit, &other.name)
+    }
+}
+
+impl std::hash::Hash for SchemaName {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (&self.unit, &self.name).hash(state);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -170,7 +170,7 @@ impl Lowering<'_> {
     }
 
     fn dotted_name(&mut self, dotted: &[ast::Name]) -> Result<Expr> {
-        if let Some(link) = self.attribute_schema(dotted)? {
+        if let Some(link) = self.implied_schema(dotted)? {
             return Ok(Expr {
                 kind: ExprKind::ImportedSchema(link),
                 span: dotted[0].span.to(dotted[dotted.len() - 1].span),

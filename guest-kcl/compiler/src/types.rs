@@ -46,10 +46,10 @@ impl Lowering<'_> {
         }
     }
 
-    /// The schema that the checker found `owner.attribute {...}` to stand for.
-    pub fn attribute_schema(&self, dotted: &[ast::Name]) -> Result<Option<Link>> {
+    /// The schema that the checker found the name in `name {...}` to stand for.
+    pub fn implied_schema(&self, dotted: &[ast::Name]) -> Result<Option<Link>> {
         match self.checked_type(dotted) {
-            Some(Checked::Schema(schema)) if dotted.len() > 1 => self.find_schema(&schema.unit, &schema.name),
+            Some(Checked::Schema(schema)) => self.find_schema(&schema.unit, &schema.name),
             _ => Ok(None),
         }
     }

@@ -1,6 +1,5 @@
 //! List and config literals.
 
-use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Entry, EntryKey, Expr, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, List, Value};
@@ -64,8 +63,6 @@ impl Machine {
     /// Each entry becomes a local of the given rank.
     #[inline(never)]
     pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
-        let hides_attributes = rank == Rank::DictEntry && self.has(Switch::EntryOverAttribute);
-        let rank = if hides_attributes { Rank::Entry } else { rank };
         self.locals.scoped(|_| {
             // Most entries only add a key. Until one does more, there need be no dict to merge it into.
             let (mut added, mut rest) = (Entries::with_capacity(entries.len()), entries);
@@ -80,9 +77,7 @@ impl Machine {
                     return self.add_entries(dict, rest, rank, frame);
                 };
                 // The last entry's local would end before any code could read it.
-                if let Some(slot) = slot.filter(|slot| {
-                    !rest.is_empty() || rank != Rank::DictEntry || self.locals.rank(slot) != Rank::Plain
-                }) {
+                if let Some(slot) = slot.filter(|_| !rest.is_empty() || rank != Rank::DictEntry) {
                     self.locals.set(slot, value.clone(), rank);
                 }
                 added.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });

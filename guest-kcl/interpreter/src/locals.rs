@@ -20,7 +20,7 @@ pub struct LocalSlot {
 pub enum Rank {
     #[default]
     Plain,
-    /// An entry of a plain dict. It claims nothing, but one release ranks it as `Entry`.
+    /// An entry of a plain dict. It claims nothing.
     DictEntry,
     /// An entry in the config of an instance. It hides a schema's attribute.
     Entry,
@@ -34,8 +34,6 @@ pub enum Rank {
 #[derive(Clone, Copy, Default)]
 struct Claim {
     rank: Rank,
-    /// Whether a `Rank::DictEntry` of this name was set, which would end the claim if it were an `Entry`.
-    is_contested: bool,
     era: u64,
 }
 
@@ -44,16 +42,12 @@ impl LocalSlot {
     pub fn nearest(&self) -> u32 {
         self.nearest.get()
     }
-
-    pub fn is_contested(&self) -> bool {
-        self.claim.get().is_contested
-    }
 }
 
 struct Local {
     slot: &'static LocalSlot,
     value: Value,
-    is_dict_entry: bool,
+    is_entry: bool,
     /// What `slot.nearest` was before.
     hidden: u32,
     /// What `slot.claim` becomes when this local is dropped, if it made a claim of its own.
@@ -88,9 +82,9 @@ impl Locals {
         self.stack.borrow()[slot.nearest() as usize - 1].value.clone()
     }
 
-    /// Whether the slot's nearest local is a `Rank::DictEntry`.
-    pub fn is_dict_entry(&self, slot: &LocalSlot) -> bool {
-        slot.nearest().checked_sub(1).is_some_and(|top| self.stack.borrow()[top as usize].is_dict_entry)
+    /// Whether the slot's nearest local is an entry of a literal.
+    pub fn is_entry(&self, slot: &LocalSlot) -> bool {
+        slot.nearest().checked_sub(1).is_some_and(|top| self.stack.borrow()[top as usize].is_entry)
     }
 
     /// Gives a name a value in the innermost scope.
@@ -101,14 +95,15 @@ impl Locals {
             stack[slot.nearest() as usize - 1].value.assign(value);
         } else {
             let hidden = slot.nearest.replace(stack.len() as u32 + 1);
-            stack.push(Local { slot, value, is_dict_entry: rank == Rank::DictEntry, hidden, released: None });
-        }
-        if rank == Rank::DictEntry {
-            slot.claim.update(|claim| Claim {
-                is_contested: claim.is_contested || claim.era == self.era.get(),
-                ..claim
+            stack.push(Local {
+                slot,
+                value,
+                is_entry: matches!(rank, Rank::DictEntry | Rank::Entry),
+                hidden,
+                released: None,
             });
-        } else if rank != Rank::Plain {
+        }
+        if !matches!(rank, Rank::Plain | Rank::DictEntry) {
             let local = &mut stack[slot.nearest() as usize - 1];
             // An outer claim of the same era ends with this one. A caller's lives on.
             let held = self.rank(slot);
@@ -119,7 +114,7 @@ impl Locals {
             });
             slot.claim.set(Claim {
                 rank: if held == Rank::LoopVariable { held } else { rank },
-                is_contested: false,
+
                 era: self.era.get(),
             });
         }

@@ -219,6 +219,9 @@ impl Machine {
             && !matches!(old(), Value::None | Value::Undefined)
             && self.meet(Switch::IgnoredNull, merge.site);
         let edit = if is_ignored { Edit::MERGE } else { edit };
+        if edit == Edit::COPIED && dict.entry_at(position).edit.operator() != Operator::Merge {
+            self.meet(Switch::SharedAssignment, merge.site);
+        }
         if merge.kind != MergeKind::Union && (edit.operator() == Operator::Append || edit.index().is_some()) {
             self.before_changing(&old(), merge.site);
         }

@@ -44,9 +44,6 @@ impl Machine {
             return false;
         }
         let place = frame.place(*span);
-        if slot.is_contested() {
-            self.meet(Switch::EntryOverAttribute, place);
-        }
         match self.locals.rank(slot) {
             Rank::Parameter => self.meet(Switch::AttributeOverParameter, place),
             Rank::Entry => self.meet(Switch::AttributeOverEntry, place),
@@ -70,8 +67,10 @@ impl Machine {
         }
         let value = if let Some(position) = object.class.position(&name.key) {
             let value = self.read_attribute(object, position, &name.key, frame)?;
-            if self.locals.is_dict_entry(slot) && !plainly_same(&value, &self.locals.get(slot)) {
-                self.meet(Switch::EntryOverAttribute, frame.place(*span));
+            if slot.nearest() > 0
+                && let Some(entry) = self.entry_over_attribute(&value, slot, span, frame)
+            {
+                return Ok(entry);
             }
             value
         } else if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
@@ -83,6 +82,21 @@ impl Machine {
             return self.read_outer(name, slot, frame);
         };
         if value.is_undefined() { self.read_behind(name, slot, span, frame) } else { Ok(value) }
+    }
+
+    /// An entry of the running code's own literals, if the declared release reads it in place of an attribute.
+    #[inline(never)]
+    fn entry_over_attribute(
+        &self,
+        attribute: &Value,
+        slot: &LocalSlot,
+        span: &Span,
+        frame: &Frame<'_>,
+    ) -> Option<Value> {
+        let start = frame.base.max(frame.body.map_or(0, |body| body.height));
+        let entry = (slot.nearest() > start && self.locals.is_entry(slot)).then(|| self.locals.get(slot))?;
+        let differs = !entry.is_undefined() && !plainly_same(attribute, &entry);
+        (differs && self.meet(Switch::EntryOverAttribute, frame.place(*span))).then_some(entry)
     }
 
     /// What shows through an attribute without a value, or through such a local in a schema.

@@ -206,7 +206,7 @@ impl Parts for Entries {
     fn make_as_copied(&mut self) {
         if let Some(first) = self.first_unlike_copy() {
             let unwritten = self.entries.iter_mut().skip(first).filter(|entry| entry.edit == Edit::UNWRITTEN);
-            unwritten.for_each(|entry| entry.edit = Edit::MERGE);
+            unwritten.for_each(|entry| entry.edit = Edit::COPIED);
             self.first_unwritten = None;
         }
     }

@@ -18,7 +18,8 @@ pub struct Edit(i32);
 
 const OPERATOR: i32 = 0b011;
 const HAS_INDEX: i32 = 0b100;
-const IS_DECODED_NULL: i32 = 0b1000;
+/// Set where some release has another operator.
+const DIFFERS: i32 = 0b1000;
 const INDEX_SHIFT: u32 = 4;
 /// No list that fits in the sandbox's memory has an item this far from either end.
 const FARTHEST_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
@@ -27,9 +28,11 @@ impl Edit {
     pub const MERGE: Edit = Edit(Operator::Merge as i32);
     pub const REPLACE: Edit = Edit(Operator::Replace as i32);
     /// Of a null from outside the program. It is `=`, but `:` in older releases.
-    pub const DECODED_NULL: Edit = Edit(Operator::Replace as i32 | IS_DECODED_NULL);
+    pub const DECODED_NULL: Edit = Edit(Operator::Replace as i32 | DIFFERS);
     /// Of a key that no config wrote. It is `:`, but leaves an earlier entry's operator alone, until it is copied.
     pub const UNWRITTEN: Edit = Edit(OPERATOR);
+    /// What `UNWRITTEN` becomes in a copy: a plain `:`.
+    pub const COPIED: Edit = Edit(Operator::Merge as i32 | DIFFERS);
 
     #[inline]
     pub fn new(operator: Operator, index: Option<i32>) -> Edit {
@@ -57,7 +60,7 @@ impl Edit {
         match self {
             Edit::UNWRITTEN => earlier,
             _ if self.index().is_some() => self,
-            _ => Edit(earlier.0 & !(OPERATOR | IS_DECODED_NULL) | self.0),
+            _ => Edit(earlier.0 & !(OPERATOR | DIFFERS) | self.0),
         }
     }
 }

@@ -32,7 +32,8 @@ impl Model {
 
     fn copy(&self, value: impl Fn(&Model) -> Model) -> Model {
         let Model::Collection { is_dict, .. } = *self else { return self.clone() };
-        let copy = |part: Part| Part { value: value(&part.value), edit: Edit::MERGE, ..part };
+        let edit = |edit| if edit == Edit::UNWRITTEN { Edit::COPIED } else { edit };
+        let copy = |part: Part| Part { value: value(&part.value), edit: edit(part.edit), ..part };
         Model::new(is_dict, self.parts().into_iter().map(copy).collect())
     }
 
@@ -172,7 +173,7 @@ impl Program {
         match value {
             Value::List(list) if position == list.len() => list.append(vec![part]),
             Value::List(list) => list.set(position, part),
-            Value::Dict(dict) if position == dict.len() && edit == Edit::MERGE => {
+            Value::Dict(dict) if position == dict.len() && edit != Edit::UNWRITTEN => {
                 dict.push(Entry { key, value: part, edit })
             }
             Value::Dict(dict) => dict.set(key, part),
