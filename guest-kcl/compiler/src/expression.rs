@@ -170,6 +170,12 @@ impl Lowering<'_> {
     }
 
     fn dotted_name(&mut self, dotted: &[ast::Name]) -> Result<Expr> {
+        if let Some(link) = self.implied_schema(dotted)? {
+            return Ok(Expr {
+                kind: ExprKind::ImportedSchema(link),
+                span: dotted[0].span.to(dotted[dotted.len() - 1].span),
+            });
+        }
         let imported = dotted.get(1).map(|name| self.imported(&dotted[0], name)).transpose()?.flatten();
         let (kind, used) = match imported {
             Some(imported) => (imported, 2),

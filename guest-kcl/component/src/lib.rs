@@ -107,6 +107,7 @@ impl From<Evaluation> for kcl::Evaluation {
                 show_hidden: is_on(Switches::SHOW_HIDDEN),
                 disable_none: is_on(Switches::DISABLE_NONE),
                 include_schema_type_path: is_on(Switches::INCLUDE_SCHEMA_TYPE_PATH),
+                is_inline_source: is_on(Switches::INLINE_SOURCE),
                 max_bytes: evaluation.max_output_bytes as usize,
             },
         }

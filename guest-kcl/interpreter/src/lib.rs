@@ -8,11 +8,13 @@ mod arithmetic;
 mod attributes;
 mod built;
 mod call;
+mod characters;
 mod class;
 mod conform;
 mod expression;
 mod globals;
 mod instantiate;
+mod last_newline;
 mod literal;
 mod locals;
 mod loops;
@@ -21,6 +23,7 @@ mod merge;
 mod names;
 mod order;
 mod output;
+mod parameters;
 mod plan;
 mod progress;
 mod protobuf;
@@ -64,7 +67,7 @@ pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
     let machine = std::mem::ManuallyDrop::new(Machine::load(session, units)?);
     let result = std::mem::ManuallyDrop::new(machine.run()?);
     let output = output
-        .write(&result, machine.session.take_stream())
+        .write(&result, machine.session.take_stream(), machine.session.switches)
         .map_err(|error| machine.blame_variable(error))?;
     Ok(Outcome {
         output,
