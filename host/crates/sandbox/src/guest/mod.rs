@@ -43,6 +43,8 @@ pub(crate) struct Guest {
     pub budget: Budget,
     max_memory: usize,
     warm_memory: usize,
+    /// Read at the start, because a confined process may not ask.
+    page_size: usize,
 }
 
 /// What an instance is given besides its export's argument.
@@ -59,6 +61,7 @@ impl Guest {
             budget: Budget::new(limits.capacity()),
             max_memory: limits.max_memory.min(4096 * MIB),
             warm_memory: limits.warm_memory(),
+            page_size: rustix::param::page_size(),
         })
     }
 
@@ -127,7 +130,8 @@ impl Guest {
         let pages = unsafe { Pages::new(max_memory) };
         let function = function.map_err(explain)?;
         let call = function.call_async(&mut store, (Noting(argument, &pages),));
-        let (answer,) = stacks::reserving(lease.reservation(), &covered, call).await?.map_err(explain)?;
+        let (answer,) =
+            stacks::reserving(lease.reservation(), &covered, self.page_size, call).await?.map_err(explain)?;
         if !matches!(answer, Err(wit::Diagnostic { kind: wit::DiagnosticKind::Limit, .. })) {
             pages.keep();
         }

@@ -18,16 +18,18 @@ const STACKS: usize = 2 * WASM_STACK;
 pub(super) async fn reserving<T>(
     mut reservation: Reservation,
     covered: &AtomicUsize,
+    page_size: usize,
     call: impl Future<Output = T>,
 ) -> Result<T, TooLarge> {
     let (mut call, mut touched) = (pin!(call), 0_usize);
     std::future::poll_fn(|context| {
         let size = touched.saturating_sub(covered.load(Ordering::Relaxed)).min(STACKS);
         ready!(reservation.poll_resize(context, size))?;
-        let before = faulted_bytes();
+        let before = page_faults();
         let poll = call.as_mut().poll(context);
         if poll.is_pending() {
-            let slice = faulted_bytes().zip(before).map(|(after, before)| after.wrapping_sub(before));
+            let slice =
+                page_faults().zip(before).map(|(after, before)| after.wrapping_sub(before) * page_size);
             touched = touched.saturating_add(slice.unwrap_or(usize::MAX));
         }
         poll.map(Ok)
@@ -35,16 +37,16 @@ pub(super) async fn reserving<T>(
     .await
 }
 
-/// The memory that this thread has faulted in since it started.
+/// Of this thread, since it started.
 #[cfg(target_os = "linux")]
-fn faulted_bytes() -> Option<usize> {
+fn page_faults() -> Option<usize> {
     use nix::sys::resource::{UsageWho, getrusage};
 
     let faults = getrusage(UsageWho::RUSAGE_THREAD).ok()?.minor_page_faults();
-    Some((faults as usize).wrapping_mul(rustix::param::page_size()))
+    Some(faults as usize)
 }
 
 #[cfg(not(target_os = "linux"))]
-fn faulted_bytes() -> Option<usize> {
+fn page_faults() -> Option<usize> {
     None
 }
