@@ -92,8 +92,8 @@ fn every_difference_from_function_kcl_names_a_test_that_exists() {
     let code =
         ["guest-kcl", "host", "tests"].map(|directory| rust_beneath(&repository().join(directory))).concat();
     let page = page("docs/migration.md");
-    let tests =
-        rows(&page).filter_map(|row| row.into_iter().nth(3)).filter(|cell| cell != "Test" && cell != "---");
+    let tests = rows(&page).filter(|row| row.len() == 4).filter_map(|row| row.into_iter().nth(3));
+    let tests = tests.filter(|cell| cell != "Test" && cell != "---");
     let exists = |test: &String| code.contains(&format!("fn {test}(")) || repository().join(test).is_file();
     let missing: Vec<_> = tests.filter(|test| !exists(test)).collect();
     assert_eq!(missing, [""; 0]);

@@ -6,11 +6,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-
-use crate::{compare, eval, render, serve, terminal, test};
-
-/// The exit status for a command line that asks for nothing that can be done.
-pub const USAGE_ERROR: u8 = 2;
+use fkw_devtools::{USAGE_ERROR, compare, eval, render, terminal, test};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,8 +28,9 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[cfg(target_os = "linux")]
     #[command(flatten)]
-    serve: serve::Args,
+    serve: fkw_server::Args,
 }
 
 #[derive(Subcommand)]
@@ -41,7 +38,7 @@ enum Command {
     /// Print the resources that a Composition makes of an XR, or an Operation applies, with no cluster
     #[command(after_help = render::EXAMPLES)]
     Render(Box<render::Args>),
-    /// Run the tests in *_test.k files, and hold renderings to their expected.yaml
+    /// Run the tests in *_test.k files, and compare rendered output with expected.yaml
     #[command(after_help = test::EXAMPLES)]
     Test(test::Args),
     /// Show what would change in a cluster if this function took the place of function-kcl
@@ -62,7 +59,10 @@ pub fn run() -> ExitCode {
     };
     let succeeded = |()| ExitCode::SUCCESS;
     let result = match cli.command {
-        None => serve::run(cli.serve).map(succeeded),
+        #[cfg(target_os = "linux")]
+        None => fkw_server::run(cli.serve).map(succeeded),
+        #[cfg(not(target_os = "linux"))]
+        None => Err(anyhow::anyhow!("the server needs Linux; see --help for the commands that run here")),
         Some(Command::Render(args)) => render::run(*args).map(succeeded),
         Some(Command::Test(args)) => Ok(test::run(args)),
         Some(Command::Compare(args)) => Ok(compare::run(*args)),

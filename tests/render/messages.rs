@@ -55,9 +55,9 @@ fn a_misspelt_field_of_the_input_is_placed_and_corrected() {
 
 #[test]
 fn each_likely_mistake_is_a_warning_with_its_place() {
-    let twice = "_all = []\nitems = [] if _all else []\n_all += [1]\n";
+    let early = "_all = [1]\nitems = _all\n_all = []\n";
     for (composition, warning) in [
-        (written(twice), "composition.yaml:17:9: this statement takes effect twice"),
+        (written(early), "composition.yaml:16:9: '_all' is read here with the value of a later"),
         (written("size = 1"), "composition.yaml:14: the program sets no `items`"),
         (written("items = [{kind = \"A\"}]"), "composition.yaml:14: items[0], of kind \"A\", has no name"),
         (written(ECHO) + "      resources: [{name: a}]\n", "composition.yaml:16: spec.resources"),

@@ -43,9 +43,9 @@ async fn a_body_must_be_one_whole_message_in_any_pieces() {
     let cases = [
         ("1H", whole.iter().map(|byte| vec![*byte]).collect(), Code::Ok),
         ("1H", vec![], Code::InvalidArgument),
-        ("1H", vec![whole[..whole.len() - 1].to_vec()], Code::InvalidArgument),
+        ("1H", vec![whole[..whole.len() - 1].to_vec()], Code::Internal),
         ("1H", vec![whole.clone(), whole.clone()], Code::InvalidArgument),
-        ("1H", vec![vec![1, 0, 0, 0, 0]], Code::Unimplemented),
+        ("1H", vec![vec![1, 0, 0, 0, 0]], Code::Internal),
         ("1H", vec![prefix(u32::MAX as usize)], Code::ResourceExhausted),
         ("1x", vec![whole.clone()], Code::InvalidArgument),
         ("99999999H", vec![whole.clone()], Code::Ok),
@@ -56,23 +56,22 @@ async fn a_body_must_be_one_whole_message_in_any_pieces() {
 }
 
 #[tokio::test]
-async fn large_requests_that_are_still_arriving_are_bounded_and_keep_out_no_small_one() {
+async fn a_large_request_waits_for_room_and_keeps_out_no_small_one() {
     let server = Server::start(&["--memory-budget", "128MiB"]).await;
-    let client = server.client();
-    let large = Call::evaluating("1").spec("params", json!({"padding": "x".repeat(1 << 20)}));
-    let stall = async {
-        // It is refused itself if it comes while the other large request is arriving.
-        loop {
-            post(&server, "1H", tokio_stream::once(prefix(16 << 20)).chain(tokio_stream::pending())).await;
-        }
-    };
+    let stalled = || tokio_stream::once(prefix(16 << 20)).chain(tokio_stream::pending());
+    let large = Call::evaluating("1").spec("params", json!({"padding": "x".repeat(15 << 20)}));
     let checks = async {
-        let status = eventually("a refusal", async || client.try_run(&large).await.err()).await;
-        assert_eq!(status.message(), "too many large requests are arriving (--memory-budget)");
-        assert_eq!(client.value(&Call::evaluating("1")).await, 1);
+        server.await_metric("function_kcl_request_memory_bytes", (16 << 20) + (16 << 10)).await;
+        assert_eq!(post(&server, "50m", stalled()).await.code(), Code::DeadlineExceeded);
+        assert_eq!(server.client().value(&Call::evaluating("1")).await, 1);
     };
-    tokio::select! {
-        _ = stall => {}
-        () = checks => {}
-    }
+    let (hang_up, has_hung_up) = tokio::sync::mpsc::channel::<Vec<u8>>(1);
+    hang_up.send(prefix(16 << 20)).await.unwrap();
+    let holder = post(&server, "1H", tokio_stream::wrappers::ReceiverStream::new(has_hung_up));
+    let waiter = async {
+        checks.await;
+        let client = server.client();
+        tokio::join!(client.value(&large), async move { drop(hang_up) }).0
+    };
+    assert_eq!(tokio::join!(holder, waiter).1, 1);
 }

@@ -155,7 +155,7 @@ async fn a_config_map_swap_takes_effect_without_a_restart() {
 }
 
 #[tokio::test]
-async fn a_call_starts_again_if_a_file_has_changed_by_the_time_that_it_is_read() {
+async fn a_call_sees_one_state_of_a_local_package_that_changes() {
     let readers =
         [("import lib.second", "second.n"), ("import file", "int(file.read(option(\"params\").path))")];
     for (import, second) in readers {
@@ -178,7 +178,12 @@ async fn a_call_starts_again_if_a_file_has_changed_by_the_time_that_it_is_read()
 
         publish("20");
         let both = call(&format!("import lib.first\n{import}"), &format!("first.n + {second}"));
-        assert_eq!(server.client().value(&both).await, 40.0);
+        eventually("the new files", async || {
+            let sum = server.client().value(&both).await;
+            assert!(sum == 2.0 || sum == 40.0, "{sum}");
+            (sum == 40.0).then_some(())
+        })
+        .await;
     }
 }
 

@@ -8,9 +8,6 @@ use std::process::{Command, ExitCode};
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
-/// The evaluator, and the misbehaving guest that only this crate's tests embed.
-const GUESTS: [&str; 2] = ["kcl-component", "fkw-stand-in"];
-
 const GUEST_FLAGS: [&str; 4] = [
     // The default stack of 1 MiB overflows before 500 KCL calls. This is 8 MiB and 64 KiB, so that its top
     // shares a page table with the heap, and the host has one less to scan after a call.
@@ -47,7 +44,8 @@ fn build() -> Result<(), String> {
     run(cargo_build(&embedded, "precompiler", &[]).args(["-p", "fkw-engine", "--features", features]))?;
     let precompiler = embedded.join("precompiler/precompile");
 
-    for guest in GUESTS {
+    let stand_in = env::var_os("CARGO_FEATURE_STAND_IN").map(|_| "fkw-stand-in");
+    for guest in ["kcl-component"].into_iter().chain(stand_in) {
         run(cargo_build(&embedded, "guest", &GUEST_FLAGS).args(["-p", guest, "--target", WASM_TARGET]))?;
         let module = embedded.join(format!("{WASM_TARGET}/guest/{}.wasm", guest.replace('-', "_")));
         let output = out.join(format!("{guest}.cwasm"));

@@ -7,10 +7,12 @@ mod fields;
 
 use std::fmt;
 
-use crate::compatibility::ANNOTATION;
+use fkw_program::Compatibility;
+
+use crate::input::COMPATIBILITY_ANNOTATION;
 use crate::proto::{Resource, RunFunctionResponse};
 use crate::request::composite;
-use crate::{Compatibility, Request, observed};
+use crate::{Request, observed};
 
 /// How many differences a message names.
 const MAX_DIFFERENCES: usize = 3;
@@ -61,8 +63,8 @@ pub fn check(
     };
     Err(format!(
         "{loss}: it is as function-kcl {release} renders it, and this program's result depends on the \
-         release{}. To keep it, add `{ANNOTATION}: {release}` to the input's metadata.annotations; \
-         to accept the change, add `{ANNOTATION}: none`",
+         release{}. To keep it, add `{COMPATIBILITY_ANNOTATION}: {release}` to the input's metadata.annotations; \
+         to accept the change, add `{COMPATIBILITY_ANNOTATION}: none`",
         summary(differences)
     ))
 }

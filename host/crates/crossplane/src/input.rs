@@ -1,15 +1,17 @@
 //! The function's input, a `KCLInput`. An unknown field or a wrong type is an error.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use bytes::Bytes;
+use fkw_program::{Compatibility, Config, Credentials, Switches};
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
-use crate::{Compatibility, Request, Settings, compatibility};
+use crate::{Request, Settings};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
+/// function-kcl ignores it, so going back takes no edit.
+pub(crate) const COMPATIBILITY_ANNOTATION: &str = "krm.kcl.dev/compatibility";
 /// The step credential that overrides `spec.credentials`.
 pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 
@@ -20,7 +22,7 @@ pub struct Input {
     pub dependencies: String,
     pub config: Config,
     /// `spec.credentials`, with the step's `kcl-registry` credential laid over it.
-    pub login: Login,
+    pub credentials: Credentials,
     /// Whether this request's sources may come by plain HTTP, or unverified TLS.
     pub insecure: bool,
     /// The annotation `krm.kcl.dev/compatibility`, which wins over the operator's setting.
@@ -72,34 +74,6 @@ impl Decode<'_> for Target {
     }
 }
 
-/// `spec.config`: the flags of `kcl run`.
-#[derive(Clone, Debug, Default)]
-pub struct Config {
-    pub arguments: Vec<String>,
-    pub settings: Vec<String>,
-    pub overrides: Vec<String>,
-    pub path_selectors: Vec<String>,
-    pub vendor: bool,
-    pub sort_keys: bool,
-    pub show_hidden: bool,
-    pub disable_none: bool,
-    pub debug: bool,
-    pub strict_range_check: bool,
-}
-
-#[derive(Clone, Default)]
-pub struct Login {
-    pub url: String,
-    pub username: String,
-    pub password: String,
-}
-
-impl fmt::Debug for Login {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Login").finish_non_exhaustive()
-    }
-}
-
 /// An entry of `spec.resources`.
 #[derive(Debug, Default)]
 pub(crate) struct Base {
@@ -120,7 +94,7 @@ impl Input {
         request.check().map_err(|invalid| invalid.to_string())?;
         let mut input = Self::from_fields(request.input().into())
             .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
-        input.login.override_from(request);
+        override_from(request, &mut input.credentials);
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(format!("invalid function input: {field}: Required value: {why}"));
         }
@@ -190,11 +164,11 @@ impl Input {
 }
 
 fn declared_compatibility(metadata: Map<'_>) -> Result<Option<Compatibility>, Mistake> {
-    let Some(Value::String(text)) = metadata.at(&["annotations", compatibility::ANNOTATION]) else {
+    let Some(Value::String(text)) = metadata.at(&["annotations", COMPATIBILITY_ANNOTATION]) else {
         return Ok(None);
     };
     text.parse().map(Some).map_err(|why: String| {
-        Mistake::new(why).under_key(compatibility::ANNOTATION).under_key("annotations").under_key("metadata")
+        Mistake::new(why).under_key(COMPATIBILITY_ANNOTATION).under_key("annotations").under_key("metadata")
     })
 }
 
@@ -207,7 +181,7 @@ impl Decode<'_> for Input {
             source: fields.take("source")?,
             dependencies: fields.take("dependencies")?,
             config: fields.take("config")?,
-            login: fields.take("credentials")?,
+            credentials: fields.take("credentials")?,
             target,
             params: fields.take::<Map<'_>>("params")?.encode(),
             resources: fields.take("resources")?,
@@ -228,17 +202,20 @@ impl Decode<'_> for Config {
             overrides: fields.take("overrides")?,
             path_selectors: fields.take("pathSelectors")?,
             vendor: fields.take("vendor")?,
-            sort_keys: fields.take("sortKeys")?,
-            show_hidden: fields.take("showHidden")?,
-            disable_none: fields.take("disableNone")?,
+            switches: Switches {
+                include_schema_type_path: false,
+                sort_keys: fields.take("sortKeys")?,
+                show_hidden: fields.take("showHidden")?,
+                disable_none: fields.take("disableNone")?,
+                strict_range_check: fields.take("strictRangeCheck")?,
+            },
             debug: fields.take("debug")?,
-            strict_range_check: fields.take("strictRangeCheck")?,
         };
         fields.refuse_others().map(|()| config)
     }
 }
 
-impl Decode<'_> for Login {
+impl Decode<'_> for Credentials {
     fn decode(value: Value<'_>) -> Result<Self, Mistake> {
         let mut fields = Fields::decode(value)?;
         let login = Self {
@@ -250,17 +227,15 @@ impl Decode<'_> for Login {
     }
 }
 
-impl Login {
-    fn override_from(&mut self, request: &Request) {
-        let Some(secret) = request.credential(REGISTRY_CREDENTIAL).filter(|it| it.contains_key("password"))
-        else {
-            return;
-        };
-        let Self { url, username, password } = self;
-        for (key, field) in [("url", url), ("username", username), ("password", password)] {
-            if let Some(bytes) = secret.get(key) {
-                *field = String::from_utf8_lossy(bytes).into_owned();
-            }
+fn override_from(request: &Request, credentials: &mut Credentials) {
+    let Some(secret) = request.credential(REGISTRY_CREDENTIAL).filter(|it| it.contains_key("password"))
+    else {
+        return;
+    };
+    let Credentials { url, username, password } = credentials;
+    for (key, field) in [("url", url), ("username", username), ("password", password)] {
+        if let Some(bytes) = secret.get(key) {
+            *field = String::from_utf8_lossy(bytes).into_owned();
         }
     }
 }

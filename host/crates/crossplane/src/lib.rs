@@ -6,7 +6,6 @@
 mod annotations;
 mod apply;
 mod call;
-mod compatibility;
 mod decode;
 mod documents;
 mod field_path;
@@ -21,9 +20,8 @@ mod secrets;
 pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};
-pub use compatibility::Compatibility;
 pub use documents::FOCUS;
-pub use input::{Config, Input, Login, Target};
+pub use input::{Input, Target};
 pub use notice::Notice;
 pub use options::AddInput;
 pub use request::{Identity, InvalidRequest, Request};

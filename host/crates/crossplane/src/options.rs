@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use fkw_program::Config;
 
+use crate::Call;
 use crate::annotations::ready_name;
 use crate::proto::{Resource, Resources, Schema, State};
 use crate::request::composite;
 use crate::value::{Map, Value, Writer};
-use crate::{Call, Config};
 
 /// A `Struct` up to this size is copied into the option, which costs less than asking the host for it.
 const MAX_INLINED_BYTES: usize = 512;
@@ -206,11 +207,11 @@ fn config(writer: &mut Writer, config: &Config) {
     }
     let switches = [
         ("vendor", config.vendor),
-        ("sortKeys", config.sort_keys),
-        ("showHidden", config.show_hidden),
-        ("disableNone", config.disable_none),
+        ("sortKeys", config.switches.sort_keys),
+        ("showHidden", config.switches.show_hidden),
+        ("disableNone", config.switches.disable_none),
         ("debug", config.debug),
-        ("strictRangeCheck", config.strict_range_check),
+        ("strictRangeCheck", config.switches.strict_range_check),
     ];
     for (name, _) in switches.into_iter().filter(|(_, on)| *on) {
         writer.entry(name, |writer| writer.value(&Value::Bool(true)));

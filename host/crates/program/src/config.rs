@@ -12,6 +12,8 @@ pub struct Config {
     pub overrides: Vec<String>,
     pub path_selectors: Vec<String>,
     pub vendor: bool,
+    /// Programs can see it, but it does nothing: in function-kcl it only rewrites source files.
+    pub debug: bool,
     pub switches: Switches,
 }
 

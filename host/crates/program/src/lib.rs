@@ -4,7 +4,9 @@
 
 mod buffer;
 mod character;
+mod compatibility;
 mod config;
+mod credentials;
 mod digest;
 mod file;
 mod file_writer;
@@ -16,7 +18,9 @@ mod tree;
 
 pub use buffer::Buffer;
 pub use character::is_unsafe;
+pub use compatibility::Compatibility;
 pub use config::{Config, Options, Switches, split_pair};
+pub use credentials::Credentials;
 pub use digest::{Digest, Hasher};
 pub use file::File;
 pub use file_writer::FileWriter;

@@ -1,26 +1,29 @@
-//! Runs programs in the evaluator component, each call in a new instance and within limits.
+//! Calls the evaluator component, each time in a new instance and within limits. It has no network.
 //!
-//! An `evaluation` runs within a scheduler's task and a budget's lease. It has `link` find and compile
-//! the program's units, through the `cache`, and then has the `guest` run them. What goes wrong is put
-//! into words by `render`.
+//! [`Sandbox`] has the component's exports, and `imports` has all that the component can call.
 
-mod cache;
-mod call;
+mod bindings;
 mod cgroup;
-mod evaluation;
-mod guest;
+mod context;
+mod failure;
+mod imports;
 mod limits;
-mod link;
 mod meter;
-mod render;
-mod report;
+mod options;
+mod precompiled;
+mod runtime;
 mod sandbox;
-#[cfg(test)]
-mod tests;
+mod stacks;
+mod state;
+pub mod text;
 mod unit;
 
-pub use call::{Call, Compatibility, Format, Input, Inputs, OptionProvider};
-pub use limits::Limits;
-pub use meter::Meter;
-pub use report::{Diagnostic, DiagnosticKind, Difference, Failure, Limit, Output, Report, Statistics, Usage};
-pub use sandbox::{Sandbox, StartError};
+pub use bindings::types as wit;
+pub use context::{EvalContext, MAX_PATH};
+pub use failure::{Diagnostic, DiagnosticKind, Failure, Limit};
+pub use limits::{KIB, Limits, MIB};
+pub use meter::{Meter, Usage};
+pub use options::{EvalOptions, Format, Input, Inputs, OptionProvider};
+pub use precompiled::Precompiled;
+pub use sandbox::{InstanceInputs, Sandbox, StartError};
+pub use unit::{MAIN, SourceFile, Unit};

@@ -7,8 +7,8 @@ use fkw_scheduler::{Capacity, Slots};
 
 use crate::cgroup;
 
-pub(crate) const KIB: usize = 1 << 10;
-pub(crate) const MIB: usize = 1 << 20;
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;
 
 /// The bounds of a [`Sandbox`](crate::Sandbox). Sizes are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,12 +64,12 @@ impl Limits {
     }
 
     /// The part of the budget that compiled programs may keep while no call uses them.
-    pub(crate) fn artifact_cache_size(&self) -> usize {
+    pub fn artifact_cache_size(&self) -> usize {
         self.memory_budget / 8
     }
 
     /// The part of the budget that one program may take once it is compiled.
-    pub(crate) fn max_program_size(&self) -> usize {
+    pub fn max_program_size(&self) -> usize {
         self.memory_budget / 4
     }
 

@@ -2,11 +2,20 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use fkw_program::Size;
 use fkw_scheduler::{Task, lock};
 
-use crate::Usage;
+/// What one call cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub cpu_time: Duration,
+    /// The time that it waited for its first turn and for slots.
+    pub queue_time: Duration,
+    /// The largest linear memory among its instances, in bytes, touched or not.
+    pub peak_memory: usize,
+}
 
 /// Caller and worker share it, so that a call that is cut off still has its figures and its log.
 pub struct Meter {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 /// The name of the unit that the entry files make up.
-pub(crate) const MAIN: &str = "__main__";
+pub const MAIN: &str = "__main__";
 
-pub(crate) struct Unit {
+pub struct Unit {
     pub name: Arc<str>,
     pub files: Vec<SourceFile>,
     pub artifact: Bytes,
@@ -15,7 +15,7 @@ pub(crate) struct Unit {
 
 /// Both paths are absolute, in the program's files.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct SourceFile {
+pub struct SourceFile {
     pub path: Box<str>,
     /// Where the file's absolute imports start.
     pub root: Arc<str>,

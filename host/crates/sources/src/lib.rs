@@ -26,8 +26,9 @@ mod version;
 mod work;
 
 pub use error::{Error, ErrorKind};
+pub use fkw_program::Credentials;
 pub use flags::Flags;
 pub use local::is_path;
-pub use request::{CommandLine, Credentials, Request};
+pub use request::{CommandLine, Request};
 pub use resolver::Resolver;
 pub use settings::{Limits, Mode, Settings};

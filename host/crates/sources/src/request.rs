@@ -1,9 +1,8 @@
 //! What one call asks for.
 
-use std::fmt;
 use std::time::Instant;
 
-use fkw_program::{Config, Digest, Hasher, Switches};
+use fkw_program::{Config, Credentials, Digest, Hasher, Switches};
 
 /// The parts of a function's input that decide its program.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +22,8 @@ pub struct Request<'a> {
 impl Request<'_> {
     /// Covers what is asked and by whom, so that a request is only given what its own credentials got.
     pub(crate) fn digest(&self) -> Digest {
-        let Config { arguments, settings, overrides, path_selectors, vendor, switches } = self.config;
+        let Config { arguments, settings, overrides, path_selectors, vendor, debug: _, switches } =
+            self.config;
         let Switches { sort_keys, show_hidden, disable_none, strict_range_check, include_schema_type_path } =
             switches;
         let Credentials { url, username, password } = self.credentials;
@@ -59,18 +59,4 @@ pub struct CommandLine {
     /// `-E`: each is `name=path`.
     pub packages: Vec<String>,
     pub switches: Switches,
-}
-
-/// A login. An empty field is one that was not given.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Credentials {
-    pub url: String,
-    pub username: String,
-    pub password: String,
-}
-
-impl fmt::Debug for Credentials {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Credentials").finish_non_exhaustive()
-    }
 }

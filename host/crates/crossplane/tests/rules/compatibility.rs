@@ -1,6 +1,6 @@
 //! Declaring a function-kcl release.
 
-use fkw_crossplane::Compatibility;
+use fkw_program::Compatibility;
 use serde_json::json;
 
 use crate::support::*;

@@ -1,8 +1,8 @@
 //! The guard, on the responses that the default and an older release would give.
 
-use fkw_crossplane::Compatibility;
 use fkw_crossplane::guard::{self, Difference};
 use fkw_crossplane::proto::{Resources, RunFunctionRequest};
+use fkw_program::Compatibility;
 use serde_json::{Value as Json, json};
 
 use crate::support::*;

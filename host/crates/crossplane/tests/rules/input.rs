@@ -119,7 +119,7 @@ fn the_registry_credential_counts_only_with_a_password() {
         let data = [("url".to_owned(), "step".into()), (key.to_owned(), "step".into())].into();
         let source = Some(Source::CredentialData(CredentialData { data }));
         request.credentials.insert("kcl-registry".into(), Credentials { source });
-        let login = call(&request).unwrap().input().login.clone();
+        let login = call(&request).unwrap().input().credentials.clone();
         [login.url, login.username, login.password]
     };
     assert_eq!(login_with("password"), ["step", "n", "step"]);

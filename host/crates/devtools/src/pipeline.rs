@@ -1,0 +1,177 @@
+//! Crossplane's side of the protocol: runs the steps of a Composition or an Operation.
+//!
+//! It is given what a cluster would hold, as a [`World`], and a [`Runner`] that answers each call.
+
+mod credentials;
+mod locate;
+mod remote;
+mod requirements;
+mod schemas;
+mod selection;
+mod step;
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use bytes::Bytes;
+use fkw_crossplane::Request;
+use fkw_crossplane::proto::{
+    self, Capability, Condition, RequestMeta, Resource, RunFunctionRequest, RunFunctionResponse, State,
+};
+use prost::Message;
+use serde_json::{Map, Value as Json};
+
+use crate::manifest::Object;
+pub use credentials::data as secret_data;
+use fkw_function::{Function, Record};
+pub use remote::Remote;
+pub use schemas::Schemas;
+pub use selection::{composition_for, is_composition, is_for, is_operation};
+pub use step::Step;
+
+/// The annotation that ties a composed resource to its name among the desired ones.
+pub const RESOURCE_NAME: &str = "crossplane.io/composition-resource-name";
+/// How often Crossplane calls one step before it gives up on the requirements settling.
+const MAX_CALLS: usize = 6;
+const CAPABILITIES: [Capability; 5] = [
+    Capability::Capabilities,
+    Capability::RequiredResources,
+    Capability::Credentials,
+    Capability::Conditions,
+    Capability::RequiredSchemas,
+];
+
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+}
+
+/// What Crossplane would find in its cluster.
+#[derive(Default)]
+pub struct World {
+    /// An Operation has none.
+    pub xr: Option<Object>,
+    /// The composed resources that exist, by their [`RESOURCE_NAME`].
+    pub observed: BTreeMap<String, Object>,
+    /// What steps may ask for.
+    pub required: Vec<Object>,
+    pub secrets: Vec<Object>,
+    pub schemas: Schemas,
+    /// What the first step is given.
+    pub context: Map<String, Json>,
+}
+
+pub trait Runner {
+    /// A step that it has no way to run is skipped.
+    fn runs(&self, step: &Step) -> bool;
+
+    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse>;
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub desired: State,
+    pub context: Bytes,
+    pub conditions: Vec<Condition>,
+    /// Each of these comes with the name of its step.
+    pub results: Vec<(String, proto::Result)>,
+    pub outputs: Vec<(String, Bytes)>,
+    /// The names of the steps that were not run.
+    pub skipped: Vec<String>,
+}
+
+impl Pipeline {
+    /// That of a Composition, an Operation, or the template in a CronOperation or a WatchOperation.
+    pub fn of(object: &Object) -> Result<Self> {
+        let path = Self::path_in(object);
+        let steps: Vec<_> = object.list(path)?.into_iter().map(Step::read).collect::<Result<_>>()?;
+        ensure!(!steps.is_empty(), "{}: the {} has no {}", object.place(path), object.kind(), path.join("."));
+        Ok(Self { steps })
+    }
+
+    pub fn path_in(object: &Object) -> &'static [&'static str] {
+        match object.get(&["spec", "operationTemplate"]) {
+            Some(_) => &["spec", "operationTemplate", "spec", "pipeline"],
+            None => &["spec", "pipeline"],
+        }
+    }
+
+    /// A fatal result is an error, which starts with its place.
+    pub async fn run(&self, world: &World, runner: &mut impl Runner) -> Result<Outcome> {
+        let observed = world.xr.as_ref().map(|xr| State {
+            composite: Some(resource(xr)),
+            resources: world.observed.iter().map(|(name, object)| (name.clone(), resource(object))).collect(),
+        });
+        let mut outcome =
+            Outcome { context: fkw_crossplane::value::from_json(&world.context), ..Outcome::default() };
+        for step in &self.steps {
+            if !runner.runs(step) {
+                outcome.skipped.push(step.name.clone());
+                continue;
+            }
+            let request = RunFunctionRequest {
+                meta: Some(RequestMeta {
+                    tag: String::new(),
+                    capabilities: CAPABILITIES.map(i32::from).into(),
+                }),
+                observed: observed.clone(),
+                desired: Some(take(&mut outcome.desired)),
+                context: Some(take(&mut outcome.context)),
+                credentials: credentials::for_step(step, &world.secrets)?,
+                input: step.input.as_ref().map(Object::encode),
+                ..Default::default()
+            };
+            outcome.add(&step.name, settle(step, request, world, runner).await?);
+        }
+        Ok(outcome)
+    }
+}
+
+impl Outcome {
+    fn add(&mut self, step: &str, response: RunFunctionResponse) {
+        self.desired = response.desired.unwrap_or_default();
+        self.context = response.context.unwrap_or_default();
+        self.conditions.extend(response.conditions);
+        self.results.extend(response.results.into_iter().map(|result| (step.to_owned(), result)));
+        self.outputs.extend(response.output.map(|output| (step.to_owned(), output)));
+    }
+}
+
+/// Calls a step with what it last asked for, until it asks for the same again.
+async fn settle(
+    step: &Step,
+    mut request: RunFunctionRequest,
+    world: &World,
+    runner: &mut impl Runner,
+) -> Result<RunFunctionResponse> {
+    let in_step = |error: anyhow::Error| anyhow!("{}: step {:?}: {error:#}", step.place(), step.name);
+    let mut asked = proto::Requirements::default();
+    for _ in 0..MAX_CALLS {
+        requirements::supply(&mut request, [&step.requirements, &asked], world).map_err(in_step)?;
+        let response = runner.call(step, &request).await.map_err(in_step)?;
+        if let Some(message) = response.fatal_message() {
+            bail!("{}\n  note: {}: in step {:?}", step.locate(message), step.place(), step.name);
+        }
+        let requirements = response.requirements.clone().unwrap_or_default();
+        if requirements == asked {
+            return Ok(response);
+        }
+        (request.context, asked) = (response.context, requirements);
+    }
+    Err(in_step(anyhow!("its requirements still changed after {MAX_CALLS} calls")))
+}
+
+/// Answers a call in this process, from the same bytes that the server would be sent.
+pub async fn call_local(
+    function: &Function,
+    request: &RunFunctionRequest,
+) -> Result<(RunFunctionResponse, Record)> {
+    let request = Arc::new(Request::decode(request.encode_to_vec().into())?);
+    let (response, record) = function.run(&request, None).await;
+    Ok((RunFunctionResponse::decode(response?.bytes)?, record))
+}
+
+fn resource(object: &Object) -> Resource {
+    Resource { resource: Some(object.encode()), ..Default::default() }
+}

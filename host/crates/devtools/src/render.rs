@@ -1,0 +1,164 @@
+//! `render`: an XR and a Composition in, resources out, with no cluster.
+//!
+//! It takes the arguments of `crossplane render`, and prints the same documents.
+
+mod composite;
+mod defaults;
+mod edit;
+mod files;
+mod functions;
+mod inputs;
+mod note;
+mod operation;
+mod runner;
+mod subject;
+mod watch;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::{Value as Json, json};
+
+use crate::pipeline::{Outcome, Remote};
+use crate::{manifest, terminal};
+pub(crate) use files::Files;
+use fkw_function::positive_time;
+use fkw_function::{Function, Setup};
+pub(crate) use inputs::Inputs;
+pub(crate) use note::Note;
+pub(crate) use runner::Kcl;
+use runner::Runner;
+use subject::Subject;
+use watch::Watcher;
+
+const API_VERSION: &str = "render.crossplane.io/v1beta1";
+
+pub const EXAMPLES: &str = "\
+Examples:
+  function-kcl-wasm render xr.yaml composition.yaml
+  function-kcl-wasm render xr.yaml composition.yaml --xrd xrd.yaml -o observed/ --watch
+  function-kcl-wasm render xr.yaml composition.yaml functions.yaml -a render.crossplane.io/runtime=Development
+  function-kcl-wasm render operation.yaml -e required.yaml";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+
+    #[command(flatten)]
+    include: Include,
+
+    /// Render again whenever a file that it read is saved
+    #[arg(long)]
+    watch: bool,
+
+    /// How long the whole pipeline may take
+    #[arg(long, value_name = "TIME", default_value = "1m", value_parser = positive_time)]
+    timeout: humantime::Duration,
+
+    /// Send the KCL steps to a function that is already running with --insecure
+    #[arg(long, value_name = "HOST:PORT")]
+    function_address: Option<String>,
+
+    #[command(flatten)]
+    function: fkw_function::Flags,
+}
+
+/// What is printed besides the resources.
+#[derive(Clone, Copy, Default, clap::Args)]
+#[group(skip)]
+pub struct Include {
+    /// Also print each event, as a Result
+    #[arg(short = 'r', long = "include-function-results")]
+    pub results: bool,
+
+    /// Also print the final context
+    #[arg(short = 'c', long = "include-context")]
+    pub context: bool,
+
+    /// Also print the spec and metadata of the XR or the Operation
+    #[arg(short = 'x', long = "include-full-xr", visible_alias = "include-full-operation")]
+    pub spec: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let runtime = crate::runtime()?;
+    if !args.watch {
+        return runtime.block_on(print(&args, &mut None));
+    }
+    let mut watcher = Watcher::default();
+    loop {
+        watcher.begin();
+        // A new function for each pass, since one reads each local file only once.
+        let mut function = None;
+        runtime
+            .block_on(print(&args, &mut function))
+            .unwrap_or_else(|it| terminal::error(format_args!("{it:#}")));
+        let sources = function.map(|function| function.resolver().local_paths()).unwrap_or_default();
+        watcher.wait(args.files.paths().chain(sources.into_iter().map(Into::into)));
+    }
+}
+
+/// Leaves the function that it started, if any, in `started`.
+async fn print(args: &Args, started: &mut Option<Function>) -> Result<()> {
+    let inputs = Inputs::read(&args.files)?;
+    let kcl = match &args.function_address {
+        Some(address) => Kcl::Remote(Remote::connect(address).await?),
+        None => Kcl::Local(started.insert(Setup::for_command(&args.function)?.start(|| ())?)),
+    };
+    let mut notes = Vec::new();
+    let documents = documents(&inputs, kcl, args.include, args.timeout.into(), &mut notes).await;
+    notes.iter().for_each(Note::tell);
+    terminal::print(manifest::yaml_stream(&documents?)?)
+}
+
+/// Runs the pipeline. What there is to say is added to `notes`, however that ends.
+pub async fn documents(
+    inputs: &Inputs,
+    kcl: Kcl<'_>,
+    include: Include,
+    timeout: Duration,
+    notes: &mut Vec<Note>,
+) -> Result<Vec<Json>> {
+    let skipped = inputs.pipeline.steps.iter().filter_map(|step| inputs.functions.why_skipped(step));
+    notes.extend(skipped.map(Note::Warning));
+    let outcome = inputs.pipeline.run(&inputs.world, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
+    notes.extend(composite::deletions(&inputs.world, &outcome).map(Note::Warning));
+
+    let mut documents = match &inputs.subject {
+        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.world, &outcome, include.spec)?,
+        Subject::Operation(operation) => operation::documents(operation, &outcome, include.spec)?,
+    };
+    if include.results {
+        documents.extend(results(&outcome));
+    }
+    if include.context && (inputs.world.xr.is_some() || !outcome.context.is_empty()) {
+        let fields = manifest::decode(&outcome.context).context("the context")?;
+        let fields = Some(fields).filter(|_| !outcome.context.is_empty());
+        documents.push(json!({"apiVersion": API_VERSION, "kind": "Context", "fields": fields}));
+    }
+    Ok(documents)
+}
+
+impl Include {
+    /// What would have printed these documents.
+    pub fn as_in(documents: &[Json]) -> Self {
+        let has =
+            |kind: &str| documents.iter().any(|it| it["apiVersion"] == API_VERSION && it["kind"] == kind);
+        let spec = documents.first().is_some_and(|subject| subject.get("spec").is_some());
+        Self { results: has("Result"), context: has("Context"), spec }
+    }
+}
+
+fn results(outcome: &Outcome) -> impl Iterator<Item = Json> {
+    outcome.results.iter().map(|(step, result)| {
+        json!({
+            "apiVersion": API_VERSION,
+            "kind": "Result",
+            "step": step,
+            "severity": result.severity().as_str_name(),
+            "message": result.message,
+        })
+    })
+}

@@ -1,0 +1,198 @@
+//! The steps of one call, as a worker runs them: read the input, resolve the source, evaluate, apply, mask.
+
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use bytes::Bytes;
+use fkw_crossplane::proto::RunFunctionResponse;
+use fkw_crossplane::{Answer, Call, InvalidRequest, Masker, Notice, Request, Settings, run_failure};
+use fkw_linker::Evaluator;
+use fkw_program::{Compatibility, Program};
+use fkw_sandbox::{Failure, Limit, Meter};
+use fkw_scheduler::{Lease, Slot};
+use fkw_sources::Resolver;
+
+use crate::Record;
+use crate::offload::Offload;
+use crate::options::Evaluation;
+use crate::response::{Bounds, Response};
+
+/// Of the warnings about a program's output. No call may fill the log.
+const MAX_NOTICES: usize = 16;
+
+/// The most memory that applying an output takes for each of its bytes, and what its response then keeps.
+const APPLYING_FACTOR: usize = 24;
+const RESPONSE_FACTOR: usize = 2;
+
+/// A byte of a request costs about this much less time than a byte of output. A masked byte costs more.
+const REQUEST_DIVISOR: usize = 8;
+const MASKING_FACTOR: usize = 8;
+
+pub(crate) struct Steps {
+    pub evaluator: Arc<Evaluator>,
+    pub resolver: Resolver,
+    pub settings: Arc<Settings>,
+    pub variables: Arc<[(String, String)]>,
+    /// `--compatibility`.
+    pub compatibility: Option<Compatibility>,
+    pub bounds: Bounds,
+    pub offload: Offload,
+    /// A command sees the whole pipeline, so it can tell for certain what is deleted. A server warns.
+    pub warns_of_undesired: bool,
+}
+
+/// A response before it is masked and encoded.
+pub(crate) struct Draft {
+    response: RunFunctionResponse,
+    warnings: Vec<String>,
+    limit: Option<Limit>,
+}
+
+impl Steps {
+    pub async fn respond(
+        self: Arc<Self>,
+        request: Arc<Request>,
+        deadline: Option<Instant>,
+        meter: Arc<Meter>,
+    ) -> Result<(Response, Record), InvalidRequest> {
+        let (time, shared, settings) = (SystemTime::now(), request.clone(), self.settings.clone());
+        let read = move || shared.check().map(|()| Call::new(shared, settings));
+        let evaluation = async {
+            let call = Arc::new(self.offload.run(request.size() / REQUEST_DIVISOR, read).await??);
+            let program = self.resolve(&call, deadline).await?;
+            Ok(Evaluation { call, program, time, variables: self.variables.clone() })
+        };
+        match evaluation.await {
+            Ok(evaluation) => {
+                let attempt = |lease| self.attempt(lease, &request, &evaluation, &meter);
+                Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await)
+            }
+            Err(Unready::Fatal(message)) => {
+                Ok(self.finish(&request, Draft::fatal(&request, message), String::new()).await)
+            }
+            Err(Unready::Invalid(invalid)) => Err(invalid),
+        }
+    }
+
+    async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, String> {
+        let input = call.input();
+        let request = fkw_sources::Request {
+            source: &input.source,
+            dependencies: &input.dependencies,
+            config: &input.config,
+            credentials: &input.credentials,
+            insecure: input.insecure,
+            deadline,
+        };
+        self.resolver.resolve(request).await.map_err(run_failure)
+    }
+
+    /// All that needs an instance or much memory. It starts again if it is preempted.
+    async fn attempt(
+        &self,
+        lease: Lease,
+        request: &Arc<Request>,
+        evaluation: &Evaluation,
+        meter: &Arc<Meter>,
+    ) -> (Response, Record) {
+        let mut memory = lease.reservation();
+        let draft = async {
+            let Evaluation { call, program, .. } = evaluation;
+            let declared = call.input().compatibility.or(self.compatibility);
+            let output = self
+                .evaluator
+                .evaluate(&lease, program, &evaluation.under(declared.unwrap_or_default()), meter)
+                .await?;
+            let Answer { mut response, mut notices } = self.apply(&lease, call, output.bytes.clone()).await?;
+            memory.resize(output.bytes.len() * RESPONSE_FACTOR).await?;
+            if declared.is_none() && !output.differences.is_empty() {
+                response = self.guard(&lease, evaluation, response, &output.differences).await?;
+            }
+            notices.truncate(MAX_NOTICES);
+            notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
+            let warnings = output.warnings.into_iter().map(|warning| warning.text);
+            let warnings = warnings.chain(notices.iter().map(|notice| placed(notice, program))).collect();
+            Ok(Draft { response, warnings, limit: None })
+        };
+        let draft = draft.await.unwrap_or_else(|failure| self.failed(request, failure));
+        self.finish(request, draft, meter.take_printed()).await
+    }
+
+    pub async fn apply(&self, lease: &Lease, call: &Arc<Call>, output: Bytes) -> Result<Answer, Failure> {
+        let most = self.evaluator.sandbox.budget.capacity().max_reservation() / 3 * 2;
+        let memory = lease.reserve(most.min(output.len() * APPLYING_FACTOR)).await?;
+        let (size, call) = (output.len() + call.request().size() / REQUEST_DIVISOR, call.clone());
+        Ok(self.offload.run(size, move || (call.answer(&output), memory)).await.0)
+    }
+
+    pub fn failed(&self, request: &Request, failure: Failure) -> Draft {
+        let (message, limit) = match failure {
+            Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess(), Some(limit)),
+            Failure::Limit(limit) => (limit.to_string(), Some(limit)),
+            failure => (failure.to_string(), None),
+        };
+        Draft { limit, ..Draft::fatal(request, run_failure(message)) }
+    }
+
+    /// Every text that leaves a call passes through here, and is masked.
+    pub async fn finish(
+        &self,
+        request: &Arc<Request>,
+        draft: Draft,
+        mut printed: String,
+    ) -> (Response, Record) {
+        let Draft { response, mut warnings, limit } = draft;
+        let results = response.results.iter().map(|result| result.message.len());
+        let conditions = response.conditions.iter().flat_map(|it| &it.message).map(String::len);
+        let text =
+            results.chain(conditions).chain(warnings.iter().map(String::len)).sum::<usize>() + printed.len();
+        let size = if text == 0 { 0 } else { text * MASKING_FACTOR + request.size() / REQUEST_DIVISOR };
+        let (request, bounds) = (request.clone(), self.bounds);
+        let finish = move || {
+            let masker = Masker::new(request.clone());
+            masker.mask(&mut printed);
+            for warning in &mut warnings {
+                bounds.mask_and_cut(&masker, warning);
+            }
+            let response = bounds.encode(&request, &masker, response);
+            let limit = if response.was_too_large {
+                Some(Limit::OutputSize(bounds.max_response_size))
+            } else {
+                limit
+            };
+            (response, Record { printed, warnings, limit: limit.map(Limit::name), ..Record::default() })
+        };
+        self.offload.run(size, finish).await
+    }
+}
+
+impl Draft {
+    fn fatal(request: &Request, message: String) -> Self {
+        Self { response: request.fail(message), warnings: Vec::new(), limit: None }
+    }
+}
+
+/// Why a call has no program to run.
+enum Unready {
+    Invalid(InvalidRequest),
+    Fatal(String),
+}
+
+impl From<InvalidRequest> for Unready {
+    fn from(invalid: InvalidRequest) -> Self {
+        Self::Invalid(invalid)
+    }
+}
+
+impl From<String> for Unready {
+    fn from(message: String) -> Self {
+        Self::Fatal(message)
+    }
+}
+
+/// In the form of the sandbox's own warnings. The output does not say which line made a value.
+fn placed(notice: &Notice, program: &Program) -> String {
+    let last_file = program.layout().entries.last().map(|path| program.display_path(path));
+    let place = notice.input_field().or(last_file).unwrap_or("spec.source");
+    format!("{}: Warning: {notice}", place.escape_debug())
+}
