@@ -10,7 +10,7 @@ use fkw_scheduler::{Budget, Lease, Reservation, Slot, TooLarge, Turns, blocking,
 use crate::Limits;
 use crate::error::{Error, Result};
 use crate::meter::{Account, Meter};
-use crate::package::PARSE_GROWTH;
+use crate::package::Syntax;
 
 /// A longer text could take more than a turn to parse, so it gets a thread.
 const MAX_INLINE_BYTES: usize = 4 << 10;
@@ -68,13 +68,14 @@ impl Work {
 pub(crate) async fn parse<T: Send + 'static>(
     budget: &Budget,
     limits: Limits,
+    syntax: Syntax,
     length: usize,
     parse: impl FnOnce() -> Result<T> + Clone + Send + 'static,
 ) -> Result<T> {
     let slot = if length > MAX_INLINE_BYTES { Slot::Download } else { Slot::None };
     let attempt = move |lease| {
         let parse = parse.clone();
-        async move { Ok(Work { lease, limits }.parse(length, length * PARSE_GROWTH, parse).await?.0) }
+        async move { Ok(Work { lease, limits }.parse(length, length * syntax.growth(), parse).await?.0) }
     };
     budget.run(slot, attempt).await
 }

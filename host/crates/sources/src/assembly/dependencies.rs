@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 use super::{Assembly, cannot_find};
 use crate::archive::Format;
 use crate::error::{Error, Result};
-use crate::package::{Address, Declaration, LOCK, MAX_TOML_BYTES, Place, Selector, parse_lock};
+use crate::package::{Address, Declaration, LOCK, Place, Selector, Syntax, parse_lock};
 use crate::remote::Reference;
 use crate::store::Served;
 use crate::version::Version;
@@ -48,7 +48,7 @@ impl Assembly<'_> {
     ) -> Result<BTreeMap<String, String>> {
         let locked = match vendor {
             Some(root) => {
-                self.parse(&path::join(root, LOCK), MAX_TOML_BYTES, parse_lock).await?.unwrap_or_default()
+                self.parse(&path::join(root, LOCK), Syntax::Toml, parse_lock).await?.unwrap_or_default()
             }
             None => BTreeMap::new(),
         };

@@ -10,10 +10,7 @@ use super::{Assembly, Context, cannot_find};
 use crate::archive::Format;
 use crate::cache::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::package::{
-    DEFAULT_SETTINGS, Declaration, Dialect, MAX_SETTINGS_BYTES, MAX_TOML_BYTES, SettingsFile, check_length,
-    parse_dependencies,
-};
+use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, Syntax, parse_dependencies};
 use crate::remote::{Reference, Remote};
 use crate::store::Wanted;
 use crate::{Request, local, work};
@@ -151,9 +148,10 @@ impl Run<'_> {
     }
 
     async fn parse_dependencies(&self, text: &str) -> Result<Vec<Declaration>> {
-        check_length(text.len(), MAX_TOML_BYTES)?;
+        Syntax::Toml.check_length(text.len())?;
         let (Context { budget, settings, .. }, text) = (self.assembly.context, Arc::<str>::from(text));
-        work::parse(budget, settings.limits, text.len(), move || parse_dependencies(&text)).await
+        work::parse(budget, settings.limits, Syntax::Toml, text.len(), move || parse_dependencies(&text))
+            .await
     }
 
     /// Applies the manifest and settings at `root`, and gives the root with the entry files.
@@ -219,7 +217,7 @@ impl Run<'_> {
         self.assembly.reach(file).await?;
         let parsed = self
             .assembly
-            .parse(file, MAX_SETTINGS_BYTES, |text| SettingsFile::parse(text, Dialect::Function))
+            .parse(file, Syntax::Yaml, |text| SettingsFile::parse(text, Dialect::Function))
             .await?;
         let settings = parsed.ok_or_else(|| cannot_find(file))?;
         let directory = path::parent(file).unwrap_or("/");

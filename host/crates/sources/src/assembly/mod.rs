@@ -19,7 +19,7 @@ use crate::archive::Format;
 use crate::cache::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::local::{self, Disk, Roots, Trail};
-use crate::package::{Declaration, MAX_TOML_BYTES, Manifest, check_length, parse_text};
+use crate::package::{Declaration, Manifest, Syntax, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Origin, Served, Store, Wanted};
 use crate::{Credentials, Settings, work};
@@ -155,11 +155,11 @@ impl<'a> Assembly<'a> {
     async fn parse<T: Send + 'static>(
         &self,
         absolute: &str,
-        max_length: usize,
+        syntax: Syntax,
         parse: impl FnOnce(&str) -> Result<T> + Clone + Send + 'static,
     ) -> Result<Option<T>> {
         let parsed = match self.files.find(absolute) {
-            Entry::File(file) => self.parse_file(file, max_length, parse).await.map(Some),
+            Entry::File(file) => self.parse_file(file, syntax, parse).await.map(Some),
             Entry::Missing | Entry::Outside => Ok(None),
             Entry::Directory(_) => Err(Error::invalid("expected a file, found a directory")),
             Entry::Unreadable(reason) => Err(Error::refused(&*reason)),
@@ -170,19 +170,19 @@ impl<'a> Assembly<'a> {
     async fn parse_file<T: Send + 'static>(
         &self,
         file: File,
-        max_length: usize,
+        syntax: Syntax,
         parse: impl FnOnce(&str) -> Result<T> + Clone + Send + 'static,
     ) -> Result<T> {
-        check_length(file.len(), max_length)?;
-        let may_have_aliases =
-            [b'&', b'*'].iter().all(|mark| file.pieces().any(|piece| piece.contains(mark)));
+        syntax.check_length(file.len())?;
+        let may_have_aliases = syntax == Syntax::Yaml
+            && [b'&', b'*'].iter().all(|mark| file.pieces().any(|piece| piece.contains(mark)));
         let length = file.len() + if may_have_aliases { ALIAS_ALLOWANCE } else { 0 };
         let Context { budget, settings, .. } = self.context;
-        work::parse(budget, settings.limits, length, move || parse_text(&file.bytes(), parse)).await
+        work::parse(budget, settings.limits, syntax, length, move || parse_text(&file.bytes(), parse)).await
     }
 
     async fn manifest(&self, root: &str) -> Result<Option<Manifest>> {
-        self.parse(&path::join(root, MANIFEST), MAX_TOML_BYTES, Manifest::parse).await
+        self.parse(&path::join(root, MANIFEST), Syntax::Toml, Manifest::parse).await
     }
 }
 

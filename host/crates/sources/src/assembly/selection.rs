@@ -5,7 +5,7 @@ use fkw_scheduler::checkpoint;
 
 use super::Assembly;
 use crate::error::{Error, Result};
-use crate::package::{MAX_TOML_BYTES, Manifest, Selector};
+use crate::package::{Manifest, Selector, Syntax};
 use crate::version::Version;
 
 impl Assembly<'_> {
@@ -48,10 +48,11 @@ impl Assembly<'_> {
     /// Another package's faulty manifest is no concern of this one.
     async fn manifest_named(&self, directory: &str, name: &str) -> Option<Manifest> {
         let Entry::File(file) = self.files.find(&path::join(directory, MANIFEST)) else { return None };
-        if file.len() > MAX_TOML_BYTES || !String::from_utf8_lossy(&file.bytes()).contains(name) {
+        Syntax::Toml.check_length(file.len()).ok()?;
+        if !String::from_utf8_lossy(&file.bytes()).contains(name) {
             return None;
         }
-        self.parse_file(file, MAX_TOML_BYTES, Manifest::parse)
+        self.parse_file(file, Syntax::Toml, Manifest::parse)
             .await
             .ok()
             .filter(|manifest| manifest.name == name)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fkw_program::{Options, Switches, split_pair};
 use toml::{Table, Value};
 
-use super::{Address, Declaration, MAX_TOML_BYTES, check_length, line_at};
+use super::{Address, Declaration, Syntax, line_at};
 use crate::error::{Error, Result};
 
 #[derive(Debug, Default)]
@@ -87,7 +87,7 @@ fn declarations(table: &Table) -> Result<Vec<Declaration>> {
 }
 
 fn parse_table(text: &str) -> Result<Table> {
-    check_length(text.len(), MAX_TOML_BYTES)?;
+    Syntax::Toml.check_length(text.len())?;
     // The parser's own text quotes the line, which can hold a URL with a password.
     text.parse().map_err(|error: toml::de::Error| {
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));

@@ -19,16 +19,25 @@ pub(crate) const LOCK: &str = "kcl.mod.lock";
 pub(crate) const DEFAULT_SETTINGS: &str = "kcl.yaml";
 
 /// The host parses these for tenants, outside the sandbox, and their parsers have no checkpoints.
-pub(crate) const MAX_TOML_BYTES: usize = 64 << 10;
-pub(crate) const MAX_SETTINGS_BYTES: usize = 256 << 10;
-/// How many times its length a text can take while it is parsed, as `{a=1},` does.
-pub(crate) const PARSE_GROWTH: usize = 200;
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Syntax {
+    Toml,
+    Yaml,
+}
 
-pub(crate) fn check_length(length: usize, max_length: usize) -> Result<()> {
-    if length > max_length {
-        return Err(Error::limit(format!("it is larger than {}", Size(max_length))));
+impl Syntax {
+    pub fn check_length(self, length: usize) -> Result<()> {
+        let max_length = if self == Self::Toml { 64 << 10 } else { 256 << 10 };
+        if length > max_length {
+            return Err(Error::limit(format!("it is larger than {}", Size(max_length))));
+        }
+        Ok(())
     }
-    Ok(())
+
+    /// How many times its length a text can take while it is parsed. In TOML each `.a` makes a table.
+    pub fn growth(self) -> usize {
+        if self == Self::Toml { 640 } else { 200 }
+    }
 }
 
 /// The text of a file, without the byte-order mark that some editors add.

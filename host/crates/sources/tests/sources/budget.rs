@@ -145,9 +145,9 @@ async fn a_pack_needs_memory_for_a_deltas_base_but_not_for_a_large_file() {
 #[tokio::test]
 async fn a_manifest_is_bounded_and_reserved_before_it_is_parsed() {
     let text = |length: usize| format!("#{}", "x".repeat(length - 1));
-    needs_memory(&needing(text(64 << 10)), &trusting(), 8, 16).await;
+    needs_memory(&needing(text(64 << 10)), &trusting(), 40, 64).await;
     let folder = Folder::with(&[("main.k", ""), ("kcl.mod", &text(64 << 10))]);
-    needs_memory(&ask("."), &folder.settings(), 8, 16).await;
+    needs_memory(&ask("."), &folder.settings(), 40, 64).await;
     let resolver = Resolver::new(trusting(), budget(512 * MIB)).unwrap();
     needing(text((64 << 10) + 1)).fails(&resolver, "spec.dependencies: it is larger than 64KiB").await;
 }
