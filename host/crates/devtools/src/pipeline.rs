@@ -62,7 +62,7 @@ pub struct World {
     pub context: Map<String, Json>,
 }
 
-pub trait Runner {
+pub(crate) trait Runner {
     /// A step that it has no way to run is skipped.
     fn runs(&self, step: &Step) -> bool;
 
@@ -98,7 +98,7 @@ impl Pipeline {
     }
 
     /// A fatal result is an error, which starts with its place.
-    pub async fn run(&self, world: &World, runner: &mut impl Runner) -> Result<Outcome> {
+    pub(crate) async fn run(&self, world: &World, runner: &mut impl Runner) -> Result<Outcome> {
         let observed = world.xr.as_ref().map(|xr| State {
             composite: Some(resource(xr)),
             resources: world.observed.iter().map(|(name, object)| (name.clone(), resource(object))).collect(),
