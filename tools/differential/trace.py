@@ -23,14 +23,16 @@ def logical_lines(text: str) -> Iterator[str]:
 
 
 def traced(text: str) -> str:
-    """The program with a print after each condition and assigned value of the top level and of its schemas."""
+    """The program with prints around each condition and assigned value of the top level and of its schemas."""
     numbers = itertools.count()
 
-    def with_print(line: str) -> str:
+    def with_prints(line: str) -> str:
         found = CONDITION.fullmatch(line) or ASSIGNMENT.fullmatch(line)
-        return f'{found[1]}[{found[2]}, print("@{next(numbers)}")][0]{found[3]}' if found else line
+        if not found:
+            return line
+        return f'{found[1]}[print("@{next(numbers)}"), {found[2]}, print("@{next(numbers)}")][1]{found[3]}'
 
-    return "\n".join(map(with_print, logical_lines(text)))
+    return "\n".join(map(with_prints, logical_lines(text)))
 
 
 def overwrites_an_update(text: str) -> bool:

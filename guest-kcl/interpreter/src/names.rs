@@ -70,9 +70,10 @@ impl Machine {
             if slot.nearest() > 0
                 && let Some(entry) = self.entry_over_attribute(&value, slot, span, frame)
             {
-                return Ok(entry);
+                entry
+            } else {
+                value
             }
-            value
         } else if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
             // The extra keys are there by the time the checks run.
             extra
@@ -95,7 +96,7 @@ impl Machine {
     ) -> Option<Value> {
         let start = frame.base.max(frame.body.map_or(0, |body| body.height));
         let entry = (slot.nearest() > start && self.locals.is_entry(slot)).then(|| self.locals.get(slot))?;
-        let differs = !entry.is_undefined() && !plainly_same(attribute, &entry);
+        let differs = !plainly_same(attribute, &entry);
         (differs && self.meet(Switch::EntryOverAttribute, frame.place(*span))).then_some(entry)
     }
 
@@ -165,7 +166,7 @@ fn plainly_same(left: &Value, right: &Value) -> bool {
         (Value::Bool(left), Value::Bool(right)) => left == right,
         (Value::List(left), Value::List(right)) => left.is_same(right),
         (Value::Dict(left), Value::Dict(right)) => left.is_same(right),
-        (Value::None, Value::None) => true,
+        (Value::None, Value::None) | (Value::Undefined, Value::Undefined) => true,
         _ => false,
     }
 }
