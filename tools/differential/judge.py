@@ -46,17 +46,19 @@ class Judge:
         def traces(release: str) -> tuple[Answer, Answer]:
             return self.official(trace.traced(text), release), self.ours(trace.traced(text), release)
 
-        # The others ignore an assignment here, which no trace shows.
-        sound = ["v0.12.2"] if trace.overwrites_an_update(text) else list(self.releases)
+        def heeding(*, afresh: bool) -> list[str]:
+            """The releases that ignore no assignment here. A trace does not show that."""
+            return ["v0.12.2"] if trace.follows_an_update(text, afresh=afresh) else list(self.releases)
+
         all_agree = len({(answer.output, answer.error) for answer in official.values()}) == 1
         for release, expected in official.items():
             ours = self.ours(text, release)
             kind = difference(expected, ours)
             if kind is None or kind == "we accept" and some_accept:
                 continue
-            is_binding = kind == "we crash" or release in sound and trace.same_order(*traces(release))
+            is_binding = kind == "we crash" or release in heeding(afresh=True) and trace.same_order(*traces(release))
             if not is_binding and all_agree and kind == "other value" and release == "none":
-                is_binding = any(trace.same_counts(*traces(other)) for other in sound)
+                is_binding = any(trace.same_counts(*traces(other)) for other in heeding(afresh=False))
             if is_binding:
                 return Fault(f"{kind} under {release}", expected, ours)
             self.excused += 1

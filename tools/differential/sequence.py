@@ -2,7 +2,9 @@
 
 Each statement assigns one name, and reads only that name and those before it in `NAMES`. So running
 the statements of `_a`, then those of `_b`, and so on, reads nothing early and gives every read the
-final value. A lambda's body runs from top to bottom in every release, so the official evaluator can do that.
+final value. A condition on the name that it guards would get the value of a later statement that replaces
+it, but then nothing that it guards matters. A lambda's body runs from top to bottom in every release, so
+the official evaluator can do that.
 """
 
 import random

@@ -8,6 +8,7 @@ from .evaluators import Answer
 
 CONDITION = re.compile(r"( *(?:el)?if )(.*)(:)", re.DOTALL)
 ASSIGNMENT = re.compile(r"( *[\w.\[\]\"?]+(?:: [^=]+?)? [+|]?= )(.*)()", re.DOTALL)
+PRINT = re.compile(r"( *print\()(.*)(\))", re.DOTALL)
 
 
 def logical_lines(text: str) -> Iterator[str]:
@@ -23,11 +24,11 @@ def logical_lines(text: str) -> Iterator[str]:
 
 
 def traced(text: str) -> str:
-    """The program with prints around each condition and assigned value of the top level and of its schemas."""
+    """The program with prints around each condition and assigned or printed value of the top level and of its schemas."""
     numbers = itertools.count()
 
     def with_prints(line: str) -> str:
-        found = CONDITION.fullmatch(line) or ASSIGNMENT.fullmatch(line)
+        found = CONDITION.fullmatch(line) or ASSIGNMENT.fullmatch(line) or PRINT.fullmatch(line)
         if not found:
             return line
         return f'{found[1]}[print("@{next(numbers)}"), {found[2]}, print("@{next(numbers)}")][1]{found[3]}'
@@ -35,15 +36,20 @@ def traced(text: str) -> str:
     return "\n".join(map(with_prints, logical_lines(text)))
 
 
-def overwrites_an_update(text: str) -> bool:
-    """Whether a name builds on its old value and is later assigned afresh. From 0.12.5, KCL ignores the latter."""
+def follows_an_update(text: str, *, afresh: bool) -> bool:
+    """Whether a name builds on its old value and is then assigned again, or else `afresh`.
+
+    From 0.12.5, KCL takes the update for the final value: it ignores the later assignment when the name
+    is read in between, and for good if that assignment does not build on the name too.
+    """
     updated = set()
     for found in filter(None, map(ASSIGNMENT.fullmatch, logical_lines(text))):
         name = re.findall(r"\w+", found[1])[0]
-        if not found[1].endswith(" = ") or re.search(rf"\b{name}\b", found[2]):
-            updated.add(name)
-        elif name in updated and re.match(rf" *{name}[ :]", found[1]):
+        is_update = not found[1].endswith(" = ") or re.search(rf"\b{name}\b", found[2])
+        if name in updated and not (afresh and (is_update or not re.match(rf" *{name}[ :]", found[1]))):
             return True
+        if is_update:
+            updated.add(name)
     return False
 
 

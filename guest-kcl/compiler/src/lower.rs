@@ -23,6 +23,8 @@ pub struct Lowering<'a> {
     pub module: usize,
     /// The parameters, locals and loop variables in scope. They hide an import of the same name.
     pub locals: Vec<Rc<str>>,
+    /// The names in the conditions of the `if`s around the statement being lowered.
+    pub tested: Vec<Rc<str>>,
     pub borrowed_types: BorrowedTypes,
     pub dependencies: &'a Dependencies,
     /// The parser's differences that no expression has taken yet.
@@ -51,6 +53,7 @@ pub fn lower(
         writer: Writer::default(),
         module: 0,
         locals: Vec::new(),
+        tested: Vec::new(),
         borrowed_types,
         dependencies,
         differences: differences().map(|(switch, span)| (span, switch)).collect(),

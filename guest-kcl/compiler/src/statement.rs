@@ -36,7 +36,7 @@ impl Lowering<'_> {
             }
             Syntax::Attribute(attribute) => StatementKind::Attribute(self.attribute(attribute)?),
             Syntax::Assign { targets, annotation, value } => StatementKind::Assign {
-                mentions_target: block != Block::Lambda && mentions_any(value, targets),
+                mentions_target: block != Block::Lambda && self.mentions_any(value, targets),
                 value: self.expression(value)?,
                 annotation: annotation
                     .as_ref()
@@ -53,11 +53,13 @@ impl Lowering<'_> {
                 StatementKind::Unify { value: self.expression(value)?, name: self.name(name) }
             }
             Syntax::Assert(condition) => StatementKind::Assert(Box::new(self.condition(condition)?)),
-            Syntax::If { condition, then, otherwise } => StatementKind::If {
-                condition: self.expression(condition)?,
-                then: self.block(then, block)?,
-                otherwise: self.block(otherwise, block)?,
-            },
+            Syntax::If { condition, then, otherwise } => {
+                let (lowered, outer) = (self.expression(condition)?, self.tested.len());
+                for_each_name(condition, |name| self.tested.push(name.text.clone()));
+                let (then, otherwise) = (self.block(then, block)?, self.block(otherwise, block)?);
+                self.tested.truncate(outer);
+                StatementKind::If { condition: lowered, then, otherwise }
+            }
             Syntax::Expression(value)
                 if block == Block::TopLevel && !matches!(value.kind, ast::ExprKind::Call { .. }) =>
             {
@@ -86,14 +88,18 @@ impl Lowering<'_> {
         })?;
         Ok(Target { name: self.name(&target.name), steps })
     }
+
+    fn mentions_any(&self, value: &ast::Expr, targets: &[ast::Target]) -> bool {
+        let mut found = targets.iter().any(|target| self.tested.contains(&target.name.text));
+        for_each_name(value, |name| found |= targets.iter().any(|target| target.name.text == name.text));
+        found
+    }
 }
 
-fn mentions_any(value: &ast::Expr, targets: &[ast::Target]) -> bool {
-    let mut found = false;
+fn for_each_name(value: &ast::Expr, mut visit: impl FnMut(&ast::Name)) {
     walk::expr(value, |node| {
         if let Node::Expr(ast::Expr { kind: ast::ExprKind::Name(name), .. }) = node {
-            found |= targets.iter().any(|target| target.name.text == name.text);
+            visit(name);
         }
     });
-    found
 }

@@ -75,7 +75,7 @@ impl Object {
     /// Whether every assignment to the attribute has had its turn.
     #[inline]
     pub fn is_finished(&self, position: usize) -> bool {
-        self.class.members[position].setters.last().is_none_or(|&last| last < self.progress.turn.get())
+        self.class.members[position].setters.are_before(self.progress.turn.get())
     }
 
     fn replace(&self, position: usize, value: Value) {

@@ -10,7 +10,7 @@ use kcl_ir::{IndexSignature, Link, Schema, StatementKind, Type};
 use kcl_value::{CallArguments, Edit, Entries, Entry, Instance, Key, SchemaType, Value};
 
 use crate::machine::Machine;
-use crate::plan::{Plan, assigned_by};
+use crate::plan::{Plan, Setters, assigned_by};
 use crate::unit::Unit;
 
 pub struct Class {
@@ -34,8 +34,7 @@ pub struct Class {
 
 #[derive(Clone, Default)]
 pub struct Member {
-    /// The steps that assign it, in order.
-    pub setters: Vec<u32>,
+    pub setters: Setters,
     /// The last of them that is a declaration.
     declaration: Option<u32>,
     /// The last declaration, if it gives other schemas to an attribute that a parent declares.
@@ -129,7 +128,7 @@ impl Class {
         };
         let Member { setters, declaration, .. } = &self.members[position];
         let end = step.min((*declaration)?);
-        setters[..setters.partition_point(|&setter| setter <= end)].iter().rev().find_map(annotation)
+        setters.split_at(end + 1).0.iter().rev().find_map(annotation)
     }
 
     /// The parent or mixin that holds a step which is not the class's own, and where its steps start.
@@ -165,7 +164,7 @@ impl Class {
         self.plan.append(&other.plan);
         for (entry, inherited) in other.blank.iter().zip(&other.members) {
             let member = self.member(&entry.key);
-            member.setters.extend(inherited.setters.iter().map(|step| start + step));
+            member.setters.append(&inherited.setters, start);
             member.declaration = inherited.declaration.map(|step| start + step).or(member.declaration);
             member.narrowing = member.narrowing.or(inherited.narrowing.filter(|_| start == 0));
             if inherited.is_declared {
@@ -183,7 +182,7 @@ impl Class {
                     .parent
                     .and_then(|parent| parent.annotation_at(parent.position(assigned.key())?, step));
                 let member = self.member(assigned.key());
-                member.setters.push(step);
+                member.setters.push(step, statement);
                 match &statement.kind {
                     StatementKind::Attribute(attribute) => {
                         (member.is_declared, member.is_required) = (true, !attribute.optional);

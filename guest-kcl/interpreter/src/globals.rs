@@ -8,12 +8,12 @@ use kcl_value::Value;
 
 use crate::machine::{Frame, Machine};
 use crate::order::{Run, Wanted, kept_ahead};
+use crate::plan::Setters;
 use crate::unit::Unit;
 
 #[derive(Default)]
 pub struct Global {
-    /// The steps that assign it, in order.
-    pub setters: Vec<u32>,
+    pub setters: Setters,
     current: RefCell<Value>,
 }
 
@@ -38,7 +38,7 @@ impl Machine {
     pub fn blame_variable(&self, error: Diagnostic) -> Diagnostic {
         let Some(main) = self.units.last().filter(|_| error.kind == Kind::Limit) else { return error };
         let too_deep = main.globals.iter().find(|global| global.current().detached().is_err());
-        match too_deep.and_then(|global| global.setters.last()) {
+        match too_deep.and_then(|global| global.setters.steps.last()) {
             Some(&setter) => error.at(main.plan.place(setter)),
             None => error,
         }
@@ -64,7 +64,7 @@ impl Machine {
     #[inline(always)]
     pub fn global_value(&self, name: &Name, wanted: Wanted, unit: &'static Unit) -> Result<Value> {
         let global = &unit.globals[name.symbol as usize];
-        if global.setters.last().is_none_or(|&last| last < unit.progress.turn.get()) {
+        if global.setters.are_before(unit.progress.turn.get()) {
             return Ok(global.current());
         }
         self.read_unfinished(Run::TopLevel(unit), name.symbol as usize, wanted)

@@ -70,10 +70,9 @@ impl Machine {
             if slot.nearest() > 0
                 && let Some(entry) = self.entry_over_attribute(&value, slot, span, frame)
             {
-                entry
-            } else {
-                value
+                return Ok(entry);
             }
+            value
         } else if let Some(extra) = object.class.index_signature.and_then(|_| object.values.get(&name.key)) {
             // The extra keys are there by the time the checks run.
             extra
@@ -82,7 +81,11 @@ impl Machine {
         } else {
             return self.read_outer(name, slot, frame);
         };
-        if value.is_undefined() { self.read_behind(name, slot, span, frame) } else { Ok(value) }
+        if !value.is_undefined() {
+            return Ok(value);
+        }
+        let behind = self.read_behind(name, slot, span, frame)?;
+        Ok(self.entry_over_attribute(&behind, slot, span, frame).unwrap_or(behind))
     }
 
     /// An entry of the running code's own literals, if the declared release reads it in place of an attribute.

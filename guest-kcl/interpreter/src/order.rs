@@ -2,7 +2,8 @@
 //!
 //! They run in turn, each exactly once. A read gets a name's final value, so it first runs the
 //! assignments which that value depends on, and those are passed over when their turn comes. An
-//! assignment, and the condition of an `if` around it, get the name's value from before.
+//! assignment gets the name's value from before. So does the condition of an `if` around it, unless a
+//! later statement replaces that value.
 //!
 //! A later assignment may need the result of the statement that is reading. It is then abandoned
 //! until that result exists, and the read gets the value so far.
@@ -15,7 +16,7 @@ use kcl_value::Value;
 
 use crate::instantiate::Body;
 use crate::machine::{Frame, Machine};
-use crate::plan::{Assigned, Plan, assigned_by};
+use crate::plan::{Assigned, Plan, Setters, assigned_by};
 use crate::progress::{Progress, Status, Variable};
 use crate::statement::Block;
 use crate::unit::Unit;
@@ -60,8 +61,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The steps that assign the variable, in order.
-    fn setters(self, variable: Variable) -> &'a [u32] {
+    fn setters(self, variable: Variable) -> &'a Setters {
         match self {
             Run::TopLevel(unit) => &unit.globals[variable].setters,
             Run::Instance(body) => &body.object.class.members[variable].setters,
@@ -102,9 +102,9 @@ impl<'a> Run<'a> {
 /// Under which step the running assignment's value is kept ahead of its turn. None if it becomes the
 /// variable's current value at once.
 #[inline]
-pub fn kept_ahead(plan: &Plan, progress: &Progress, variable: Variable, setters: &[u32]) -> Option<u32> {
+pub fn kept_ahead(plan: &Plan, progress: &Progress, variable: Variable, setters: &Setters) -> Option<u32> {
     let step = progress.running.get();
-    if !progress.is_running_early() || setters.first() == Some(&step) {
+    if !progress.is_running_early() || setters.steps.first() == Some(&step) {
         None
     } else if plan.statement(step).overwrites() {
         Some(step)
@@ -140,9 +140,10 @@ impl Machine {
     pub fn read_unfinished(&self, run: Run<'_>, variable: Variable, wanted: Wanted) -> Result<Value> {
         let (plan, progress, setters) = (run.plan(), run.progress(), run.setters(variable));
         let reader = progress.running.get();
-        let next = setters.get(setters.partition_point(|&setter| setter < reader));
+        let (next, after_reader) = (setters.split_at(reader).1.first(), plan.after(reader));
+        let is_overwritten = setters.last_overwrite.is_some_and(|last| last >= after_reader);
         let mut end = plan.end();
-        if next.is_some_and(|&setter| setter < plan.after(reader)) {
+        if next.is_some_and(|&next| next == reader || next < after_reader && !is_overwritten) {
             end = reader;
         } else if wanted == Wanted::Final
             && let Err(error) = self.complete(run, variable, end)
@@ -162,8 +163,7 @@ impl Machine {
 
     /// Runs the assignments that decide the variable's value before the step `end`.
     fn complete(&self, run: Run<'_>, variable: Variable, end: u32) -> Result<()> {
-        let (progress, setters) = (run.progress(), run.setters(variable));
-        let setters = &setters[..setters.partition_point(|&setter| setter < end)];
+        let (progress, (setters, _)) = (run.progress(), run.setters(variable).split_at(end));
         // Updates are run from the first to the last, so that their number does not add to the depth.
         let mut first = setters.len();
         for &setter in setters.iter().rev() {

@@ -26,6 +26,38 @@ pub struct Plan {
     steps: Vec<Step>,
 }
 
+/// The steps that assign one name.
+#[derive(Clone, Default)]
+pub struct Setters {
+    /// In order.
+    pub steps: Vec<u32>,
+    /// The last of them whose value does not build on the old one.
+    pub last_overwrite: Option<u32>,
+}
+
+impl Setters {
+    pub fn push(&mut self, step: u32, statement: &Statement) {
+        self.steps.push(step);
+        self.last_overwrite = statement.overwrites().then_some(step).or(self.last_overwrite);
+    }
+
+    /// Adds those of a plan that was appended at `start`.
+    pub fn append(&mut self, other: &Setters, start: u32) {
+        self.steps.extend(other.steps.iter().map(|step| start + step));
+        self.last_overwrite = other.last_overwrite.map(|step| start + step).or(self.last_overwrite);
+    }
+
+    #[inline]
+    pub fn are_before(&self, end: u32) -> bool {
+        self.steps.last().is_none_or(|&last| last < end)
+    }
+
+    /// Those before `end`, and the rest.
+    pub fn split_at(&self, end: u32) -> (&[u32], &[u32]) {
+        self.steps.split_at(self.steps.partition_point(|&step| step < end))
+    }
+}
+
 /// A name that a statement assigns.
 #[derive(Clone, Copy)]
 pub enum Assigned {

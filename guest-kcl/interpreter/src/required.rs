@@ -84,7 +84,7 @@ fn check_instance(
             let location = if matches!(path, Path::Root) { String::new() } else { format!(", at {path}") };
             let error =
                 Diagnostic::evaluation(format!("{message}{location}")).at(instance.place).caught_as(message);
-            return Err(member.setters.iter().take(1).fold(error, |error, &setter| {
+            return Err(member.setters.steps.iter().take(1).fold(error, |error, &setter| {
                 error.with_note_at(class.plan.place(setter), "it is declared here")
             }));
         }

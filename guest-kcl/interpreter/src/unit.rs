@@ -37,7 +37,7 @@ impl Unit {
         for step in plan.add(index, &code.statements) {
             for assigned in assigned_by(plan.statement(step)) {
                 if let Assigned::Name(name) = assigned {
-                    globals[name.symbol as usize].setters.push(step);
+                    globals[name.symbol as usize].setters.push(step, plan.statement(step));
                 }
             }
         }

@@ -31,6 +31,7 @@ pub enum StatementKind {
         targets: Vec<Target>,
         annotation: Option<Box<Type>>,
         value: Expr,
+        /// Whether the value, or the condition of an `if` around the statement, names a target.
         mentions_target: bool,
     },
     Update {
