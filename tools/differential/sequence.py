@@ -53,7 +53,7 @@ class Sequences(Orders):
                 schemas = [self.schema("P", earlier), self.schema("S(P)", later)]
             case _:
                 schemas = [self.schema("S", [node("", "mixin [SMixin]"), *earlier]), self.schema("SMixin", later)]
-        return Node("", ("\n".join([PRELUDE, ""]), Node("program", tuple(schemas)), "\nresult = S {}"))
+        return Node("", (f"{PRELUDE}\n", Node("program", tuple(schemas)), "\nresult = S {}"))
 
     def step(self) -> Node:
         name = self.name()

@@ -22,7 +22,7 @@ fn host(files: &[(&str, &str)]) -> Rc<NativeHost> {
 fn run(host: &Rc<NativeHost>, arguments: &[&str]) -> Vec<u8> {
     let arguments: Vec<String> = ["main.k"].iter().chain(arguments).map(|word| word.to_string()).collect();
     let run = host.run(&arguments);
-    assert_eq!((run.printed.as_str(), run.warnings.as_str()), ("", ""));
+    assert_eq!((run.printed.as_str(), run.warnings.as_str(), run.differences.as_str()), ("", "", ""));
     run.result.unwrap()
 }
 
@@ -179,14 +179,6 @@ fn a_program_loads_only_the_schemas_that_it_uses() {
         host.bytes_read.get()
     };
     assert_eq!(bytes_read(2), bytes_read(2000));
-}
-
-#[test]
-fn a_float_leaves_as_the_official_yaml_text_has_it() {
-    let host = host(&[("main.k", "ratio = 1 / 7 + 0.1")]);
-    assert_eq!(run(&host, &["--format", "json"]), b"{\"ratio\": 0.24285714285714285}\n");
-    let output = ListValue::decode(&*run(&host, &["--format", "protobuf"])).unwrap();
-    assert_eq!(output.values, [dict([("ratio".into(), 0.24285714285714283.into())])]);
 }
 
 /// The line with `@` in it is repeated, with its number there. A `;` in it starts another statement.

@@ -128,6 +128,8 @@ fn a_float_keeps_every_digit() {
     let documents = |float| format!("[{{result: [{float}, '{float}', \"{float}\\n\"]}}]");
     let expected = [documents("123456789.12345679"), documents("123456789.1234568")];
     check("float-digits", source, "123456789.12345679", "", [&expected[0], &expected[1]]);
+    let computed = ["[{ratio: 0.24285714285714285}]", "[{ratio: 0.24285714285714283}]"];
+    check("float-digits", "ratio = 1 / 7 + 0.1", "{}", "", computed);
     check("float-digits", source, "0.1", "", [&documents("0.1"); 2].map(String::as_str));
 }
 

@@ -19,8 +19,9 @@ use crate::unit::Unit;
 /// How deep lambdas, schemas and statements that run early may nest.
 const MAX_CALLS: u32 = 10_000;
 /// Deep expressions in deep calls could fill the stack before `MAX_CALLS` is reached. The component
-/// has 8 MiB of it, and the native tests 1 GiB.
-const MAX_STACK_BYTES: usize = if cfg!(target_family = "wasm") { 6 << 20 } else { 768 << 20 };
+/// has 8 MiB of it, and the native tests 1 GiB. Wasmtime's own stack fills up to 3.5 times as fast, so
+/// the host has to give it 32 MiB for this limit to be reached first.
+const MAX_STACK_BYTES: usize = if cfg!(target_family = "wasm") { 6656 << 10 } else { 768 << 20 };
 const MAX_WARNINGS: usize = 16;
 /// An error names this many of the schemas and calls that led to it.
 const MAX_NOTES: usize = 12;

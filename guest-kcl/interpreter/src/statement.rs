@@ -123,13 +123,10 @@ impl Machine {
                 self.store(target, value.clone().detached()?, statement, block, frame)?;
             }
             // Nothing runs after the last statement, so nothing could tell a copy from the original.
-            let value = if others.is_empty() && last.steps.is_empty() && self.ends_program(statement) {
-                value
-            } else if !value.is_collection() || others.is_empty() && self.has(Switch::SharedAssignment) {
-                value
-            } else {
-                value.assigned()?
-            };
+            let is_last = || last.steps.is_empty() && self.ends_program(statement);
+            let is_kept = !value.is_collection()
+                || others.is_empty() && (is_last() || self.has(Switch::SharedAssignment));
+            let value = if is_kept { value } else { value.assigned()? };
             let result = block.result_of(&value);
             self.store(last, value, statement, block, frame).map(|()| result)
         })
