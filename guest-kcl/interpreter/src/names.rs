@@ -81,7 +81,11 @@ impl Machine {
         } else {
             return self.read_outer(name, slot, frame);
         };
-        if value.is_undefined() { self.read_behind(name, slot, span, frame) } else { Ok(value) }
+        if !value.is_undefined() {
+            return Ok(value);
+        }
+        let behind = self.read_behind(name, slot, span, frame)?;
+        Ok(self.entry_over_attribute(&behind, slot, span, frame).unwrap_or(behind))
     }
 
     /// An entry of the running code's own literals, if the declared release reads it in place of an attribute.
@@ -95,7 +99,7 @@ impl Machine {
     ) -> Option<Value> {
         let start = frame.base.max(frame.body.map_or(0, |body| body.height));
         let entry = (slot.nearest() > start && self.locals.is_entry(slot)).then(|| self.locals.get(slot))?;
-        let differs = !entry.is_undefined() && !plainly_same(attribute, &entry);
+        let differs = !plainly_same(attribute, &entry);
         (differs && self.meet(Switch::EntryOverAttribute, frame.place(*span))).then_some(entry)
     }
 
@@ -165,7 +169,7 @@ fn plainly_same(left: &Value, right: &Value) -> bool {
         (Value::Bool(left), Value::Bool(right)) => left == right,
         (Value::List(left), Value::List(right)) => left.is_same(right),
         (Value::Dict(left), Value::Dict(right)) => left.is_same(right),
-        (Value::None, Value::None) => true,
+        (Value::None, Value::None) | (Value::Undefined, Value::Undefined) => true,
         _ => false,
     }
 }
