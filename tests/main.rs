@@ -7,6 +7,7 @@ mod examples;
 mod manual;
 mod monitoring;
 mod package;
+mod policy;
 mod render;
 mod sandbox;
 mod server;

@@ -66,7 +66,7 @@ fn each_commands_table_of_flags_is_what_its_help_says() {
 
 #[tokio::test]
 async fn the_metrics_reference_is_what_the_server_shows() {
-    let metrics = Server::start(&["--max-cpu-time", "10ms"]).await;
+    let metrics = Server::start_auditing(&["--max-cpu-time", "10ms"]).await;
     metrics.client().run(&Call::new(ENDLESS)).await;
     let metrics = metrics.metrics().await;
     let shown = metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' '));

@@ -92,3 +92,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps compiling programs that it has had to drop."
           description: The cache is a share of --memory-budget. Raise that, or the pod's memory limit.
+
+      - alert: FunctionKclPolicyStale
+        expr: function_kcl_policy_stale == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot load its policy, and serves the last good one."
+          description: The log names the line and the cause. Until it is mended, a new pod does not start.

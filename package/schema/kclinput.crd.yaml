@@ -30,6 +30,24 @@ spec:
                 source:
                   description: KCL code, or the path or URL of some. If it is empty, the function's default source runs.
                   type: string
+                sourceFrom:
+                  description: A program that lies in the cluster, in place of source. Set configMap or field.
+                  type: object
+                  properties:
+                    configMap:
+                      description: Its files are the package. Set name and namespace, or nameField alone.
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        nameField:
+                          description: The XR's field that names a ConfigMap in the XR's namespace. This runs the tenant's code.
+                          type: string
+                    field:
+                      description: The XR's field that holds KCL code, such as spec.code. This runs the tenant's code.
+                      type: string
                 dependencies:
                   description: Packages to import, written as the body of kcl.mod's [dependencies] table.
                   type: string

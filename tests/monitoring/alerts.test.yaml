@@ -43,6 +43,8 @@ tests:
       - {series: 'function_kcl_cache_misses_total{job="sick", instance="sick"}', values: 0+300x60}
       - {series: 'function_kcl_cache_evictions_total{job="well", instance="well"}', values: 0x60}
       - {series: 'function_kcl_cache_evictions_total{job="sick", instance="sick"}', values: 0+300x60}
+      - {series: 'function_kcl_policy_stale{job="well", instance="well"}', values: 0x60}
+      - {series: 'function_kcl_policy_stale{job="sick", instance="sick"}', values: 1x60}
       - {series: 'grpc_server_handled_total{job="other", instance="other", grpc_code="InvalidArgument"}', values: 0+6x60}
       - {series: 'grpc_server_handling_seconds_bucket{job="other", instance="other", le="10.0"}', values: 0x60}
       - {series: 'grpc_server_handling_seconds_bucket{job="other", instance="other", le="+Inf"}', values: 0+6x60}
@@ -57,6 +59,7 @@ tests:
           - {labels: '{alertname="FunctionKclCallsWaiting", job="sick"}', value: 1}
           - {labels: '{alertname="FunctionKclMemoryNearBudget", job="sick"}', value: 1}
           - {labels: '{alertname="FunctionKclCacheTooSmall", job="sick"}', value: 1}
+          - {labels: '{alertname="FunctionKclPolicyStale", job="sick"}', value: 1}
     alert_rule_test:
       - alertname: FunctionKclProgramsFailing
         eval_time: 50m

@@ -2,7 +2,10 @@
 
 use std::process::Command;
 
-use k8s_openapi::api::admissionregistration::v1::{MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding};
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding, ValidatingAdmissionPolicy,
+    ValidatingAdmissionPolicyBinding,
+};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::networking::v1::NetworkPolicy;
@@ -45,6 +48,11 @@ fn each_manifest_follows_its_schema() {
     assert_is::<MutatingAdmissionPolicy>(manifest("MutatingAdmissionPolicy"));
     assert_is::<MutatingAdmissionPolicyBinding>(manifest("MutatingAdmissionPolicyBinding"));
     assert_is::<CustomResourceDefinition>(documents(&text("package/schema/kclinput.crd.yaml")).remove(0));
+
+    for pair in documents(&text("package/policy/admission.yaml")).chunks(2) {
+        assert_is::<ValidatingAdmissionPolicy>(pair[0].clone());
+        assert_is::<ValidatingAdmissionPolicyBinding>(pair[1].clone());
+    }
 
     let mut deployment = deployment();
     deployment["apiVersion"] = "apps/v1".into();

@@ -27,6 +27,12 @@ impl Server {
         Self::spawn(Self::command().arg("--insecure").args(flags)).await
     }
 
+    /// With a policy that every call breaks, in audit mode, so that the policy's metrics show too.
+    pub async fn start_auditing(flags: &[&str]) -> Self {
+        let policy = super::repository().join("tests/policy/audit-everything.yaml");
+        Self::spawn(Self::command().arg("--insecure").args(flags).arg("--policy").arg(policy)).await
+    }
+
     /// For a test that adds variables or its own TLS flags, and then calls `spawn`.
     pub fn command() -> Command {
         let mut command = binary();

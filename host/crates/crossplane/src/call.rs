@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::proto::RunFunctionResponse;
+use crate::proto::{ResourceSelector, RunFunctionResponse};
 use crate::secrets::scope;
 use crate::{AddInput, Input, Notice, Request, Target, apply, documents, observed, options};
 
@@ -46,6 +46,18 @@ impl Call {
         &self.request
     }
 
+    pub fn shared_request(&self) -> &Arc<Request> {
+        &self.request
+    }
+
+    pub(crate) fn from_parts(request: Arc<Request>, input: Input, settings: Arc<Settings>) -> Self {
+        Self { request, input, settings }
+    }
+
+    pub(crate) fn into_parts(self) -> (Arc<Request>, Input, Arc<Settings>) {
+        (self.request, self.input, self.settings)
+    }
+
     pub fn input(&self) -> &Input {
         &self.input
     }
@@ -64,11 +76,18 @@ impl Call {
 
     /// `output` is a `google.protobuf.ListValue` of the program's documents, and is not trusted.
     pub fn answer(&self, output: &[u8]) -> Answer {
+        self.answer_with(output, &|_| false)
+    }
+
+    /// As `answer`, but the rule about other namespaces' Secrets skips each requirement that `is_exempt`.
+    pub fn answer_with(&self, output: &[u8], is_exempt: &dyn Fn(&ResourceSelector) -> bool) -> Answer {
         let mut notices = Vec::new();
         let response = documents::read(output, self.input.target, &mut notices)
             .map_err(run_failure)
             .and_then(|documents| apply::respond(&self.request, &self.input, documents, &mut notices))
-            .and_then(|response| scope::check(&self.request, &self.settings, &response).map(|()| response))
+            .and_then(|response| {
+                scope::check(&self.request, &self.settings, &response, is_exempt).map(|()| response)
+            })
             .unwrap_or_else(|message| self.request.fail(message));
         Answer { response, notices }
     }

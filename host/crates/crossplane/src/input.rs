@@ -7,7 +7,7 @@ use fkw_program::{Compatibility, Config, Credentials, Switches};
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
-use crate::{Request, Settings};
+use crate::{Request, Settings, SourceFrom, source_from};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// function-kcl ignores it, so going back takes no edit.
@@ -19,6 +19,7 @@ pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 pub struct Input {
     /// Empty means the operator's default.
     pub source: String,
+    pub source_from: Option<SourceFrom>,
     pub dependencies: String,
     pub config: Config,
     /// `spec.credentials`, with the step's `kcl-registry` credential laid over it.
@@ -33,6 +34,8 @@ pub struct Input {
     /// A `Struct`.
     pub(crate) params: Bytes,
     pub(crate) resources: Vec<Base>,
+    /// Until it has been checked, and become `source_from`.
+    written_source_from: Option<source_from::Written>,
     /// The names of the step's credentials that the program may read.
     pub(crate) step_credentials: BTreeSet<String>,
 }
@@ -95,6 +98,9 @@ impl Input {
         let mut input = Self::from_fields(request.input().into())
             .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
         override_from(request, &mut input.credentials);
+        let source_from = input.written_source_from.take().map(|written| written.check(&input)).transpose();
+        input.source_from =
+            source_from.map_err(|why| format!("invalid function input: spec.sourceFrom: {why}"))?;
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(format!("invalid function input: {field}: Required value: {why}"));
         }
@@ -142,7 +148,7 @@ impl Input {
     }
 
     fn missing_field(&self, settings: &Settings) -> Option<(String, &'static str)> {
-        if self.source.is_empty() && settings.default_source.is_empty() {
+        if self.source.is_empty() && self.source_from.is_none() && settings.default_source.is_empty() {
             return Some(("spec.source".into(), "kcl source cannot be empty"));
         }
         if self.target != Target::PatchResources {
@@ -179,6 +185,7 @@ impl Decode<'_> for Input {
         let target = fields.take("target")?;
         let input = Self {
             source: fields.take("source")?,
+            written_source_from: fields.take("sourceFrom")?,
             dependencies: fields.take("dependencies")?,
             config: fields.take("config")?,
             credentials: fields.take("credentials")?,

@@ -17,6 +17,7 @@ mod options;
 pub mod proto;
 mod request;
 mod secrets;
+mod source_from;
 pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};
@@ -24,5 +25,6 @@ pub use documents::FOCUS;
 pub use input::{Input, Target};
 pub use notice::Notice;
 pub use options::AddInput;
-pub use request::{Identity, InvalidRequest, Request};
+pub use request::{CLAIM_NAMESPACE_LABEL, Identity, InvalidRequest, Request};
 pub use secrets::Masker;
+pub use source_from::{Lookup, SourceFrom, View};

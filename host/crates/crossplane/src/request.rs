@@ -18,11 +18,13 @@ use head::Head;
 const TTL_SECONDS: i64 = 60;
 /// Stands for the XR's kind in a request that has no observed state.
 const OPERATION: &str = "Operation";
-const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
+pub const CLAIM_NAMESPACE_LABEL: &str = "crossplane.io/claim-namespace";
 /// The most that Kubernetes allows in a namespace or a kind.
 const MAX_TENANT_BYTES: usize = 63;
+/// Crossplane's tags have 64.
+const MAX_TAG_BYTES: usize = 128;
 
-/// `tenant`, `xr` and `size` are cheap, and safe on any bytes. Every other method first runs `check`.
+/// `tenant`, `namespace`, `xr`, `tag` and `size` are cheap, and safe on any bytes. Every other method first runs `check`.
 #[derive(Debug)]
 pub struct Request {
     bytes: Bytes,
@@ -96,6 +98,21 @@ impl Request {
         })
     }
 
+    /// The same request with parts left out. The observed XR must be as it was.
+    pub(crate) fn with_message(&self, message: RunFunctionRequest) -> Self {
+        Self { bytes: self.bytes.clone(), head: self.head.clone(), message: OnceLock::from(Ok(message)) }
+    }
+
+    /// The start of the tag, for logs.
+    pub fn tag(&self) -> &str {
+        let tag = self.head.tag();
+        tag[..tag.len().min(MAX_TAG_BYTES)].utf8_chunks().next().map_or("", |chunk| chunk.valid())
+    }
+
+    pub fn is_operation(&self) -> bool {
+        self.head.is_operation()
+    }
+
     /// The length of the bytes that it was decoded from, and keeps alive.
     pub fn size(&self) -> usize {
         self.bytes.len()
@@ -115,7 +132,7 @@ impl Request {
     ///
     /// Someone who may write only namespaced XRs or claims cannot forge it. Whoever may write a
     /// cluster-scoped XR can.
-    pub(crate) fn namespace(&self) -> Option<&str> {
+    pub fn namespace(&self) -> Option<&str> {
         let xr = self.observed_xr();
         let places: [&[&str]; 3] = [
             &["metadata", "namespace"],

@@ -37,7 +37,7 @@ impl Steps {
                 Err(Failure::Diagnostic(_)) => continue,
                 Err(failure) => return Err(failure),
             };
-            let older = self.apply(lease, &evaluation.call, output.bytes).await?.response;
+            let older = self.apply(lease, evaluation, output.bytes).await?.response;
             if let Err(message) = guard::check(request, &response, &older, release, &met) {
                 return Ok(request.fail(message));
             }

@@ -3,12 +3,16 @@
 //! The server and `render` both call this. It knows nothing of gRPC, logs or metrics.
 
 mod alone;
+mod audit;
+mod conclude;
 mod guard;
 mod limit_flags;
 mod offload;
 mod options;
+mod prepare;
 mod repeats;
 mod response;
+mod ruling;
 mod setup;
 mod steps;
 
@@ -17,13 +21,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fkw_crossplane::{InvalidRequest, Request};
+use fkw_policy::{Mode, PolicyFile};
 use fkw_sandbox::{Failure, Meter, Sandbox, Usage};
 use fkw_scheduler::{Owner, Scheduler, Stopped};
 use fkw_sources::Resolver;
 
+pub use audit::{Audit, Listing, Named};
 pub use limit_flags::positive_time;
 use repeats::Repeats;
 pub use response::Response;
+use ruling::Ruling;
 pub use setup::{Flags, Setup};
 use steps::Steps;
 
@@ -35,6 +42,8 @@ pub struct Function {
     steps: Arc<Steps>,
     /// Only a server has any.
     repeats: Option<Repeats>,
+    policy: Option<Arc<PolicyFile>>,
+    lists_resources: bool,
 }
 
 /// Why a request gets no response at all, not even a fatal result. Crossplane will try again.
@@ -54,6 +63,7 @@ pub struct Record {
     pub usage: Usage,
     /// The limit that ended the call, as metrics name it.
     pub limit: Option<&'static str>,
+    pub audit: Audit,
 }
 
 impl Function {
@@ -70,6 +80,10 @@ impl Function {
         &self.steps.resolver
     }
 
+    pub fn policy(&self) -> Option<&Arc<PolicyFile>> {
+        self.policy.as_ref()
+    }
+
     /// Dropping the future stops the call.
     pub async fn run(
         &self,
@@ -77,15 +91,22 @@ impl Function {
         deadline: Option<Instant>,
     ) -> (Result<Response, Refusal>, Record) {
         let owner = Owner::new(request.tenant(), &xr_name(request));
+        let policy = self.policy.as_ref().map(|file| file.current());
+        let ruling = Ruling::new(policy.as_deref(), request, self.lists_resources);
         let (task, meter) =
             (self.scheduler.task(owner.clone()), Meter::new(self.sandbox().limits.max_print_size));
-        let work = self.steps.clone().respond(request.clone(), deadline, meter.clone());
+        let work = self.steps.clone().respond(request.clone(), ruling.clone(), deadline, meter.clone());
         let (result, mut record) = match self.scheduler.run(&task, deadline, work).await {
             Ok(Ok((response, record))) => (Ok(response), record),
             Ok(Err(invalid)) => (Err(Refusal::Invalid(invalid)), Record::default()),
-            Err(stopped) => self.report_stop(owner, request, stopped, &meter).await,
+            Err(stopped) => self.report_stop(owner, request, &ruling, stopped, &meter).await,
         };
         record.usage = meter.usage(&task);
+        record.audit = ruling.close(record.usage);
+        // A server logs these itself.
+        let allowed =
+            record.audit.violations.iter().filter(|(_, mode)| self.repeats.is_none() && *mode == Mode::Audit);
+        record.warnings.extend(allowed.map(|(violation, _)| format!("this would be {violation}")));
         record.warnings.retain(|warning| self.is_news(request, warning));
         (result, record)
     }
@@ -100,6 +121,7 @@ impl Function {
         &self,
         owner: Owner,
         request: &Arc<Request>,
+        ruling: &Arc<Ruling>,
         stopped: Stopped,
         meter: &Meter,
     ) -> (Result<Response, Refusal>, Record) {
@@ -107,9 +129,9 @@ impl Function {
         if stopped == Stopped::Deadline && printed.is_empty() {
             return (Err(Refusal::Deadline), Record::default());
         }
-        let (steps, request) = (self.steps.clone(), request.clone());
+        let (steps, request, ruling) = (self.steps.clone(), request.clone(), ruling.clone());
         let work = async move {
-            let draft = steps.failed(&request, stopped.into());
+            let draft = steps.failed(&request, &ruling, stopped.into());
             steps.finish(&request, draft, printed).await
         };
         match self.scheduler.run_aside(owner, work).await {
@@ -117,6 +139,17 @@ impl Function {
             Ok((response, record)) => (Ok(response), record),
             Err(_) => (Err(Refusal::Deadline), Record::default()),
         }
+    }
+}
+
+/// How a call ended, as metrics and the audit log name it.
+pub fn outcome(result: &Result<Response, Refusal>) -> &'static str {
+    match result {
+        Ok(response) if response.fatal.is_none() => "ok",
+        Ok(_) => "fatal",
+        Err(Refusal::QueueFull) => "queue_full",
+        Err(Refusal::Invalid(_)) => "invalid",
+        Err(Refusal::Deadline) => "deadline",
     }
 }
 

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use fkw_crossplane::{Call, FOCUS};
+use fkw_crossplane::{Call, FOCUS, View};
 use fkw_program::{Compatibility, Program};
 use fkw_sandbox::{EvalOptions, Format, Inputs, OptionProvider};
+
+use crate::ruling::Ruling;
 
 /// A call whose program has been found. Every run of it sees the same options and the same time.
 pub(crate) struct Evaluation {
@@ -14,6 +16,9 @@ pub(crate) struct Evaluation {
     pub program: Arc<Program>,
     pub time: SystemTime,
     pub variables: Arc<[(String, String)]>,
+    /// If the program came by `spec.sourceFrom`.
+    pub view: Option<Arc<View>>,
+    pub ruling: Arc<Ruling>,
 }
 
 impl Evaluation {
@@ -24,6 +29,7 @@ impl Evaluation {
             format: Format::Protobuf,
             focus: &FOCUS,
             variables: self.variables.clone(),
+            max_memory: self.ruling.limits().memory,
             options: Some(Arc::new(BuiltInOptions {
                 call: self.call.clone(),
                 inline: self.program.is_inline(),

@@ -1,11 +1,13 @@
 //! From the operator's flags to a [`Function`].
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use fkw_linker::Evaluator;
+use fkw_policy::PolicyFile;
 use fkw_program::Compatibility;
 use fkw_sandbox::{Limits, Precompiled, Sandbox};
 use fkw_scheduler::Owner;
@@ -34,6 +36,10 @@ pub struct Flags {
     )]
     allow_secret_namespace: Vec<String>,
 
+    /// What each tenant's calls may run, read and compose
+    #[arg(long, env = "FUNCTION_KCL_POLICY", value_name = "FILE")]
+    policy: Option<PathBuf>,
+
     /// Give the resources of this function-kcl release, such as v0.12.1, or none; an input's annotation wins
     #[arg(long, env = "FUNCTION_KCL_COMPATIBILITY", value_name = "RELEASE")]
     compatibility: Option<Compatibility>,
@@ -53,6 +59,9 @@ pub struct Setup {
     secret_namespaces: BTreeSet<String>,
     pub compatibility: Option<Compatibility>,
     is_server: bool,
+    pub policy: Option<Arc<PolicyFile>>,
+    /// Whether each call's record names what it composed and required.
+    pub lists_resources: bool,
     /// Is told of every slice of a tenant's work.
     pub on_cpu_time: Box<CpuObserver>,
 }
@@ -62,18 +71,21 @@ type CpuObserver = dyn Fn(&Owner, Duration) + Send + Sync;
 impl Setup {
     pub fn for_server(flags: &Flags) -> Result<Self> {
         let limits = flags.limits.limits();
-        Ok(Self::new(flags, flags.sources.settings(limits.memory_budget)?, limits, true))
+        Self::new(flags, flags.sources.settings(limits.memory_budget)?, limits, true)
     }
 
     /// Local sources may also lie beneath the working directory, and downloads are kept for the next run.
     pub fn for_command(flags: &Flags) -> Result<Self> {
         let limits = flags.limits.limits();
-        Ok(Self::new(flags, flags.sources.command_settings(limits.memory_budget)?, limits, false))
+        Self::new(flags, flags.sources.command_settings(limits.memory_budget)?, limits, false)
     }
 
-    fn new(flags: &Flags, sources: fkw_sources::Settings, limits: Limits, is_server: bool) -> Self {
+    fn new(flags: &Flags, sources: fkw_sources::Settings, limits: Limits, is_server: bool) -> Result<Self> {
+        let policy = flags.policy.as_deref().map(PolicyFile::open).transpose();
         let value_of = |name: &String| Some((name.trim().to_owned(), std::env::var(name.trim()).ok()?));
-        Self {
+        Ok(Self {
+            policy: policy.map_err(|error| anyhow!("--policy: {error}"))?.map(Arc::new),
+            lists_resources: false,
             limits,
             sources,
             variables: flags.allow_env.iter().filter_map(value_of).collect(),
@@ -85,13 +97,14 @@ impl Setup {
             compatibility: flags.compatibility,
             is_server,
             on_cpu_time: Box::new(|_, _| ()),
-        }
+        })
     }
 
     /// `before_threads` runs once the sandbox has all that it needs from the system.
     pub fn start(self, before_threads: impl FnOnce()) -> Result<Function> {
-        let Self { limits, sources, variables, secret_namespaces, compatibility, is_server, on_cpu_time } =
-            self;
+        let Self {
+            limits, sources, variables, secret_namespaces, compatibility, is_server, on_cpu_time, ..
+        } = self;
         let bounds =
             Bounds { max_response_size: limits.max_output_size, max_error_size: limits.max_error_size };
         let limits = Limits { max_output_size: limits.max_output_size * OUTPUT_ALLOWANCE, ..limits };
@@ -114,7 +127,14 @@ impl Setup {
             compatibility,
             bounds,
         };
-        Ok(Function { scheduler, steps: Arc::new(steps), repeats: is_server.then(Repeats::new) })
+        let (policy, lists_resources) = (self.policy, self.lists_resources);
+        Ok(Function {
+            scheduler,
+            policy,
+            lists_resources,
+            steps: Arc::new(steps),
+            repeats: is_server.then(Repeats::new),
+        })
     }
 }
 

@@ -15,7 +15,9 @@ use fkw_sources::Resolver;
 use crate::Record;
 use crate::offload::Offload;
 use crate::options::Evaluation;
+use crate::prepare::Halt;
 use crate::response::{Bounds, Response};
+use crate::ruling::Ruling;
 
 /// Of the warnings about a program's output. No call may fill the log.
 const MAX_NOTICES: usize = 16;
@@ -25,7 +27,7 @@ const APPLYING_FACTOR: usize = 24;
 const RESPONSE_FACTOR: usize = 2;
 
 /// A byte of a request costs about this much less time than a byte of output. A masked byte costs more.
-const REQUEST_DIVISOR: usize = 8;
+pub(crate) const REQUEST_DIVISOR: usize = 8;
 const MASKING_FACTOR: usize = 8;
 
 pub(crate) struct Steps {
@@ -51,40 +53,29 @@ pub(crate) struct Draft {
 impl Steps {
     pub async fn respond(
         self: Arc<Self>,
-        request: Arc<Request>,
+        mut request: Arc<Request>,
+        ruling: Arc<Ruling>,
         deadline: Option<Instant>,
         meter: Arc<Meter>,
     ) -> Result<(Response, Record), InvalidRequest> {
         let (time, shared, settings) = (SystemTime::now(), request.clone(), self.settings.clone());
         let read = move || shared.check().map(|()| Call::new(shared, settings));
-        let evaluation = async {
-            let call = Arc::new(self.offload.run(request.size() / REQUEST_DIVISOR, read).await??);
-            let program = self.resolve(&call, deadline).await?;
-            Ok(Evaluation { call, program, time, variables: self.variables.clone() })
+        let call = match self.offload.run(request.size() / REQUEST_DIVISOR, read).await? {
+            Ok(call) => call,
+            Err(message) => {
+                return Ok(self.finish(&request, Draft::fatal(&request, message), String::new()).await);
+            }
         };
-        match evaluation.await {
+        let draft = match self.prepare(call, &mut request, &ruling, time, deadline).await {
             Ok(evaluation) => {
                 let attempt = |lease| self.attempt(lease, &request, &evaluation, &meter);
-                Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await)
+                return Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await);
             }
-            Err(Unready::Fatal(message)) => {
-                Ok(self.finish(&request, Draft::fatal(&request, message), String::new()).await)
-            }
-            Err(Unready::Invalid(invalid)) => Err(invalid),
-        }
-    }
-
-    async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, String> {
-        let input = call.input();
-        let request = fkw_sources::Request {
-            source: &input.source,
-            dependencies: &input.dependencies,
-            config: &input.config,
-            credentials: &input.credentials,
-            insecure: input.insecure,
-            deadline,
+            Err(Halt::Ask(response)) => Draft { response: *response, warnings: Vec::new(), limit: None },
+            Err(Halt::Fatal(message)) => Draft::fatal(&request, message),
+            Err(Halt::Source(cause)) => Draft::fatal(&request, run_failure(cause)),
         };
-        self.resolver.resolve(request).await.map_err(run_failure)
+        Ok(self.finish(&request, draft, String::new()).await)
     }
 
     /// All that needs an instance or much memory. It starts again if it is preempted.
@@ -103,29 +94,43 @@ impl Steps {
                 .evaluator
                 .evaluate(&lease, program, &evaluation.under(declared.unwrap_or_default()), meter)
                 .await?;
-            let Answer { mut response, mut notices } = self.apply(&lease, call, output.bytes.clone()).await?;
+            let Answer { mut response, mut notices } =
+                self.apply(&lease, evaluation, output.bytes.clone()).await?;
             memory.resize(output.bytes.len() * RESPONSE_FACTOR).await?;
             if declared.is_none() && !output.differences.is_empty() {
                 response = self.guard(&lease, evaluation, response, &output.differences).await?;
             }
+            let response = self.conclude(evaluation, response, output.bytes.len()).await;
             notices.truncate(MAX_NOTICES);
             notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
             let warnings = output.warnings.into_iter().map(|warning| warning.text);
             let warnings = warnings.chain(notices.iter().map(|notice| placed(notice, program))).collect();
             Ok(Draft { response, warnings, limit: None })
         };
-        let draft = draft.await.unwrap_or_else(|failure| self.failed(request, failure));
+        let draft = draft.await.unwrap_or_else(|failure| self.failed(request, &evaluation.ruling, failure));
         self.finish(request, draft, meter.take_printed()).await
     }
 
-    pub async fn apply(&self, lease: &Lease, call: &Arc<Call>, output: Bytes) -> Result<Answer, Failure> {
+    pub async fn apply(
+        &self,
+        lease: &Lease,
+        evaluation: &Evaluation,
+        output: Bytes,
+    ) -> Result<Answer, Failure> {
         let most = self.evaluator.sandbox.budget.capacity().max_reservation() / 3 * 2;
         let memory = lease.reserve(most.min(output.len() * APPLYING_FACTOR)).await?;
-        let (size, call) = (output.len() + call.request().size() / REQUEST_DIVISOR, call.clone());
-        Ok(self.offload.run(size, move || (call.answer(&output), memory)).await.0)
+        let (call, ruling) = (evaluation.call.clone(), evaluation.ruling.clone());
+        let size = output.len() + call.request().size() / REQUEST_DIVISOR;
+        let answer = move || call.answer_with(&output, &|selector| ruling.decides(call.request(), selector));
+        Ok(self.offload.run(size, move || (answer(), memory)).await.0)
     }
 
-    pub fn failed(&self, request: &Request, failure: Failure) -> Draft {
+    pub fn failed(&self, request: &Request, ruling: &Ruling, failure: Failure) -> Draft {
+        if let Failure::Limit(limit) = failure
+            && let Some(message) = ruling.claim(limit)
+        {
+            return Draft { limit: Some(limit), ..Draft::fatal(request, message) };
+        }
         let (message, limit) = match failure {
             Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess(), Some(limit)),
             Failure::Limit(limit) => (limit.to_string(), Some(limit)),
@@ -169,24 +174,6 @@ impl Steps {
 impl Draft {
     fn fatal(request: &Request, message: String) -> Self {
         Self { response: request.fail(message), warnings: Vec::new(), limit: None }
-    }
-}
-
-/// Why a call has no program to run.
-enum Unready {
-    Invalid(InvalidRequest),
-    Fatal(String),
-}
-
-impl From<InvalidRequest> for Unready {
-    fn from(invalid: InvalidRequest) -> Self {
-        Self::Invalid(invalid)
-    }
-}
-
-impl From<String> for Unready {
-    fn from(message: String) -> Self {
-        Self::Fatal(message)
     }
 }
 

@@ -78,6 +78,11 @@ impl Files {
             .find(|root| matches!(self.find(&path::join(root, MANIFEST)), Entry::File(_)))
     }
 
+    /// The tree that is mounted at exactly this directory.
+    pub(crate) fn tree(&self, directory: &str) -> Option<&Tree> {
+        if let Some(Mount::Tree(tree)) = self.mounts.get(directory) { Some(tree) } else { None }
+    }
+
     pub(crate) fn digest(&self) -> Digest {
         let mut hasher = Hasher::new("files");
         for (directory, mount) in &self.mounts {

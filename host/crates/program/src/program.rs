@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Digest, File, Files, Hasher, Node, Options, Tree, path};
+use crate::{Digest, File, Files, Hasher, Node, Options, Origin, Tree, path};
 
 /// Where an inline program lies.
 const INLINE_ROOT: &str = "/inline";
@@ -26,12 +26,18 @@ impl Layout {
     /// One file, `prog.k`, in a tree of its own.
     pub fn inline(code: &str) -> Self {
         let file = Node::File(File::new(code.to_owned()));
+        let entries = vec![format!("{INLINE_ROOT}/{INLINE_FILE}")];
+        Self { entries, ..Self::of_package(Tree::new([(INLINE_FILE.to_owned(), file)])) }
+    }
+
+    /// A package that came with the request, as an inline program does. Its entries are yet to be found.
+    pub fn of_package(tree: Tree) -> Self {
         let mut files = Files::default();
-        files.mount(INLINE_ROOT, Tree::new([(INLINE_FILE.to_owned(), file)]));
+        files.mount(INLINE_ROOT, tree);
         Self {
             files,
             root: INLINE_ROOT.to_owned(),
-            entries: vec![format!("{INLINE_ROOT}/{INLINE_FILE}")],
+            entries: Vec::new(),
             packages: BTreeMap::new(),
             working_directory: "/".to_owned(),
         }
@@ -51,6 +57,7 @@ pub struct Program {
     layout: Layout,
     options: Options,
     link_digest: Digest,
+    origins: Vec<Origin>,
 }
 
 impl Program {
@@ -61,7 +68,16 @@ impl Program {
         for (name, root) in &layout.packages {
             hasher.field(name).field(root);
         }
-        Self { link_digest: hasher.finish(), layout, options }
+        Self { link_digest: hasher.finish(), layout, options, origins: Vec::new() }
+    }
+
+    pub fn with_origins(self, origins: Vec<Origin>) -> Self {
+        Self { origins, ..self }
+    }
+
+    /// The source, and then its dependencies.
+    pub fn origins(&self) -> &[Origin] {
+        &self.origins
     }
 
     pub fn layout(&self) -> &Layout {
@@ -83,10 +99,8 @@ impl Program {
         let Self { layout, options, .. } = self;
         let pairs = layout.packages.iter().chain(&options.arguments).flat_map(|(name, text)| [name, text]);
         let texts = pairs.chain(&layout.entries).chain(&options.overrides).chain(&options.selectors);
-        let code = match layout.files.find(&format!("{INLINE_ROOT}/{INLINE_FILE}")) {
-            crate::Entry::File(file) => file.size(),
-            _ => 0,
-        };
+        let texts = texts.chain(self.origins.iter().flat_map(|origin| [&origin.name, &origin.digest]));
+        let code = layout.files.tree(INLINE_ROOT).map_or(0, Tree::size);
         code + texts.map(|text| 2 * size_of::<String>() + text.len()).sum::<usize>()
     }
 

@@ -25,14 +25,24 @@ pub struct EvalContext {
     options: HashMap<String, call::OptionValue>,
     files: HashMap<fkw_program::Digest, types::Input>,
     pub(crate) time: SystemTime,
+    pub(crate) max_memory: Option<usize>,
     /// Seeded when it is first used, for this call alone.
     pub(crate) random: Option<WasiRandomCtx>,
 }
 
 impl EvalContext {
     pub fn new(program: Arc<Program>, units: Arc<[Unit]>, options: &EvalOptions) -> Self {
-        let (provider, time) = (options.options.clone(), options.time);
-        Self { program, units, provider, time, options: HashMap::new(), files: HashMap::new(), random: None }
+        let (provider, time, max_memory) = (options.options.clone(), options.time, options.max_memory);
+        Self {
+            program,
+            units,
+            provider,
+            time,
+            max_memory,
+            options: HashMap::new(),
+            files: HashMap::new(),
+            random: None,
+        }
     }
 
     pub(crate) fn find_option(&mut self, name: String, inputs: &mut Inputs) -> Option<call::OptionValue> {

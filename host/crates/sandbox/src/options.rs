@@ -31,12 +31,14 @@ pub struct EvalOptions {
     pub variables: Arc<[(String, String)]>,
     /// These win over the program's own `-D` options.
     pub options: Option<Arc<dyn OptionProvider>>,
+    /// Replaces the sandbox's limit for the evaluation. Compiling is shared, and so keeps that limit.
+    pub max_memory: Option<usize>,
 }
 
 impl Default for EvalOptions {
     fn default() -> Self {
         let (compatibility, format, focus, variables, options) = Default::default();
-        Self { time: SystemTime::now(), compatibility, format, focus, variables, options }
+        Self { time: SystemTime::now(), compatibility, format, focus, variables, options, max_memory: None }
     }
 }
 

@@ -112,7 +112,8 @@ impl Sandbox {
         context: Option<EvalContext>,
         max_answer: usize,
     ) -> Answer<T> {
-        let (max_memory, warm_memory) = (self.limits.max_memory.min(4096 * MIB), self.limits.warm_memory());
+        let max_memory = context.as_ref().and_then(|it| it.max_memory).unwrap_or(self.limits.max_memory);
+        let (max_memory, warm_memory) = (max_memory.min(4096 * MIB), self.limits.warm_memory());
         let (heap, covered) = (lease.reservation(), Arc::new(AtomicUsize::new(warm_memory)));
         let state = State {
             inputs,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use crate::{Owner, Task};
+use crate::{Allowance, Owner, Task};
 
 /// How long one task keeps a worker while others are waiting.
 pub(crate) const SLICE: Duration = Duration::from_millis(1);
@@ -27,6 +27,13 @@ pub(crate) fn task() -> Option<Arc<Task>> {
 /// Who pays for the running code.
 pub fn current_owner() -> Owner {
     task().map(|task| task.owner.clone()).unwrap_or_default()
+}
+
+/// Applies to the running task, and to the time that it has used so far. Only the first call counts.
+pub fn set_allowance(allowance: Allowance) {
+    if let Some(task) = task() {
+        _ = task.allowance.set(allowance);
+    }
 }
 
 /// Yields if the slice is over. Every host loop whose length a tenant decides must call it.

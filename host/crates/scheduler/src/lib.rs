@@ -24,10 +24,10 @@ mod ticker;
 
 pub use blocking::{Turns, blocking};
 pub use budget::{Budget, BudgetUsage, Capacity, Lease, Reservation, Slot, Slots, TooLarge};
-pub use current::{checkpoint, current_owner, yield_now};
+pub use current::{checkpoint, current_owner, set_allowance, yield_now};
 pub use flight::Flights;
 pub use lock::lock;
 pub use quota::{Permit, Quota};
 pub use scheduler::{Config, Scheduler, Stopped};
 pub use spawner::Spawner;
-pub use task::{Owner, Task};
+pub use task::{Allowance, Owner, Task};

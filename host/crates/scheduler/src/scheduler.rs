@@ -193,7 +193,7 @@ impl Shared {
         state
     }
 
-    /// Returns the CPU time spent, and the job if it is not over.
+    /// Returns the CPU time spent, divided by the weight, and the job if it is not over.
     fn take_turn(&self, turn: Turn<Job>, clock: &mut CpuClock) -> (Duration, Option<Job>) {
         let (Turn::Run(job) | Turn::Discard(job)) = &turn;
         let (task, runtime) = (job.task.clone(), job.runtime.clone());
@@ -207,7 +207,7 @@ impl Shared {
             current::set(None);
             let time = task.charge(clock.lap());
             (self.on_cpu_time)(&task.owner, time);
-            time
+            task.allowance.get().and_then(|it| it.weight).map_or(time, |weight| time / weight.get())
         };
         let Poll::Ready(result) = result else { return (charge(), Some(job)) };
         task.end();
@@ -220,8 +220,10 @@ impl Shared {
 
     /// A panic ends this task alone.
     fn run_slice(&self, mut job: Job) -> (Job, Poll<Result<(), Stopped>>) {
-        if job.task.counted_time() >= self.max_cpu_time {
-            return (job, Poll::Ready(Err(Stopped::CpuTime(self.max_cpu_time))));
+        let max_cpu_time =
+            job.task.allowance.get().and_then(|it| it.max_cpu_time).unwrap_or(self.max_cpu_time);
+        if job.task.counted_time() >= max_cpu_time {
+            return (job, Poll::Ready(Err(Stopped::CpuTime(max_cpu_time))));
         }
         if let Some(since) = job.queued_since.take() {
             job.task.add_queue_time(since.elapsed());

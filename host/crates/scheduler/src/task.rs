@@ -1,7 +1,8 @@
 //! One piece of scheduled work: who it is for, and what it has cost.
 
+use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::task::Wake;
 use std::time::Duration;
 
@@ -18,11 +19,20 @@ pub struct Owner {
     pub xr: Arc<str>,
 }
 
+/// What one task may use, where that is not what every task may.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Allowance {
+    pub max_cpu_time: Option<Duration>,
+    /// Its CPU time is divided by this when turns are given out.
+    pub weight: Option<NonZeroU32>,
+}
+
 /// The accounts of one run on the scheduler. It is also that run's waker.
 pub struct Task {
     pub(crate) id: TaskId,
     pub(crate) owner: Owner,
     pub(crate) scheduler: Weak<Shared>,
+    pub(crate) allowance: OnceLock<Allowance>,
     /// What the XR's last calls cost.
     expected: Duration,
     times: Mutex<Times>,
@@ -49,7 +59,7 @@ impl Task {
     pub(crate) fn new(owner: Owner, scheduler: Weak<Shared>, expected: Duration) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, owner, scheduler, expected, times: Mutex::default() })
+        Arc::new(Self { id, owner, scheduler, allowance: OnceLock::new(), expected, times: Mutex::default() })
     }
 
     /// All the CPU time that it has used, preempted attempts included.

@@ -25,6 +25,7 @@ pub struct Calls {
     pub metrics: Arc<Metrics>,
     pub admission: Arc<Admission>,
     pub max_request_size: usize,
+    pub audit_log: Option<Arc<logging::Backlog>>,
 }
 
 /// A request's bytes, which keep their room for as long as anything refers to them.
@@ -94,6 +95,9 @@ impl Calls {
         };
         self.metrics.count(request.tenant(), &result, &record);
         logging::call(&self.function, &request, &result, &record);
+        if let Some(log) = &self.audit_log {
+            logging::audit::write(log, &request, &result, &record);
+        }
         result.map(|response| tonic::Response::new(response.bytes)).map_err(status)
     }
 }

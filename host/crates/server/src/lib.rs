@@ -8,6 +8,7 @@ mod grpc;
 mod listener;
 mod logging;
 mod metrics;
+mod policy_reload;
 mod routes;
 mod tls;
 
@@ -72,6 +73,10 @@ pub struct Args {
     #[arg(long, env = "FUNCTION_KCL_UNCONFINED", value_parser = clap::builder::BoolishValueParser::new())]
     unconfined: bool,
 
+    /// Log a JSON line for each call: what ran, what it composed and required, and its cost
+    #[arg(long, env = "FUNCTION_KCL_AUDIT_LOG", value_parser = clap::builder::BoolishValueParser::new())]
+    audit_log: bool,
+
     /// Log every call, as text instead of JSON
     #[arg(short, long)]
     debug: bool,
@@ -91,6 +96,8 @@ pub fn run(args: Args) -> Result<()> {
     setup.sources.forbidden.extend(tls_directory.clone());
     let mut readable = setup.sources.readable_paths();
     readable.extend(tls_directory.filter(|_| certificates.is_some()));
+    readable.extend(setup.policy.iter().flat_map(|file| file.readable_paths()));
+    setup.lists_resources = args.audit_log;
 
     let tenants = Arc::new(Tenants::default());
     let charged = tenants.clone();
@@ -107,6 +114,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut files = None;
     let function = setup.start(|| files = (!args.unconfined).then(|| confine::files(&readable)))?;
     let log = logging::start(args.debug)?;
+    function.policy().cloned().map(policy_reload::start).transpose()?;
     let threads = function.sandbox().limits.workers.get().div_ceil(WORKERS_FOR_EACH_NETWORK_THREAD);
     let mut builder = if threads == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
     let runtime = builder.worker_threads(threads).enable_all().build()?;
@@ -126,7 +134,8 @@ pub fn run(args: Args) -> Result<()> {
         };
         let admission = Admission::new(bounds);
         let metrics = Arc::new(Metrics::new(function.clone(), admission.clone(), tenants));
-        let calls = Calls { function, metrics: metrics.clone(), admission, max_request_size };
+        let audit_log = args.audit_log.then(|| log.clone());
+        let calls = Calls { function, audit_log, metrics: metrics.clone(), admission, max_request_size };
         let routes = Routes::new(calls).await?;
         let connections = Connections::new(
             routes,

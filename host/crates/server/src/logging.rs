@@ -3,17 +3,19 @@
 //! Of a request it holds the XR's identity, and what the program printed or raised. Such text always goes
 //! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
 
+pub mod audit;
 mod backlog;
 
 use std::sync::Arc;
 
 use fkw_crossplane::Request;
+use fkw_policy::Mode;
 use tonic::Status;
 use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use backlog::Backlog;
+pub use backlog::Backlog;
 use fkw_function::{Function, Record, Refusal, Response, xr_name};
 
 /// Drain the backlog before the process ends.
@@ -40,6 +42,13 @@ pub fn call(function: &Function, request: &Request, result: &Result<Response, Re
     for warning in &record.warnings {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
+    let (tag, digest) = (request.tag(), record.audit.origins().first().map(|source| source.digest.as_str()));
+    for (violation, _) in record.audit.violations.iter().filter(|(_, mode)| *mode == Mode::Audit) {
+        if function.is_news(request, &violation.to_string()) {
+            let (entry, rule, what) = (violation.entry.as_deref(), violation.rule, violation.what.as_str());
+            warn!(xr = xr(), tag, digest, entry, rule, what, "the policy would refuse a call");
+        }
+    }
     match result.as_ref().map(|response| &response.fatal) {
         Ok(None) => debug!(
             xr = xr(),
@@ -49,12 +58,14 @@ pub fn call(function: &Function, request: &Request, result: &Result<Response, Re
             "answered a call"
         ),
         Ok(Some(error)) if function.is_news(request, error) => {
-            warn!(xr = xr(), error, "a call had a fatal result")
+            warn!(xr = xr(), tag, digest, error, "a call had a fatal result")
         }
-        Ok(Some(error)) => debug!(xr = xr(), error, "a call had a fatal result"),
+        Ok(Some(error)) => debug!(xr = xr(), tag, digest, error, "a call had a fatal result"),
         Err(refusal) => match refusal.to_string() {
-            error if function.is_news(request, &error) => warn!(xr = xr(), error, "refused a call"),
-            error => debug!(xr = xr(), error, "refused a call"),
+            error if function.is_news(request, &error) => {
+                warn!(xr = xr(), tag, digest, error, "refused a call")
+            }
+            error => debug!(xr = xr(), tag, digest, error, "refused a call"),
         },
     }
 }

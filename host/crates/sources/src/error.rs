@@ -15,6 +15,8 @@ pub enum ErrorKind {
     NotFound,
     /// The operator's rules, or the origin, refuse it.
     Refused,
+    /// The rule of this name in the tenant's policy refuses it.
+    Forbidden(&'static str),
     /// It is larger than a limit allows.
     Limit,
     /// The origin gave no usable answer. It may later.
@@ -88,6 +90,10 @@ impl Error {
 
     pub(crate) fn without_quote(self) -> Self {
         Self { quote: None, ..self }
+    }
+
+    pub(crate) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     pub(crate) fn with_note(self, note: &str) -> Self {

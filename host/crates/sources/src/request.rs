@@ -21,7 +21,7 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     /// Covers what is asked and by whom, so that a request is only given what its own credentials got.
-    pub(crate) fn digest(&self) -> Digest {
+    pub(crate) fn digest(&self, scope: crate::Scope<'_>) -> Digest {
         let Config { arguments, settings, overrides, path_selectors, vendor, debug: _, switches } =
             self.config;
         let Switches { sort_keys, show_hidden, disable_none, strict_range_check, include_schema_type_path } =
@@ -39,7 +39,9 @@ impl Request<'_> {
         let mut hasher = Hasher::new("request");
         hasher.field(self.source).field(self.dependencies).field(flags.map(|flag| u8::from(*flag)));
         hasher.list(arguments).list(settings).list(overrides).list(path_selectors);
-        hasher.field(url).field(username).field(password).finish()
+        hasher.field(url).field(username).field(password);
+        scope.hash_into(&mut hasher);
+        hasher.finish()
     }
 }
 

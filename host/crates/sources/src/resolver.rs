@@ -10,7 +10,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::package::parse_dependencies;
 use crate::remote::{Fetcher, Policy};
 use crate::store::{Store, Wanted};
-use crate::{CommandLine, Request, Settings, local};
+use crate::{CommandLine, Request, Scope, Settings, local};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
 #[derive(Clone)]
@@ -28,6 +28,7 @@ impl Resolver {
             parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
         dependencies.iter_mut().for_each(|declaration| declaration.is_operators = true);
         let roots = local::Roots::of(&settings);
+        let operators_roots = local::Roots::of(&Settings { source_roots: Vec::new(), ..settings.clone() });
         let source = path::join(&settings.working_directory, settings.default_source.trim_end());
         if local::is_path(&settings.default_source) && source == "/" {
             return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));
@@ -37,7 +38,16 @@ impl Resolver {
         let store =
             Store::new(settings.clone(), budget.clone(), Fetcher::new(settings.clone(), policy.clone()));
         let (roots, trail) = (Arc::new(roots), Arc::default());
-        Ok(Self(Arc::new(Context { settings, budget, dependencies, roots, policy, store, trail })))
+        Ok(Self(Arc::new(Context {
+            settings,
+            budget,
+            dependencies,
+            roots,
+            operators_roots,
+            policy,
+            store,
+            trail,
+        })))
     }
 
     pub fn settings(&self) -> &Settings {
@@ -56,13 +66,19 @@ impl Resolver {
 
     /// Dropping the future abandons the wait, but not a download that others share.
     pub async fn resolve(&self, request: Request<'_>) -> Result<Arc<Program>> {
-        let key = request.digest();
+        self.resolve_in(request, Scope::default()).await
+    }
+
+    /// As `resolve`, under a tenant's rules.
+    pub async fn resolve_in(&self, request: Request<'_>, scope: Scope<'_>) -> Result<Arc<Program>> {
+        let key = request.digest(scope);
         match self.0.store.program(&key) {
             Some(program) => Ok(program),
             // Boxed, so that a warm request does not carry the state of a cold one.
             None => {
                 let (program, inputs) =
-                    Box::pin(self.assemble(|wanted| assembly::for_request(&self.0, wanted, request))).await?;
+                    Box::pin(self.assemble(|wanted| assembly::for_request(&self.0, wanted, request, scope)))
+                        .await?;
                 let program = Arc::new(program);
                 self.0.store.remember(key, program.clone(), inputs);
                 Ok(program)

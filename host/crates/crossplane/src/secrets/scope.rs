@@ -14,11 +14,13 @@ pub(crate) fn check(
     request: &Request,
     settings: &Settings,
     response: &RunFunctionResponse,
+    is_exempt: &dyn Fn(&ResourceSelector) -> bool,
 ) -> Result<(), String> {
     let Some(wanted) = &response.requirements else { return Ok(()) };
     let allowed = &settings.secret_namespaces;
     let selectors = wanted.resources.iter().chain(&wanted.extra_resources);
-    let mut selectors = selectors.filter(|(_, selector)| selects_secrets(selector)).peekable();
+    let mut selectors =
+        selectors.filter(|(_, selector)| selects_secrets(selector) && !is_exempt(selector)).peekable();
     if selectors.peek().is_none() || allowed.contains(ALL_NAMESPACES) {
         return Ok(());
     }

@@ -40,6 +40,11 @@ impl Collector for State {
             ("source_memory_bytes", "Memory of cached sources", self.function.resolver().cached_bytes()),
             ("cache_memory_bytes", "Memory of compiled programs", now.cache_memory),
             ("cache_entries", "Entries in the cache of compiled programs", now.cache_entries),
+            (
+                "policy_stale",
+                "1 while the policy's file is bad, and the last good one serves",
+                self.function.policy().is_some_and(|file| file.is_stale()).into(),
+            ),
         ];
         let counters = [
             ("cache_hits", "Calls whose whole program was already compiled", now.cache_hits),

@@ -1,6 +1,6 @@
 //! What each tenant uses. Tenants choose their own names, so the labels are bounded and plain.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -17,13 +17,15 @@ const MAX_LABELS: usize = 256;
 const OTHER: &str = "_other";
 
 type ByTenant<M> = Family<[(&'static str, Arc<str>); 1], M>;
-type ByTenantAnd<M> = Family<([(&'static str, Arc<str>); 1], [(&'static str, &'static str); 1]), M>;
+type ByTenantAnd<M, const N: usize = 1> =
+    Family<([(&'static str, Arc<str>); 1], [(&'static str, &'static str); N]), M>;
 
 #[derive(Default)]
 pub struct Tenants {
     labels: Mutex<HashSet<Arc<str>>>,
     calls: ByTenantAnd<Counter>,
     limit_hits: ByTenantAnd<Counter>,
+    policy_violations: ByTenantAnd<Counter, 2>,
     cpu_seconds: ByTenant<Counter<f64, AtomicU64>>,
     queue_seconds: ByTenant<Counter<f64, AtomicU64>>,
     peak_memory: ByTenant<Gauge<u64, AtomicU64>>,
@@ -37,6 +39,11 @@ impl Tenants {
             self.calls.clone(),
         );
         registry.register("limit_hits", "Calls that a limit ended", self.limit_hits.clone());
+        registry.register(
+            "policy_violations",
+            "Calls that broke a rule of the policy",
+            self.policy_violations.clone(),
+        );
         registry.register("cpu_seconds", "CPU time of all that is done for calls", self.cpu_seconds.clone());
         registry.register(
             "queue_seconds",
@@ -57,16 +64,15 @@ impl Tenants {
 
     pub fn count(&self, tenant: &str, result: &Result<Response, Refusal>, record: &Record) {
         let tenant = [("tenant", self.label(tenant))];
-        let result = match result {
-            Ok(response) if response.fatal.is_none() => "ok",
-            Ok(_) => "fatal",
-            Err(Refusal::QueueFull) => "queue_full",
-            Err(Refusal::Invalid(_)) => "invalid",
-            Err(Refusal::Deadline) => "deadline",
-        };
+        let result = fkw_function::outcome(result);
         self.calls.get_or_create(&(tenant.clone(), [("result", result)])).inc();
         if let Some(limit) = record.limit {
             self.limit_hits.get_or_create(&(tenant.clone(), [("limit", limit)])).inc();
+        }
+        let broken =
+            record.audit.violations.iter().map(|(it, mode)| [("rule", it.rule), ("mode", mode.name())]);
+        for labels in BTreeSet::from_iter(broken) {
+            self.policy_violations.get_or_create(&(tenant.clone(), labels)).inc();
         }
         let usage = record.usage;
         self.queue_seconds.get_or_create(&tenant).inc_by(usage.queue_time.as_secs_f64());

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use fkw_program::{Config, Entry, Layout, MANIFEST, Options, Program, Switches, path, split_pair};
+use fkw_program::{
+    Config, Digest, Entry, Layout, MANIFEST, Options, Origin, Program, Switches, path, split_pair,
+};
 
 use super::entries::EntryBase;
 use super::{Assembly, Context, cannot_find};
@@ -13,7 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, Syntax, parse_dependencies};
 use crate::remote::{Reference, Remote};
 use crate::store::Wanted;
-use crate::{Request, local, work};
+use crate::{Request, Scope, local, work};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
@@ -21,12 +23,14 @@ pub(crate) async fn for_request(
     context: &Context,
     wanted: Arc<Wanted>,
     request: Request<'_>,
+    scope: Scope<'_>,
 ) -> Result<(Program, Vec<Input>)> {
     let source = if request.source.is_empty() { &context.settings.default_source } else { request.source };
     if source.is_empty() {
         return Err(Error::new(ErrorKind::NoSource, "kcl source cannot be empty"));
     }
     let assembly = Assembly {
+        scope,
         insecure: request.insecure,
         deadline: request.deadline,
         ..Assembly::new(context, wanted, request.credentials)
@@ -45,7 +49,7 @@ pub(crate) async fn for_request(
     });
     let working_directory = context.settings.working_directory.clone();
     let layout = Layout { files: assembly.files, root, entries, packages, working_directory };
-    Ok((Program::new(layout, options), assembly.inputs))
+    Ok((Program::new(layout, options).with_origins(assembly.origins), assembly.inputs))
 }
 
 struct Run<'a> {
@@ -61,7 +65,13 @@ type Listed = Vec<(String, String)>;
 impl Run<'_> {
     /// Mounts the source and its dependencies, and gives the root with the entry files.
     async fn gather(&mut self, source: &str, dependencies: &str) -> Result<(String, Vec<String>)> {
-        Ok(if local::is_path(source) {
+        Ok(if let Some(tree) = self.assembly.scope.files {
+            let Layout { files, root, .. } = Layout::of_package(tree.clone());
+            self.assembly.files = files;
+            self.assembly.origins.push(Origin::of_files(source, tree.digest()));
+            self.add_own_dependencies(dependencies, &root).await?;
+            self.package(root.clone(), &root).await?
+        } else if local::is_path(source) {
             // A YAML block ends its text with a newline.
             let source = self.assembly.absolute(source.trim_end());
             let root = self.mount_local(&source).await?;
@@ -75,6 +85,10 @@ impl Run<'_> {
             self.add_own_dependencies(dependencies, &root).await?;
             self.package(root.clone(), &root).await?
         } else {
+            if source != self.assembly.context.settings.default_source {
+                self.assembly.scope.check_inline()?;
+            }
+            self.assembly.origins.push(Origin::of_files("inline", Digest::of(source.as_bytes())));
             let Layout { files, root, entries, .. } = Layout::inline(source);
             self.assembly.files = files;
             self.add_own_dependencies(dependencies, &root).await?;

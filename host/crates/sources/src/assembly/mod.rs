@@ -22,7 +22,7 @@ use crate::local::{self, Disk, Roots, Trail};
 use crate::package::{Declaration, Manifest, Syntax, parse_text};
 use crate::remote::{Policy, Reference, Visit};
 use crate::store::{Origin, Served, Store, Wanted};
-use crate::{Credentials, Settings, work};
+use crate::{Credentials, Scope, Settings, work};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -40,6 +40,8 @@ pub(crate) struct Context {
     /// Those of `--dependencies`.
     pub dependencies: Vec<Declaration>,
     pub roots: Arc<Roots>,
+    /// Where the operator's own default source and dependencies lie.
+    pub operators_roots: Roots,
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     /// It stays empty in the server.
@@ -53,7 +55,9 @@ struct Assembly<'a> {
     credentials: &'a Credentials,
     insecure: bool,
     deadline: Option<Instant>,
+    scope: Scope<'a>,
     files: Files,
+    origins: Vec<fkw_program::Origin>,
     inputs: Vec<Input>,
     wanted: Arc<Wanted>,
     /// The size of all mounted trees.
@@ -70,7 +74,9 @@ impl<'a> Assembly<'a> {
             credentials,
             insecure: false,
             deadline: None,
+            scope: Scope::default(),
             files: Files::default(),
+            origins: Vec::new(),
             inputs: Vec::new(),
             wanted,
             bytes: 0,
@@ -109,10 +115,14 @@ impl<'a> Assembly<'a> {
     /// Mounts a local directory, or what a local archive holds.
     async fn mount_local(&mut self, absolute: &str) -> Result<()> {
         self.roots.check(absolute)?;
+        if !self.context.operators_roots.cover(absolute) {
+            self.scope.check_local(absolute)?;
+        }
         if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
             let tree =
                 self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
-            self.mount(tree)?;
+            let origin = fkw_program::Origin::of_files(&tree.0.mount, tree.0.tree.digest());
+            self.mount_as(tree, origin)?;
         } else {
             let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());
             self.files.mount_live(absolute, Arc::new(disk));
@@ -124,10 +134,19 @@ impl<'a> Assembly<'a> {
     async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<Served> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
+        let scope = if reference.is_operators { Scope::default() } else { self.scope };
+        scope.check_remote(&reference.remote)?;
+        let (keys, operator_logins) = (scope.keys_for(&reference.remote)?, scope.has_operator_logins());
         let logins = reference.logins_for(self.credentials, is_source, settings, policy);
+        let logins = if operator_logins { logins } else { logins.without_operators(reference) };
         let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let visit = Visit { remote: reference.remote.clone(), logins, insecure };
-        self.load(Origin::Remote(Box::new(visit))).await
+        let visit = Visit { remote: reference.remote.clone(), logins, insecure, operator_logins, keys };
+        self.load(Origin::Remote(Box::new(visit))).await.map_err(|error| match error.kind() {
+            ErrorKind::Refused if !operator_logins => error
+                .with_kind(ErrorKind::Forbidden("sources.operatorLogins"))
+                .with_note("the operator's logins are not used for this tenant"),
+            _ => error,
+        })
     }
 
     async fn load(&self, origin: Origin) -> Result<Served> {
@@ -139,8 +158,16 @@ impl<'a> Assembly<'a> {
     }
 
     /// Gives the directory at which the tree can now be seen.
-    fn mount(&mut self, (loaded, input): Served) -> Result<String> {
+    fn mount(&mut self, remote: Served) -> Result<String> {
+        // A download's version goes on with its ETag.
+        let digest = remote.0.version.split(' ').next().unwrap_or_default().to_owned();
+        let origin = fkw_program::Origin { name: remote.0.mount.clone(), digest };
+        self.mount_as(remote, origin)
+    }
+
+    fn mount_as(&mut self, (loaded, input): Served, origin: fkw_program::Origin) -> Result<String> {
         if !self.inputs.contains(&input) {
+            self.origins.push(origin);
             self.inputs.push(input);
             self.bytes += loaded.tree.size();
         }

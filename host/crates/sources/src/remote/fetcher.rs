@@ -13,7 +13,7 @@ use super::oci_auth::Registry;
 use super::payload::Payload;
 use super::session::Session;
 use super::user_cache::CacheFile;
-use super::{Policy, download, git, oci};
+use super::{Policy, PublicKey, download, git, oci};
 use crate::cache::Loaded;
 use crate::error::{ErrorKind, Result};
 use crate::work::Work;
@@ -24,11 +24,15 @@ pub(crate) struct Visit {
     pub remote: Remote,
     pub logins: Logins,
     pub insecure: bool,
+    /// Whether a login that the operator has for the host may be looked up.
+    pub operator_logins: bool,
+    /// Unless it is empty, one of these must have signed it.
+    pub keys: Vec<PublicKey>,
 }
 
 impl Visit {
     pub fn size(&self) -> usize {
-        self.remote.size() + self.logins.size()
+        self.remote.size() + self.logins.size() + size_of_val(&*self.keys)
     }
 
     /// Two visits with the same key are entitled to the same answer.
@@ -36,7 +40,7 @@ impl Visit {
         let mut hasher = Hasher::new("remote");
         self.remote.hash_into(&mut hasher);
         self.logins.hash_into(&mut hasher);
-        hasher.number(self.insecure.into()).finish()
+        hasher.number(self.insecure.into()).number(self.operator_logins.into()).list(&self.keys).finish()
     }
 }
 
@@ -139,18 +143,18 @@ impl Fetcher {
         self.announce(if known.is_some() { "Checking" } else { "Downloading" }, visit);
         let login = match &visit.logins.preferred {
             Some(login) => Ok(Some(login.clone())),
+            None if !visit.operator_logins => Ok(None),
             None => docker_login(&visit.remote, &self.settings),
         };
         if !needs_tls(&login) {
-            return self.fetch_as(login, session, &visit.remote, known).await;
+            return self.fetch_as(login, session, visit, known).await;
         }
         // The whole exchange is verified, since a forged challenge could send the login anywhere.
         let verified = Session { insecure: false, ..session.clone() };
         let may_fall_back = visit.insecure || session.host.starts_with("localhost:");
-        match self.fetch_as(login, &verified, &visit.remote, known).await {
+        match self.fetch_as(login, &verified, visit, known).await {
             Err(error) if error.is_unconnected() && may_fall_back => {
-                let fetched =
-                    self.fetch_as(Ok(visit.logins.own.clone()), session, &visit.remote, known).await;
+                let fetched = self.fetch_as(Ok(visit.logins.own.clone()), session, visit, known).await;
                 fetched.map_err(|error| match error.kind() {
                     ErrorKind::Refused => {
                         error.with_note("the operator's login is sent only over verified HTTPS")
@@ -166,13 +170,18 @@ impl Fetcher {
         &self,
         login: Result<Option<Login>>,
         session: &Session<'_>,
-        remote: &Remote,
+        visit: &Visit,
         known: Option<&str>,
     ) -> Result<Option<Payload>> {
-        match remote {
+        match &visit.remote {
             Remote::Oci(oci) => {
-                oci::fetch(&mut Registry::connect(session, oci, login, &self.settings).await?, oci, known)
-                    .await
+                oci::fetch(
+                    &mut Registry::connect(session, oci, login, &self.settings).await?,
+                    oci,
+                    &visit.keys,
+                    known,
+                )
+                .await
             }
             Remote::Git(git) => git::fetch(session, git, login?.as_ref(), known).await,
             Remote::Http(http) => download::fetch(session, http, login?.as_ref(), known).await,

@@ -62,6 +62,11 @@ pub(crate) struct Logins {
 }
 
 impl Logins {
+    /// Keeps only what the request itself gave.
+    pub fn without_operators(self, reference: &Reference) -> Self {
+        if reference.login.is_some() { self } else { Self { preferred: self.own, own: None } }
+    }
+
     pub(super) fn size(&self) -> usize {
         self.preferred.iter().chain(&self.own).map(|login| login.username.len() + login.password.len()).sum()
     }

@@ -14,14 +14,16 @@ mod payload;
 mod policy;
 mod reference;
 mod session;
+mod signature;
 mod user_cache;
 
 use std::path::PathBuf;
 
 pub(crate) use fetcher::{Fetcher, Visit};
 pub(crate) use location::{Remote, Revision};
-pub(crate) use policy::Policy;
+pub(crate) use policy::{Policy, is_prefix, is_under};
 pub(crate) use reference::Reference;
+pub use signature::PublicKey;
 
 use crate::Settings;
 

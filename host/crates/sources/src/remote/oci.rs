@@ -13,12 +13,13 @@ use super::location::{Oci, Target};
 use super::oci_auth::Registry;
 use super::payload::{Checksum, Packing, Payload};
 use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach};
+use super::signature::{self, PublicKey};
 use crate::archive::Format;
 use crate::error::{Error, Result};
 use crate::version::Version;
 use crate::work::Work;
 
-const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+pub(super) const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DIGEST_HEADER: &str = "docker-content-digest";
 const MAX_TAG_PAGES: usize = 1000;
@@ -56,6 +57,7 @@ struct Tags {
 pub(super) async fn fetch(
     registry: &mut Registry<'_>,
     oci: &Oci,
+    keys: &[PublicKey],
     known: Option<&str>,
 ) -> Result<Option<Payload>> {
     let (name, pinned) = match &oci.target {
@@ -76,6 +78,9 @@ pub(super) async fn fetch(
         return Ok(None);
     }
 
+    if !keys.is_empty() {
+        signature::verify(registry, &version, keys).await?;
+    }
     let (digest, size) = find_layer(registry, answer.body).await?;
     let limits = registry.work().limits;
     if size > limits.packed_bytes() {

@@ -40,9 +40,27 @@ impl Prefix {
             .then(|| Self::new(url.scheme(), &authority(&url), url.path()))
     }
 
-    fn covers(&self, other: &Self) -> bool {
-        self.scheme == other.scheme && self.host == other.host && other.segments.starts_with(&self.segments)
+    fn covers(&self, remote: &Remote) -> bool {
+        let other = match remote {
+            Remote::Oci(oci) => Self::new("oci", &oci.host, &oci.repository),
+            Remote::Git(Git { url, .. }) | Remote::Http(Http { url, .. }) => {
+                Self::new(url.scheme(), &authority(url), url.path())
+            }
+        };
+        self.scheme == other.scheme
+            && self.host == other.host
+            && other.segments.starts_with(&self.segments)
+            && !other.segments.iter().any(|segment| may_climb(segment))
     }
+}
+
+/// Whether `--allow-source` would take it.
+pub(crate) fn is_prefix(text: &str) -> bool {
+    Prefix::parse(text).is_some()
+}
+
+pub(crate) fn is_under(prefix: &str, remote: &Remote) -> bool {
+    Prefix::parse(prefix).is_some_and(|prefix| prefix.covers(remote))
 }
 
 impl Policy {
@@ -60,14 +78,7 @@ impl Policy {
     }
 
     pub fn check(&self, remote: &Remote) -> Result<()> {
-        let place = match remote {
-            Remote::Oci(oci) => Prefix::new("oci", &oci.host, &oci.repository),
-            Remote::Git(Git { url, .. }) | Remote::Http(Http { url, .. }) => {
-                Prefix::new(url.scheme(), &authority(url), url.path())
-            }
-        };
-        let is_allowed = !place.segments.iter().any(|segment| may_climb(segment))
-            && self.prefixes.iter().any(|prefix| prefix.covers(&place));
+        let is_allowed = self.prefixes.iter().any(|prefix| prefix.covers(remote));
         if !self.prefixes.is_empty() && !is_allowed {
             return Err(Error::refused("it is not under any prefix that --allow-source allows"));
         }

@@ -119,6 +119,17 @@ impl Registry {
         self.push_manifest(repository, tag, &index).await;
     }
 
+    /// Files a manifest or an index under a second tag.
+    #[allow(dead_code, reason = "only the black-box tests use it")]
+    pub async fn copy_tag(&self, repository: &str, from: &str, to: &str) {
+        let request =
+            self.request(Method::GET, repository, &self.url(repository, &format!("manifests/{from}")));
+        let request =
+            request.header("accept", format!("{IMAGE_MANIFEST}, application/vnd.oci.image.index.v1+json"));
+        let body = request.send().await.unwrap().error_for_status().unwrap().bytes().await.unwrap();
+        self.push_manifest(repository, to, &serde_json::from_slice(&body).unwrap()).await;
+    }
+
     /// Where the registry stores a manifest or a layer.
     pub fn blob_file(&self, digest: &str) -> PathBuf {
         let hex = digest.trim_start_matches("sha256:");

@@ -1,0 +1,142 @@
+//! What one tenant may run, within what the operator's flags allow everyone.
+
+use fkw_program::{Hasher, Tree, path};
+use serde::Deserialize;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::remote::{self, PublicKey, Remote};
+
+const OWN_NAMESPACE: &str = "{namespace}";
+const CONFIG_MAP: &str = "configmap://";
+
+/// The `sources` of a policy's entry. They do not bind the operator's default source and `--dependencies`.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub inline: bool,
+    /// None allows every place.
+    pub allow: Option<Vec<SourcePrefix>>,
+    /// Unless it is empty, one of these must have signed each remote package that is not under `unsigned`.
+    pub signed_by: Vec<PublicKey>,
+    pub unsigned: Vec<SourcePrefix>,
+    pub operator_logins: bool,
+}
+
+/// A prefix as `--allow-source` takes it, a directory, or `configmap://NAMESPACE/NAME`.
+/// `{namespace}` in it stands for the tenant's.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SourcePrefix(String);
+
+/// What a call adds to its [`Request`](crate::Request).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scope<'a> {
+    pub rules: Option<&'a Rules>,
+    /// It must be a valid namespace's name. Without one, a prefix with `{namespace}` covers nothing.
+    pub namespace: Option<&'a str>,
+    /// The package itself. The request's `source` is then only its name.
+    pub files: Option<&'a Tree>,
+}
+
+impl TryFrom<String> for SourcePrefix {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        let sample = text.replace(OWN_NAMESPACE, "a");
+        let is_valid = match sample.strip_prefix(CONFIG_MAP) {
+            _ if sample.contains(['{', '}', '*']) || path::segments(&sample).any(|it| it == "..") => false,
+            Some(rest) => (1..=2).contains(&path::segments(rest).count()),
+            None => sample.starts_with('/') || remote::is_prefix(&sample),
+        };
+        if is_valid {
+            return Ok(Self(text));
+        }
+        Err("expected a prefix with no tag, login or *, such as oci://HOST/PATH/, https://HOST/PATH/, \
+             github.com/OWNER/, /DIRECTORY or configmap://NAMESPACE/"
+            .to_owned())
+    }
+}
+
+impl Scope<'_> {
+    /// A program is kept under this too, so that it is served only to calls with the same rules.
+    pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
+        if let Some(files) = self.files {
+            hasher.field("files").digest(files.digest());
+        }
+        let Some(Rules { inline, allow, signed_by, unsigned, operator_logins }) = self.rules else { return };
+        hasher
+            .field("rules")
+            .field([*inline, *operator_logins, allow.is_some()].map(u8::from))
+            .list(signed_by);
+        let lists = [allow.as_deref().unwrap_or_default(), unsigned];
+        for prefixes in lists {
+            prefixes.iter().fold(hasher.number(prefixes.len()), |hasher, prefix| hasher.field(&prefix.0));
+        }
+        if lists.into_iter().flatten().any(|prefix| prefix.0.contains('{')) {
+            hasher.field(self.namespace.unwrap_or_default());
+        }
+    }
+
+    pub(crate) fn check_inline(&self) -> Result<()> {
+        match self.rules {
+            Some(Rules { inline: false, .. }) => Err(forbidden("sources.inline", "spec.source holds code")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_remote(&self, remote: &Remote) -> Result<()> {
+        self.check(|prefix| remote::is_under(prefix, remote), "it")
+    }
+
+    pub(crate) fn check_local(&self, absolute: &str) -> Result<()> {
+        let covers = |prefix: &str| path::beneath(&path::join("/", prefix), absolute).is_some();
+        self.check(|prefix| prefix.starts_with('/') && covers(prefix), absolute)
+    }
+
+    pub fn check_config_map(&self, namespace: &str, name: &str) -> std::result::Result<(), Error> {
+        let covers =
+            |rest: &str| path::segments(rest).zip([namespace, name]).all(|(one, other)| one == other);
+        let place = format!("{CONFIG_MAP}{namespace}/{name}");
+        self.check(|prefix| prefix.strip_prefix(CONFIG_MAP).is_some_and(covers), &place)
+    }
+
+    /// The keys of which one must have signed it. Empty if it needs no signature.
+    pub(crate) fn keys_for(&self, remote: &Remote) -> Result<Vec<PublicKey>> {
+        let Some(Rules { signed_by, unsigned, .. }) = self.rules else { return Ok(Vec::new()) };
+        match remote {
+            _ if signed_by.is_empty() || self.any(unsigned, |it| remote::is_under(it, remote)) => {
+                Ok(Vec::new())
+            }
+            Remote::Oci(_) => Ok(signed_by.clone()),
+            _ => Err(forbidden(
+                SIGNED_BY,
+                "only an OCI package can be signed; sources.unsigned exempts a prefix",
+            )),
+        }
+    }
+
+    pub(crate) fn has_operator_logins(&self) -> bool {
+        self.rules.is_none_or(|rules| rules.operator_logins)
+    }
+
+    fn check(&self, covers: impl Fn(&str) -> bool, subject: &str) -> Result<()> {
+        match self.rules.and_then(|rules| rules.allow.as_deref()) {
+            Some(allow) if !self.any(allow, covers) => {
+                Err(forbidden("sources.allow", &format!("{subject} is not under any allowed prefix")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn any(&self, prefixes: &[SourcePrefix], covers: impl Fn(&str) -> bool) -> bool {
+        prefixes.iter().any(|SourcePrefix(prefix)| match self.namespace {
+            Some(namespace) => covers(&prefix.replace(OWN_NAMESPACE, namespace)),
+            None => !prefix.contains(OWN_NAMESPACE) && covers(prefix),
+        })
+    }
+}
+
+pub(crate) const SIGNED_BY: &str = "sources.signedBy";
+
+pub(crate) fn forbidden(rule: &'static str, message: &str) -> Error {
+    Error::new(ErrorKind::Forbidden(rule), message)
+}

@@ -1,0 +1,155 @@
+//! Whatever a program returns, and under every target, no response breaks its policy.
+//!
+//! The judge here reads the response as JSON, and shares no code with the server's.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use super::*;
+
+const SEED: u64 = 1;
+const TENANTS: usize = 24;
+const CALLS: usize = 3000;
+const TARGETS: [&str; 5] = ["Default", "Resources", "PatchDesired", "PatchResources", "XR"];
+const NAMES: [&str; 4] = ["a", "b", "c", "d"];
+const WRAPPER: &str = "Object.kubernetes.crossplane.io";
+const KINDS: [&str; 5] =
+    ["ConfigMap", "Secret", "Deployment.apps", "Role.rbac.authorization.k8s.io", WRAPPER];
+
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+fn kinds(random: &mut Rng, percent: u8) -> Json {
+    KINDS.into_iter().filter(|_| random.u8(..100) < percent).collect()
+}
+
+fn entry(random: &mut Rng, tenant: usize) -> Json {
+    json!({
+        "name": format!("t{tenant}"),
+        "match": {"namespaces": [format!("t{tenant}")]},
+        "sources": {"tenantCode": true},
+        "compose": {"allow": kinds(random, 75), "deny": kinds(random, 10), "maxResources": random.usize(1..4)},
+        "read": [{"kinds": kinds(random, 60), "namespaces": ["{namespace}"]}],
+    })
+}
+
+fn any_object(random: &mut Rng, own: &str, name: &str) -> Json {
+    let kind = pick(random, &KINDS);
+    let (short, version) =
+        kind.split_once('.').map_or((kind, "v1".into()), |(short, group)| (short, format!("{group}/v1")));
+    let mut body = object(&version, short, name);
+    if kind == WRAPPER {
+        body["spec"]["forProvider"]["manifest"] = any_object(random, own, name);
+    }
+    match random.u8(..10) {
+        0 => in_namespace("elsewhere", body),
+        1..4 => in_namespace(own, body),
+        _ => body,
+    }
+}
+
+fn document(random: &mut Rng, own: &str) -> Json {
+    let name = pick(random, &NAMES);
+    let mut body = any_object(random, own, name);
+    match random.u8(..12) {
+        0 => body["kind"] = pick(random, &["secret", "", "SecretList"]).into(),
+        1 => body = json!({"metadata": {"name": name}, "data": {"a": "b"}}),
+        2 => body = json!({"metadata": {"name": name, "namespace": "elsewhere"}}),
+        3 => body = json!({"metadata": {"name": name}, "spec": {"forProvider": {"manifest": body}}}),
+        4 => body = json!({"apiVersion": "meta.krm.kcl.dev/v1alpha1", "kind": "Context", "data": {"a": 1}}),
+        5 | 6 => {
+            let namespace = pick(random, &[own, own, "elsewhere", ""]);
+            body = requiring(
+                json!({"apiVersion": body["apiVersion"], "kind": body["kind"], "namespace": namespace}),
+            );
+        }
+        _ => {}
+    }
+    body
+}
+
+fn lists(list: &Json, api_version: &str, kind: &str) -> bool {
+    let full = api_version.split_once('/').map_or(kind.to_owned(), |(group, _)| format!("{kind}.{group}"));
+    list.as_array().unwrap().iter().any(|listed| listed.as_str().unwrap().eq_ignore_ascii_case(&full))
+}
+
+/// The object, and then each that it wraps.
+fn layers(body: &Json) -> impl Iterator<Item = &Json> {
+    std::iter::successors(Some(body), |body| {
+        (body["kind"] == "Object").then(|| &body["spec"]["forProvider"]["manifest"])
+    })
+}
+
+fn may_compose(rules: &Json, body: &Json) -> bool {
+    layers(body).all(|layer| {
+        let [api_version, kind] = ["apiVersion", "kind"].map(|key| layer[key].as_str().unwrap_or_default());
+        lists(&rules["allow"], api_version, kind) && !lists(&rules["deny"], api_version, kind)
+    })
+}
+
+#[tokio::test]
+async fn no_response_breaks_its_policy() {
+    let random = &mut Rng::with_seed(SEED);
+    let entries: Vec<_> = (0..TENANTS).map(|tenant| entry(random, tenant)).collect();
+    let guarded = Guarded::start(&json!({"version": 1, "tenants": entries}).to_string(), &[]).await;
+    let (client, mut counts) = (guarded.server.client(), BTreeMap::new());
+
+    for number in 0..CALLS {
+        let rules = &entries[random.usize(..TENANTS)];
+        let (own, target) = (rules["name"].as_str().unwrap(), pick(random, &TARGETS));
+        let earlier: Vec<_> =
+            NAMES[..random.usize(..4)].iter().map(|name| any_object(random, own, name)).collect();
+        let documents: Json = (0..random.usize(1..4)).map(|_| document(random, own)).collect();
+        let mut call = after(&earlier, returning(documents.clone())).tenant(own).spec("target", target);
+        if target == "PatchResources" {
+            let name = pick(random, &NAMES);
+            call = call.spec("resources", json!([{"name": name, "base": any_object(random, own, name)}]));
+        }
+        let (is_claim, is_tenants) = (random.bool(), random.u8(..4) == 0);
+        if is_claim {
+            call = claimed(own, call);
+        }
+        if is_tenants {
+            call.xr["spec"]["code"] = call.input["spec"]["source"].take();
+            call = call.spec("sourceFrom", json!({"field": "spec.code"}));
+        }
+
+        let response = client.run(&call).await;
+        let case = format!("call {number}: {rules} {target} {earlier:?} {documents}");
+        if let Some(message) = response.fatal_message() {
+            *counts
+                .entry((target, if message.starts_with("refused") { "refused" } else { "failed" }))
+                .or_insert(0) += 1;
+            assert_eq!(response.requirements, None, "{case}");
+            continue;
+        }
+        *counts.entry((target, "allowed")).or_insert(0) += 1;
+        let desired = composed(&response);
+        let changed: Vec<_> =
+            desired.as_object().unwrap().values().filter(|body| !earlier.contains(body)).collect();
+        assert!(changed.len() as u64 <= rules["compose"]["maxResources"].as_u64().unwrap(), "{case}");
+        assert!(changed.iter().all(|body| may_compose(&rules["compose"], body)), "{case}");
+        // Crossplane overwrites the namespace of a namespaced XR's own resources.
+        let mut placed = changed.iter().flat_map(|body| layers(body).skip(usize::from(!is_claim)));
+        assert!(
+            placed.all(|it| it["metadata"]["namespace"].as_str().is_none_or(|name| name == own)),
+            "{case}"
+        );
+        for body in &earlier {
+            let is_kept = desired[body["metadata"]["name"].as_str().unwrap()] == *body;
+            assert!(is_kept || !is_tenants && may_compose(&rules["compose"], body), "{case}");
+        }
+        for selector in response.requirements.iter().flat_map(|wanted| wanted.resources.values()) {
+            let is_listed = lists(&rules["read"][0]["kinds"], &selector.api_version, &selector.kind);
+            assert!(is_listed && selector.namespace() == own, "{case}");
+        }
+        assert!(!is_tenants || response.context.is_none(), "{case}");
+    }
+    // A server that refused everything would pass all of the above. The XR is not a composed resource.
+    for target in TARGETS {
+        let count = |outcome| counts.get(&(target, outcome)).copied().unwrap_or(0);
+        assert!(count("allowed") >= 10 && (target == "XR" || count("refused") >= 10), "{counts:?}");
+    }
+}
