@@ -170,3 +170,16 @@ async fn resources_count_only_once_the_requirements_have_settled() {
 ]"#;
     assert_ends(&compare(&old_server().await.address, &[xr("a"), composition(&[source])], &[]), 0, [1, 0, 0]);
 }
+
+#[tokio::test]
+async fn the_setting_that_leaves_no_difference_is_suggested() {
+    let server = Server::spawn(old_server_command().args(["--insecure", "--compatibility=v0.12.1"])).await;
+    let advice = |source| {
+        let finished = compare(&server.address, &[xr("app"), composition(&[source])], &[]);
+        assert_ends(&finished, 1, [0, 1, 0]);
+        finished.stdout.lines().find(|line| line.contains("fix:")).map(str::to_owned)
+    };
+    let shared = "_a = {n = 1}\n_b = _a\n_b.n = 2\nitems = [{kind = 'A', metadata.name = 'a', data = _a}]";
+    assert_contains(&advice(shared).unwrap(), "krm.kcl.dev/compatibility: v0.12.2 on the input");
+    assert_eq!(advice(RENAMED), None);
+}

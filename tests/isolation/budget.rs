@@ -9,7 +9,7 @@ use crate::percentile;
 use crate::support::{Call, Server, assert_contains, fatal};
 
 const PROGRAMS: usize = 64;
-const GREEDY: &str =
+pub const GREEDY: &str =
     "_page = 'ab' * 50000\nx = [[_page + str(n) for n in range(1000)] for m in range(1000000)]";
 const MAX_RESIDENT_MIB: f64 = 600.0;
 

@@ -5,6 +5,7 @@
 
 mod budget;
 mod cancellation;
+mod mixed;
 mod soak;
 #[path = "../support/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the black-box tests use the rest")]
@@ -26,6 +27,9 @@ async fn main() {
     }
     if chosen("budget") {
         budget::run().await;
+    }
+    if chosen("mixed") {
+        mixed::run().await;
     }
     if chosen("soak") {
         soak::run(given("--strace")).await;

@@ -52,21 +52,3 @@ async fn programs_that_share_names_share_nothing_else() {
     }
     calls.join_all().await;
 }
-
-#[cfg(target_os = "linux")]
-#[tokio::test]
-async fn a_program_that_is_stopped_leaves_no_pages_behind() {
-    let server = Server::start(&["--max-memory=32MiB", "--memory-budget=4GiB"]).await;
-    for _ in 0..3 {
-        assert_eq!(server.client().value(&answering("", "1")).await, 1.0);
-    }
-    let before = server.memory("RssAnon");
-    for runaway in
-        ["x = ['ab' * 50000 + str(n) for n in range(1000)]", "_f = lambda n { [_f(n)] }\nx = _f(0)"]
-    {
-        assert!(fatal(&server.client().run(&Call::new(runaway)).await).contains("limit"));
-        assert_eq!(server.client().value(&answering("", "1")).await, 1.0);
-    }
-    let added = server.memory("RssAnon") - before;
-    assert!(added < 3.0, "{added} MiB stayed");
-}

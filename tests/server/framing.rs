@@ -1,6 +1,7 @@
 //! Request bodies that no gRPC library would send, or would not send in these pieces.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use bytes::Bytes;
 use fkw_crossplane::proto::METHODS;
@@ -62,7 +63,8 @@ async fn a_large_request_waits_for_room_and_keeps_out_no_small_one() {
     let large = Call::evaluating("1").spec("params", json!({"padding": "x".repeat(15 << 20)}));
     let checks = async {
         server.await_metric("function_kcl_request_memory_bytes", (16 << 20) + (16 << 10)).await;
-        assert_eq!(post(&server, "50m", stalled()).await.code(), Code::DeadlineExceeded);
+        let second = tokio::time::timeout(Duration::from_millis(50), post(&server, "1H", stalled()));
+        assert!(second.await.is_err(), "a second large request was refused");
         assert_eq!(server.client().value(&Call::evaluating("1")).await, 1);
     };
     let (hang_up, has_hung_up) = tokio::sync::mpsc::channel::<Vec<u8>>(1);

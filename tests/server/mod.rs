@@ -11,5 +11,6 @@ mod protocol;
 mod refusals;
 mod run_function;
 mod start_up;
+mod tenants;
 mod tls;
 mod warnings;

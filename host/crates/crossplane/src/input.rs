@@ -11,7 +11,7 @@ use crate::{Request, Settings};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// function-kcl ignores it, so going back takes no edit.
-pub(crate) const COMPATIBILITY_ANNOTATION: &str = "krm.kcl.dev/compatibility";
+pub const COMPATIBILITY_ANNOTATION: &str = "krm.kcl.dev/compatibility";
 /// The step credential that overrides `spec.credentials`.
 pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 

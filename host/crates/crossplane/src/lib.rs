@@ -21,7 +21,7 @@ pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};
 pub use documents::FOCUS;
-pub use input::{Input, Target};
+pub use input::{COMPATIBILITY_ANNOTATION, Input, Target};
 pub use notice::Notice;
 pub use options::AddInput;
 pub use request::{Identity, InvalidRequest, Request};

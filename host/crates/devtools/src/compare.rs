@@ -5,6 +5,7 @@ mod difference;
 mod fields;
 mod lockstep;
 mod peer;
+mod remedy;
 mod report;
 
 use std::path::PathBuf;

@@ -9,8 +9,8 @@ use crate::limits::{KIB, MIB};
 use crate::precompiled::Precompiled;
 use crate::state::State;
 
-/// Room for the deepest recursion that the evaluator allows.
-pub(crate) const WASM_STACK: usize = 8 * MIB;
+/// Room for the deepest recursion that the evaluator allows. Only what is touched costs memory.
+pub(crate) const WASM_STACK: usize = 32 * MIB;
 
 /// The imports run on the same stack, above the guest's frames.
 const IMPORT_STACK: usize = 512 * KIB;

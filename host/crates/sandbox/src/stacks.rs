@@ -1,6 +1,6 @@
 //! Counts the memory that an instance touches without growing: its two stacks.
 //!
-//! They take 16 MiB of address space, of which most programs touch a few pages. So they are counted by the
+//! They take 40 MiB of address space, of which most programs touch a few pages. So they are counted by the
 //! page faults of each slice, and reserved before the next.
 
 use std::pin::pin;
@@ -12,7 +12,7 @@ use fkw_scheduler::{Reservation, TooLarge};
 use crate::runtime::WASM_STACK;
 
 /// The native stack, and the one in linear memory.
-const STACKS: usize = 2 * WASM_STACK;
+const STACKS: usize = WASM_STACK + 8 * crate::MIB;
 
 /// Runs `call`. `covered` is how much of the instance's memory is reserved elsewhere.
 pub(crate) async fn reserving<T>(

@@ -16,13 +16,14 @@ use tower::service_fn;
 
 use crate::admission::{Admission, Room};
 use crate::grpc::{self, RawCodec};
-use crate::logging;
+use crate::logging::{self, Backlog};
 use crate::metrics::Metrics;
 use fkw_function::{Function, Record, Refusal};
 
 pub struct Calls {
     pub function: Arc<Function>,
     pub metrics: Arc<Metrics>,
+    pub log: Arc<Backlog>,
     pub admission: Arc<Admission>,
     pub max_request_size: usize,
 }
@@ -93,7 +94,7 @@ impl Calls {
             no_room()
         };
         self.metrics.count(request.tenant(), &result, &record);
-        logging::call(&self.function, &request, &result, &record);
+        logging::call(&self.log, &self.function, &request, &result, &record);
         result.map(|response| tonic::Response::new(response.bytes)).map_err(status)
     }
 }

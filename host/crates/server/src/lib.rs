@@ -126,7 +126,8 @@ pub fn run(args: Args) -> Result<()> {
         };
         let admission = Admission::new(bounds);
         let metrics = Arc::new(Metrics::new(function.clone(), admission.clone(), tenants));
-        let calls = Calls { function, metrics: metrics.clone(), admission, max_request_size };
+        let calls =
+            Calls { function, metrics: metrics.clone(), log: log.clone(), admission, max_request_size };
         let routes = Routes::new(calls).await?;
         let connections = Connections::new(
             routes,

@@ -13,7 +13,7 @@ use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use backlog::Backlog;
+pub use backlog::Backlog;
 use fkw_function::{Function, Record, Refusal, Response, xr_name};
 
 /// Drain the backlog before the process ends.
@@ -32,30 +32,38 @@ pub fn start(debug: bool) -> std::io::Result<Arc<Backlog>> {
 }
 
 /// A failure is logged when it starts, and after that only with `--debug`.
-pub fn call(function: &Function, request: &Request, result: &Result<Response, Refusal>, record: &Record) {
-    let xr = || xr_name(request);
-    if !record.printed.is_empty() {
+pub fn call(
+    backlog: &Backlog,
+    function: &Function,
+    request: &Request,
+    result: &Result<Response, Refusal>,
+    record: &Record,
+) {
+    let (xr, admits) = (|| xr_name(request), |text: &str| backlog.admits(request.tenant(), text.len()));
+    if !record.printed.is_empty() && admits(&record.printed) {
         info!(xr = xr(), text = record.printed, "the program printed");
     }
-    for warning in &record.warnings {
+    for warning in record.warnings.iter().filter(|warning| admits(warning)) {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
-    match result.as_ref().map(|response| &response.fatal) {
-        Ok(None) => debug!(
-            xr = xr(),
-            cpu_time = ?record.usage.cpu_time,
-            queue_time = ?record.usage.queue_time,
-            peak_memory = record.usage.peak_memory,
-            "answered a call"
-        ),
-        Ok(Some(error)) if function.is_news(request, error) => {
-            warn!(xr = xr(), error, "a call had a fatal result")
+    let (message, error) = match result.as_ref().map(|response| &response.fatal) {
+        Ok(Some(error)) => ("a call had a fatal result", error.clone()),
+        Err(refusal) => ("refused a call", refusal.to_string()),
+        Ok(None) => {
+            let usage = record.usage;
+            return debug!(
+                xr = xr(),
+                cpu_time = ?usage.cpu_time,
+                queue_time = ?usage.queue_time,
+                peak_memory = usage.peak_memory,
+                "answered a call"
+            );
         }
-        Ok(Some(error)) => debug!(xr = xr(), error, "a call had a fatal result"),
-        Err(refusal) => match refusal.to_string() {
-            error if function.is_news(request, &error) => warn!(xr = xr(), error, "refused a call"),
-            error => debug!(xr = xr(), error, "refused a call"),
-        },
+    };
+    if function.is_news(request, &error) && admits(&error) {
+        warn!(xr = xr(), error, "{message}");
+    } else {
+        debug!(xr = xr(), error, "{message}");
     }
 }
 

@@ -4,12 +4,14 @@ use std::fmt;
 
 use anyhow::Result;
 use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
+use fkw_function::Function;
+use fkw_program::Compatibility;
 
 use super::cluster::Case;
 use super::difference::{self, Difference};
 use super::peer::Peer;
+use super::remedy;
 use crate::pipeline::{self, Outcome, Runner, Step, World};
-use fkw_function::Function;
 
 pub struct Lockstep {
     pub incumbent: Peer,
@@ -45,13 +47,29 @@ impl fmt::Display for Steps {
 /// What came of one XR.
 pub struct Comparison<'a> {
     /// For each step that was called.
-    pub differences: Vec<(&'a Step, Vec<Difference>)>,
+    pub differences: Vec<StepDifferences<'a>>,
     /// The steps of other functions.
     pub skipped: Vec<&'a Step>,
     /// The observed resources that even function-kcl no longer asks for.
     pub undesired: Vec<&'a str>,
     /// Why the pipeline did not reach its end.
     pub error: Option<anyhow::Error>,
+}
+
+pub struct StepDifferences<'a> {
+    pub step: &'a Step,
+    pub differences: Vec<Difference>,
+    /// The settings under which no call of the step differs.
+    pub remedies: Vec<Compatibility>,
+}
+
+impl Candidate {
+    async fn call(&mut self, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+        match self {
+            Self::Local(function) => Ok(pipeline::call_local(function, request).await?.0),
+            Self::Remote(peer) => peer.call(request).await,
+        }
+    }
 }
 
 impl Lockstep {
@@ -65,8 +83,18 @@ impl Lockstep {
         world.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
         let steps = &case.pipeline.steps;
         let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.includes(step)).collect();
-        let mut run =
-            Run { functions: self, case, differences: steps.iter().map(|it| (it, Vec::new())).collect() };
+        let mut run = Run {
+            functions: self,
+            case,
+            differences: steps
+                .iter()
+                .map(|step| StepDifferences {
+                    step,
+                    differences: Vec::new(),
+                    remedies: remedy::SETTINGS.into(),
+                })
+                .collect(),
+        };
         let outcome = case.pipeline.run(world, &mut run).await;
 
         // A step with no input is nearly always one that only sets readiness.
@@ -80,7 +108,7 @@ impl Lockstep {
         };
         let undesired = outcome.as_ref().ok().filter(|_| is_whole).map(undesired).unwrap_or_default();
         let mut differences = run.differences;
-        differences.retain(|(_, differences)| !differences.is_empty());
+        differences.retain(|step| !step.differences.is_empty());
         Comparison { differences, skipped, undesired, error: outcome.err() }
     }
 }
@@ -88,7 +116,7 @@ impl Lockstep {
 struct Run<'f, 'a> {
     functions: &'f mut Lockstep,
     case: &'a Case<'a>,
-    differences: Vec<(&'a Step, Vec<Difference>)>,
+    differences: Vec<StepDifferences<'a>>,
 }
 
 impl Runner for Run<'_, '_> {
@@ -99,11 +127,17 @@ impl Runner for Run<'_, '_> {
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
         let request = self.with_connection_details(request);
         let theirs = self.functions.incumbent.call(&request).await?;
-        let ours = match &mut self.functions.candidate {
-            Candidate::Local(function) => pipeline::call_local(function, &request).await?.0,
-            Candidate::Remote(peer) => peer.call(&request).await?,
-        };
-        self.note(step, difference::between(&theirs, &ours)?);
+        let ours = self.functions.candidate.call(&request).await?;
+        let (differences, mut remedies) = (difference::between(&theirs, &ours)?, Vec::new());
+        for setting in remedy::SETTINGS {
+            if differences.is_empty() || {
+                let declared = self.functions.candidate.call(&remedy::declaring(setting, &request)?).await?;
+                difference::between(&theirs, &declared)?.is_empty()
+            } {
+                remedies.push(setting);
+            }
+        }
+        self.note(step, differences, &remedies);
         Ok(if theirs.fatal_message().is_some() { ours } else { theirs })
     }
 }
@@ -119,10 +153,11 @@ impl Run<'_, '_> {
     }
 
     /// A step is called until its requirements settle. Of all but the last answer, Crossplane uses only a part.
-    fn note(&mut self, step: &Step, latest: Vec<Difference>) {
-        if let Some((_, noted)) = self.differences.iter_mut().find(|(it, _)| std::ptr::eq(*it, step)) {
-            noted.retain(|earlier| earlier.affects_next_call() && !latest.contains(earlier));
-            noted.extend(latest);
+    fn note(&mut self, step: &Step, latest: Vec<Difference>, remedies: &[Compatibility]) {
+        if let Some(noted) = self.differences.iter_mut().find(|it| std::ptr::eq(it.step, step)) {
+            noted.differences.retain(|earlier| earlier.affects_next_call() && !latest.contains(earlier));
+            noted.differences.extend(latest);
+            noted.remedies.retain(|setting| remedies.contains(setting));
         }
     }
 }

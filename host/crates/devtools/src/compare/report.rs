@@ -6,7 +6,8 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 
 use super::difference::Difference;
-use super::lockstep::Comparison;
+use super::lockstep::{Comparison, StepDifferences};
+use super::remedy;
 use crate::manifest::Object;
 use crate::pipeline::Step;
 use crate::terminal::{self, BAD, GOOD, NOTICE, Paint, plain};
@@ -71,7 +72,7 @@ impl Report {
                 name_of(xr)
             ));
         }
-        for (step, differences) in &comparison.differences {
+        for StepDifferences { step, differences, remedies } in &comparison.differences {
             let mut text = plain(&format!("{}, step {:?} ({})\n", name_of(xr), step.name, step.place()));
             for difference in differences {
                 text += &self.describe(step, difference);
@@ -79,6 +80,10 @@ impl Report {
                     self.deletions.push(format!("{}: {}", name_of(xr), one_line(resource)));
                 }
             }
+            text.extend(
+                remedy::advice(remedies)
+                    .map(|advice| format!("  {} {advice}\n", self.paint.paint(GOOD, "fix:"))),
+            );
             terminal::print(text + "\n")?;
         }
         self.totals.different += usize::from(!comparison.differences.is_empty());

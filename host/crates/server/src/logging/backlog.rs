@@ -1,5 +1,6 @@
 //! Lines on their way to standard error. A slow reader costs lines, but never a call's time or much memory.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -17,6 +18,8 @@ pub struct Backlog {
 #[derive(Default)]
 struct State {
     waiting: Vec<u8>,
+    /// About how much of that is each tenant's.
+    shares: HashMap<String, usize>,
     dropped_lines: usize,
     is_writing: bool,
 }
@@ -28,6 +31,20 @@ impl Backlog {
         let writer = backlog.clone();
         std::thread::Builder::new().name("log".into()).spawn(move || writer.write_forever())?;
         Ok(backlog)
+    }
+
+    /// Whether a tenant may add a line of about this size. It may fill no more than it leaves free, so
+    /// a flood loses its own lines first.
+    pub fn admits(&self, tenant: &str, size: usize) -> bool {
+        let mut state = self.lock();
+        let share = state.shares.get(tenant).copied().unwrap_or(0);
+        let has_room = share < MAX_WAITING_BYTES.saturating_sub(state.waiting.len());
+        if has_room {
+            state.shares.insert(tenant.to_owned(), share + size);
+        } else {
+            state.dropped_lines += 1;
+        }
+        has_room
     }
 
     /// Waits, though not for long, until all has been written.
