@@ -1,5 +1,7 @@
 //! What the fuzz targets and their seeds share.
 
+pub mod sources;
+
 use std::rc::Rc;
 
 use kcl_compiler::{Compilation, Source};

@@ -13,6 +13,8 @@ mod assembly;
 mod cache;
 mod error;
 mod flags;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod local;
 mod meter;
 mod package;

@@ -19,6 +19,8 @@ mod user_cache;
 use std::path::PathBuf;
 
 pub(crate) use fetcher::{Fetcher, Visit};
+#[cfg(feature = "fuzzing")]
+pub(crate) use git::check_out;
 pub(crate) use location::{Remote, Revision};
 pub(crate) use policy::Policy;
 pub(crate) use reference::Reference;

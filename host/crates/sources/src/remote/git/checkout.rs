@@ -24,12 +24,7 @@ const MAX_ENTRY_BYTES: usize = 8 + MAX_NAME_BYTES + 20;
 const LISTING_GROWTH: usize = 8;
 
 /// The files beneath `subdirectory` in the commit, or tag, whose id starts with `prefix`.
-pub(in crate::remote) fn check_out(
-    pack: &[u8],
-    prefix: &str,
-    subdirectory: &str,
-    meter: &Meter<'_>,
-) -> Result<Tree> {
+pub(crate) fn check_out(pack: &[u8], prefix: &str, subdirectory: &str, meter: &Meter<'_>) -> Result<Tree> {
     let objects = pack::read(pack, meter)?;
     let top = vec![top_tree(&objects, prefix)?];
     let mut checkout =

@@ -5,7 +5,7 @@ mod delta;
 mod pack;
 mod protocol;
 
-pub(super) use checkout::check_out;
+pub(crate) use checkout::check_out;
 use protocol::{Connection, Depth};
 
 use super::location::{Git, Revision};
