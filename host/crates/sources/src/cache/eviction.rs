@@ -23,7 +23,7 @@ pub(super) struct Claim {
 }
 
 /// Returns the claims in the order in which they are to be dropped.
-pub(super) fn order(claims: impl Iterator<Item = Claim>, now: Instant) -> impl Iterator<Item = Claim> {
+pub(super) fn order(claims: Vec<Claim>, now: Instant) -> impl Iterator<Item = Claim> {
     let mut stale = Vec::new();
     let mut tenants = BTreeMap::<_, (usize, Vec<Claim>)>::new();
     for claim in claims {
@@ -66,6 +66,6 @@ fn stale_claims_go_first_and_then_the_oldest_of_whoever_holds_the_most() {
         let used = start + Duration::from_secs(60 * minute);
         Claim { key: Digest::of(&[]), tenant: tenant.into(), used, share, is_protected }
     });
-    let order = order(claims.into_iter(), start + Duration::from_secs(60 * 20));
+    let order = order(claims.into(), start + Duration::from_secs(60 * 20));
     assert_eq!(order.map(|claim| (claim.used - start).as_secs() / 60).collect::<Vec<_>>(), [2, 13, 14, 11]);
 }

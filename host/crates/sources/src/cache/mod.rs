@@ -141,7 +141,9 @@ impl<S> Cache<S> {
         let part = self.capacity / 16;
         if self.files.bytes(Set::Cached) > 14 * part {
             // Making a little more room spreads the cost of sorting over many insertions.
-            self.shrink_to(14 * part - part / 4, protected, now);
+            let own =
+                Claim { key, tenant: tenant.clone(), used: now, share: tree.size(), is_protected: true };
+            self.shrink_to(14 * part - part / 4, own, protected);
         }
         if self.items.len() < count {
             self.drop_orphaned_programs();
@@ -187,10 +189,11 @@ impl<S> Cache<S> {
         self.releases
     }
 
-    fn shrink_to(&mut self, bytes: usize, protected: &[Digest], now: Instant) {
+    /// `own` is the claim on the tree that needs the room.
+    fn shrink_to(&mut self, bytes: usize, own: Claim, protected: &[Digest]) {
         let claims =
             self.claims().map(|claim| Claim { is_protected: protected.contains(&claim.key), ..claim });
-        for Claim { key, tenant, .. } in eviction::order(claims.collect::<Vec<_>>().into_iter(), now) {
+        for Claim { key, tenant, .. } in eviction::order(claims.chain([own]).collect(), Instant::now()) {
             match self.items.get_mut(&key) {
                 _ if self.files.bytes(Set::Cached) <= bytes => break,
                 Some(item) if item.claims.len() > 1 => {

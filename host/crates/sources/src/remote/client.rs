@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use fkw_scheduler::{Quota, current_owner};
 use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Url, redirect};
 use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
@@ -29,6 +30,8 @@ const LOOKUP_POLL: Duration = Duration::from_millis(20);
 pub(super) struct Route {
     addresses: Vec<SocketAddr>,
     is_proxied: bool,
+    /// The operator's proxy takes a login over TLS, and certificates are checked for all peers or none.
+    must_verify: bool,
 }
 
 impl Route {
@@ -62,15 +65,22 @@ impl Clients {
         let host = url.host_str().unwrap_or_default();
         let literal = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
         let is_this_machine = host == "localhost" || literal.is_some_and(|address| address.is_loopback());
-        let is_proxied =
-            !is_this_machine && url.as_str().parse().is_ok_and(|uri| self.proxies.intercept(&uri).is_some());
+        let proxy = url
+            .as_str()
+            .parse()
+            .ok()
+            .filter(|_| !is_this_machine)
+            .and_then(|uri| self.proxies.intercept(&uri));
+        let is_proxied = proxy.is_some();
+        let must_verify = proxy
+            .is_some_and(|proxy| proxy.uri().scheme_str() == Some("https") && proxy.basic_auth().is_some());
         let addresses = match literal {
             Some(address) => Ok(vec![SocketAddr::new(address, 0)]),
             None => self.look_up(host.to_owned()).await,
         };
         // A proxy looks the name up for itself. Where we can too, we judge what we find.
         let addresses = if is_proxied { addresses.unwrap_or_default() } else { addresses? };
-        Ok(Route { addresses, is_proxied })
+        Ok(Route { addresses, is_proxied, must_verify })
     }
 
     /// A lookup cannot be cancelled, so it counts until its thread is free again.
@@ -96,10 +106,9 @@ impl Clients {
             .read_timeout(self.settings.stall_timeout)
             .pool_max_idle_per_host(0);
         if !route.is_proxied {
-            builder =
-                builder.no_proxy().resolve_to_addrs(url.host_str().unwrap_or_default(), &route.addresses);
+            builder = builder.no_proxy().dns_resolver(Judged(route.addresses.clone()));
         }
-        let builder = if insecure {
+        let builder = if insecure && !route.must_verify {
             builder.tls_danger_accept_invalid_certs(true)
         } else if url.scheme() == "http" && !route.is_proxied {
             builder.tls_certs_only([])
@@ -110,6 +119,15 @@ impl Clients {
             builder.tls_backend_preconfigured(tls.clone())
         };
         builder.build().map_err(|error| no_tls(root_cause(&error)))
+    }
+}
+
+/// Answers every lookup with the addresses that were judged.
+struct Judged(Vec<SocketAddr>);
+
+impl Resolve for Judged {
+    fn resolve(&self, _: Name) -> Resolving {
+        Box::pin(std::future::ready(Ok(Box::new(self.0.clone().into_iter()) as Addrs)))
     }
 }
 
@@ -142,4 +160,39 @@ fn no_tls(cause: impl std::fmt::Display) -> Error {
 pub(super) fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
     causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_proxy_that_takes_a_login_over_tls_is_always_verified() {
+        // Only a client that verifies reads this file, and no client here connects.
+        let settings = Arc::new(Settings { certificate_file: Some("/absent".into()), ..Settings::default() });
+        let url = Url::parse("https://192.0.2.1/").unwrap();
+        for (proxy, verifies) in
+            [("https://a:b@proxy", true), ("https://proxy", false), ("http://a:b@proxy", false)]
+        {
+            let clients =
+                Clients { proxies: Matcher::builder().all(proxy).build(), ..Clients::new(settings.clone()) };
+            let client = clients.client(&url, &clients.route(&url).await.unwrap(), true).await;
+            assert_eq!(
+                client.is_err_and(|error| error.to_string().contains("SSL_CERT_FILE")),
+                verifies,
+                "{proxy}"
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn a_lookup_waits_while_its_tenant_has_too_many() {
+        let clients = Clients::new(Arc::default());
+        let held: Vec<_> =
+            std::iter::from_fn(|| clients.lookups.try_acquire(&current_owner().tenant)).collect();
+        let mut lookup = std::pin::pin!(clients.look_up("127.0.0.1".to_owned()));
+        assert!(tokio::time::timeout(5 * LOOKUP_POLL, &mut lookup).await.is_err());
+        drop(held);
+        assert_eq!(lookup.await.unwrap(), [SocketAddr::from(([127, 0, 0, 1], 0))]);
+    }
 }

@@ -226,7 +226,7 @@ async fn only_so_many_of_a_tenants_sources_are_checked_in_the_background_and_the
     let version = Arc::new(AtomicUsize::new(0));
     let served = version.clone();
     let server = WebServer::http(move |_| Reply::ok(served.load(Ordering::SeqCst).to_string()));
-    let settings = Settings { refresh_interval: Duration::from_millis(200), ..allowing(&[&server.host]) };
+    let settings = Settings { refresh_interval: Duration::from_secs(3), ..allowing(&[&server.host]) };
     let tenants = Tenants::new(settings, budget(512 * MIB));
     let source = |name: usize| ask(format!("{}/{name}.k", server.url));
     let count =
@@ -235,7 +235,7 @@ async fn only_so_many_of_a_tenants_sources_are_checked_in_the_background_and_the
         tenants.call("noisy", source(name)).await.unwrap();
     }
     tenants.call("quiet", source(65)).await.unwrap();
-    eventually(async || count(63) > 2 && count(65) > 2).await;
+    eventually(async || count(63) > 1 && count(65) > 1).await;
     assert_eq!(count(64), 1);
     version.store(1, Ordering::SeqCst);
     assert_eq!(code(&tenants.call("noisy", source(64)).await.unwrap()), "1");

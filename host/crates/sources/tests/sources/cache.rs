@@ -69,6 +69,15 @@ async fn eviction_takes_from_the_tenant_that_holds_the_most_and_frees_the_memory
 }
 
 #[tokio::test]
+async fn the_tree_that_needs_the_room_counts_as_its_tenants() {
+    let origin = Origin::start();
+    for (tenant, kib) in [("quiet", 300), ("noisy", 200), ("noisy", 400), ("quiet", 300)] {
+        origin.tenants.call(tenant, origin.file(kib, kib)).await.unwrap();
+    }
+    assert_eq!(origin.downloads(300, 300), 1);
+}
+
+#[tokio::test]
 async fn a_source_is_either_refused_or_kept() {
     let origin = Origin::start();
     for seed in 0..8 {
