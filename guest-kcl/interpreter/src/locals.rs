@@ -16,12 +16,16 @@ pub struct LocalSlot {
 }
 
 /// How much a local may do beyond being found by its name.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Rank {
     #[default]
     Plain,
-    /// A parameter, or an entry in the config of an instance. It hides a schema's attribute.
-    OverAttributes,
+    /// An entry of a plain dict. It claims nothing.
+    DictEntry,
+    /// An entry in the config of an instance. It hides a schema's attribute.
+    Entry,
+    /// It does that too.
+    Parameter,
     /// It does that too, and as a bare key it gives its value.
     LoopVariable,
 }
@@ -43,6 +47,7 @@ impl LocalSlot {
 struct Local {
     slot: &'static LocalSlot,
     value: Value,
+    is_entry: bool,
     /// What `slot.nearest` was before.
     hidden: u32,
     /// What `slot.claim` becomes when this local is dropped, if it made a claim of its own.
@@ -65,7 +70,7 @@ pub fn find_captured<'a>(captured: &'a [Captured], slot: &LocalSlot) -> Option<&
 pub struct Locals {
     stack: RefCell<Vec<Local>>,
     /// The stack's height when the innermost scope was opened.
-    scope: Cell<Option<u32>>,
+    scope: Cell<u32>,
     era: Cell<u64>,
     last_era: Cell<u64>,
 }
@@ -77,6 +82,11 @@ impl Locals {
         self.stack.borrow()[slot.nearest() as usize - 1].value.clone()
     }
 
+    /// Whether the slot's nearest local is an entry of a literal.
+    pub fn is_entry(&self, slot: &LocalSlot) -> bool {
+        slot.nearest().checked_sub(1).is_some_and(|top| self.stack.borrow()[top as usize].is_entry)
+    }
+
     /// Gives a name a value in the innermost scope.
     #[inline]
     pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
@@ -85,9 +95,15 @@ impl Locals {
             stack[slot.nearest() as usize - 1].value.assign(value);
         } else {
             let hidden = slot.nearest.replace(stack.len() as u32 + 1);
-            stack.push(Local { slot, value, hidden, released: None });
+            stack.push(Local {
+                slot,
+                value,
+                is_entry: matches!(rank, Rank::DictEntry | Rank::Entry),
+                hidden,
+                released: None,
+            });
         }
-        if rank != Rank::Plain {
+        if !matches!(rank, Rank::Plain | Rank::DictEntry) {
             let local = &mut stack[slot.nearest() as usize - 1];
             // An outer claim of the same era ends with this one. A caller's lives on.
             let held = self.rank(slot);
@@ -96,7 +112,11 @@ impl Locals {
             } else {
                 Claim::default()
             });
-            slot.claim.set(Claim { rank: rank.max(held), era: self.era.get() });
+            slot.claim.set(Claim {
+                rank: if held == Rank::LoopVariable { held } else { rank },
+
+                era: self.era.get(),
+            });
         }
     }
 
@@ -104,7 +124,7 @@ impl Locals {
     #[inline]
     pub fn scoped<T>(&self, body: impl FnOnce(u32) -> T) -> T {
         let base = self.stack.borrow().len() as u32;
-        let outer = self.scope.replace(Some(base));
+        let outer = self.scope.replace(base);
         let result = body(base);
         self.scope.set(outer);
         if self.stack.borrow().len() as u32 > base {
@@ -127,15 +147,24 @@ impl Locals {
         }
     }
 
-    /// Whether a config, a loop, a lambda or a schema's body is open.
-    pub fn is_in_scope(&self) -> bool {
-        self.scope.get().is_some()
+    pub fn height(&self) -> u32 {
+        self.stack.borrow().len() as u32
+    }
+
+    /// Runs `body` as if the stack had only its first `height` locals.
+    pub fn hiding_from<T>(&self, height: u32, body: impl FnOnce() -> T) -> T {
+        let hidden = self.stack.borrow_mut().split_off(height as usize);
+        hidden.iter().rev().for_each(|local| local.slot.nearest.set(local.hidden));
+        let result = self.with_own_ranks(|| self.scoped(|_| body()));
+        hidden.iter().zip(height + 1..).for_each(|(local, height)| local.slot.nearest.set(height));
+        self.stack.borrow_mut().extend(hidden);
+        result
     }
 
     /// Whether the name has a local in the innermost scope.
     #[inline]
     pub fn is_innermost(&self, slot: &LocalSlot) -> bool {
-        slot.nearest() > self.scope.get().unwrap_or(0)
+        slot.nearest() > self.scope.get()
     }
 
     /// What a new lambda takes along, nearest last: the locals of its maker's callers, what its maker

@@ -1,9 +1,9 @@
 //! Statements.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
-use kcl_diagnostic::{Diagnostic, Result};
+use kcl_compatibility::Switch;
+use kcl_diagnostic::{Diagnostic, Result, Span};
 use kcl_ir::{BinaryOperator, Condition, Expr, Name, Statement, StatementKind, Step, Target, Type};
 use kcl_value::{Key, Value};
 
@@ -17,9 +17,6 @@ use crate::machine::{Frame, Machine};
 pub enum Block<'a> {
     TopLevel,
     Schema(&'a Rc<Object>),
-    /// A schema's statement that runs early while some lambda is being called. Only its declarations
-    /// reach the instance: its assignments make locals, which are dropped.
-    SchemaUnderLambda(&'a Rc<Object>),
     Lambda,
 }
 
@@ -53,15 +50,11 @@ impl Machine {
         block: Block<'_>,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        if matches!(block, Block::TopLevel) && !self.begin_assignment(statement, frame) {
-            return Ok(Value::Undefined);
-        }
-        self.last_begun.set(Some(statement));
         let nothing = |()| Value::Undefined;
         let result = match &statement.kind {
             StatementKind::Expression(value) => return self.evaluate(value, frame),
             StatementKind::Attribute(attribute) => match block {
-                Block::Schema(object) | Block::SchemaUnderLambda(object) => self
+                Block::Schema(object) => self
                     .assigning(&attribute.key, || self.declare(object, attribute, statement, frame))
                     .map(nothing),
                 _ => Ok(Value::Undefined),
@@ -130,11 +123,10 @@ impl Machine {
                 self.store(target, value.clone().detached()?, statement, block, frame)?;
             }
             // Nothing runs after the last statement, so nothing could tell a copy from the original.
-            let value = if others.is_empty() && last.steps.is_empty() && self.ends_program(statement) {
-                value
-            } else {
-                value.detached()?
-            };
+            let is_last = || last.steps.is_empty() && self.ends_program(statement);
+            let is_kept = !value.is_collection()
+                || others.is_empty() && (is_last() || self.has(Switch::SharedAssignment));
+            let value = if is_kept { value } else { value.assigned()? };
             let result = block.result_of(&value);
             self.store(last, value, statement, block, frame).map(|()| result)
         })
@@ -158,7 +150,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let operand = self.evaluate(operand, frame)?;
-        let old = self.follow(&target.name, &target.steps, frame)?;
+        let old = self.follow(&target.name, &target.steps, &statement.span, frame)?;
         let value = self.combine(old, operator, &operand, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.store(target, value, statement, block, frame).map(|()| result)
@@ -174,13 +166,20 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let value = self.evaluate(value, frame)?;
-        let value = self.union(self.read(name, frame)?, &value, frame.place(statement.span), frame)?;
+        let value =
+            self.union(self.read(name, &statement.span, frame)?, &value, frame.place(statement.span), frame)?;
         let result = block.result_of(&value);
         self.write(name, value, statement, block, frame).map(|()| result)
     }
 
-    fn follow(&self, name: &'static Name, steps: &'static [Step], frame: &Frame<'_>) -> Result<Value> {
-        steps.iter().try_fold(self.read(name, frame)?, |value, step| match step {
+    fn follow(
+        &self,
+        name: &'static Name,
+        steps: &'static [Step],
+        span: &Span,
+        frame: &Frame<'_>,
+    ) -> Result<Value> {
+        steps.iter().try_fold(self.read(name, span, frame)?, |value, step| match step {
             Step::Member(key) => access::member(&value, key),
             Step::Index(index) => access::index(&value, &self.evaluate(index, frame)?),
         })
@@ -197,7 +196,8 @@ impl Machine {
         let Some((last, leading)) = target.steps.split_last() else {
             return self.write(&target.name, value, statement, block, frame);
         };
-        let container = self.follow(&target.name, leading, frame)?;
+        let container = self.follow(&target.name, leading, &statement.span, frame)?;
+        self.before_changing(&container, frame.place(statement.span));
         match last {
             Step::Member(key) => {
                 self.set_member(&container, key.clone(), value, frame.place(statement.span), frame)?
@@ -225,30 +225,13 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         match block {
-            Block::TopLevel => self.write_global(name, value, statement, frame),
-            Block::Lambda | Block::SchemaUnderLambda(_) => {
-                self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain)
-            }
+            Block::TopLevel => self.write_global(name, value, frame.unit),
+            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain),
             Block::Schema(object) => {
                 self.write_attribute(object, &name.key, Some(value), statement, frame)?
             }
         }
         Ok(())
-    }
-
-    /// Warns if the statement builds on its target's old value, and has done so to that value
-    /// before. `lineage` tells the name's unrelated values apart.
-    pub fn watch_for_repeat(&self, key: &Key, lineage: &Cell<u32>, statement: &Statement, frame: &Frame<'_>) {
-        if !statement.updates_itself() {
-            lineage.set(self.next_serial());
-        } else if statement.last_updated.replace(lineage.get()) == lineage.get() && lineage.get() != 0 {
-            self.warn(frame.place(statement.span), || {
-                format!(
-                    "this statement takes effect twice, because '{key}' is read before its last assignment; \
-                     read it only afterwards, or give the earlier value a name of its own"
-                )
-            });
-        }
     }
 
     fn assert(&self, condition: &'static Condition, frame: &Frame<'_>) -> Result<()> {

@@ -4,11 +4,15 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use kcl_compatibility::{Compatibility, Switches};
 use kcl_diagnostic::{Place, Result};
 use kcl_value::{Function, Input, Inputs, Value};
 
 use crate::globals::OptionCache;
 use crate::modules::{Overlay, PatternCache};
+
+/// More than the host keeps of a log, so that it is the host that says a log was cut.
+const MAX_HELD_LOG_BYTES: usize = 16 << 20;
 
 /// The interpreter, as a builtin sees it.
 pub trait Runtime {
@@ -68,7 +72,10 @@ pub struct Session {
     pub working_directory: String,
     pub variables: Vec<(String, String)>,
     pub strict_range_check: bool,
+    pub switches: Switches,
     pub(crate) stream: RefCell<Option<Stream>>,
+    /// What was printed during `holding_log`.
+    held_log: RefCell<Option<String>>,
     pub(crate) options: OptionCache,
     pub(crate) patterns: PatternCache,
     pub(crate) overlay: Overlay,
@@ -80,16 +87,41 @@ impl Session {
         working_directory: String,
         variables: Vec<(String, String)>,
         strict_range_check: bool,
+        compatibility: Compatibility,
     ) -> Session {
         Session {
             host,
             working_directory,
             variables,
             strict_range_check,
+            switches: Switches::new(compatibility),
             stream: RefCell::default(),
+            held_log: RefCell::default(),
             options: OptionCache::default(),
             patterns: PatternCache::default(),
             overlay: Overlay::default(),
+        }
+    }
+
+    pub(crate) fn log(&self, text: &str) {
+        match &mut *self.held_log.borrow_mut() {
+            Some(held) if held.len() < MAX_HELD_LOG_BYTES => held.push_str(text),
+            Some(_) => {}
+            None => _ = self.host.log(text),
+        }
+    }
+
+    /// Returns what `run` prints instead of logging it.
+    pub fn holding_log<T>(&self, run: impl FnOnce() -> T) -> (T, String) {
+        let outer = self.held_log.replace(Some(String::new()));
+        let result = run();
+        (result, self.held_log.replace(outer).unwrap_or_default())
+    }
+
+    /// Logs what `holding_log` returned, even within another call of it.
+    pub fn release_log(&self, text: &str) {
+        if !text.is_empty() {
+            self.host.log(text);
         }
     }
 
