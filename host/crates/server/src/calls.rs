@@ -16,16 +16,17 @@ use tower::service_fn;
 
 use crate::admission::{Admission, Room};
 use crate::grpc::{self, RawCodec};
-use crate::logging;
+use crate::logging::{self, Backlog};
 use crate::metrics::Metrics;
 use fkw_function::{Function, Record, Refusal};
 
 pub struct Calls {
     pub function: Arc<Function>,
     pub metrics: Arc<Metrics>,
+    pub log: Arc<Backlog>,
     pub admission: Arc<Admission>,
     pub max_request_size: usize,
-    pub audit_log: Option<Arc<logging::Backlog>>,
+    pub audit_log: bool,
 }
 
 /// A request's bytes, which keep their room for as long as anything refers to them.
@@ -94,9 +95,9 @@ impl Calls {
             no_room()
         };
         self.metrics.count(request.tenant(), &result, &record);
-        logging::call(&self.function, &request, &result, &record);
-        if let Some(log) = &self.audit_log {
-            logging::audit::write(log, &request, &result, &record);
+        logging::call(&self.log, &self.function, &request, &result, &record);
+        if self.audit_log {
+            logging::audit::write(&self.log, &request, &result, &record);
         }
         result.map(|response| tonic::Response::new(response.bytes)).map_err(status)
     }

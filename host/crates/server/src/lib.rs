@@ -134,8 +134,14 @@ pub fn run(args: Args) -> Result<()> {
         };
         let admission = Admission::new(bounds);
         let metrics = Arc::new(Metrics::new(function.clone(), admission.clone(), tenants));
-        let audit_log = args.audit_log.then(|| log.clone());
-        let calls = Calls { function, audit_log, metrics: metrics.clone(), admission, max_request_size };
+        let calls = Calls {
+            function,
+            metrics: metrics.clone(),
+            log: log.clone(),
+            audit_log: args.audit_log,
+            admission,
+            max_request_size,
+        };
         let routes = Routes::new(calls).await?;
         let connections = Connections::new(
             routes,

@@ -39,7 +39,10 @@ pub fn write(mut log: &Backlog, request: &Request, result: &Result<Response, Ref
         "limit": limit,
         "outcome": if is_refused { "refused" } else { fkw_function::outcome(result) },
     });
-    _ = log.write_all(format!("{line}\n").as_bytes());
+    let line = format!("{line}\n");
+    if log.admits(request.tenant(), line.len()) {
+        _ = log.write_all(line.as_bytes());
+    }
 }
 
 fn list(objects: &[Named]) -> Json {
