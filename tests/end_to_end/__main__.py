@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import calls, install, registry, render
+from . import calls, install, registry, render, tenants
 from .cluster import Cluster
 from .container import HOSTS, NATIVE
 from .processes import REPOSITORY, Failure, Servers, expect, run
@@ -74,6 +74,7 @@ def test_images(servers: Servers, arguments: argparse.Namespace) -> registry.Ima
 def test_cluster(servers: Servers, arguments: argparse.Namespace, image: registry.Image) -> None:
     cluster = Cluster(servers)
     cluster.start_crossplane(arguments.core, arguments.crds)
+    cluster.apply([tenants.policy_config_map()])
     containers = install.install(cluster, arguments.dist / "install.yaml", image, arguments.instead)
     install.check_first_xr(cluster)
     install.check_operation(cluster)
@@ -90,6 +91,11 @@ def test_cluster(servers: Servers, arguments: argparse.Namespace, image: registr
         say(f"Crossplane warned {count} times: {message}")
     say(f"From Crossplane, {calls.describe_live(cluster, containers)}")
     say(f"Replayed, {calls.describe_replay(cluster, workload, containers[0])}")
+
+    if not arguments.instead:
+        tenants.check_own_code(cluster)
+        tenants.check_admission(cluster)
+        say("Two tenants run their own code, a change takes effect, and a refusal is in the XR's events")
 
     install.check_autoscaler(cluster)
     say("The autoscaler's number of replicas holds")

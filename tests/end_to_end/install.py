@@ -14,9 +14,20 @@ from .registry import Image
 FUNCTION = "function-kcl-wasm"
 
 
+def _with_policy(resource: Object) -> Object:
+    """Mounts the tenant policy, as docs/policy.md does."""
+    if resource["kind"] == "DeploymentRuntimeConfig":
+        pod = resource["spec"]["deploymentTemplate"]["spec"]["template"]["spec"]
+        pod["volumes"] = [{"name": "policy", "configMap": {"name": "function-kcl-policy"}}]
+        pod["containers"][0]["env"] = [{"name": "FUNCTION_KCL_POLICY", "value": "/policy/policy.yaml"}]
+        pod["containers"][0]["volumeMounts"] = [{"name": "policy", "mountPath": "/policy", "readOnly": True}]
+    return resource
+
+
 def install(cluster: Cluster, manifest: Path, image: Image, instead: Path | None) -> list[Container]:
     """The API server refuses a field that a schema lacks, and a pod that is not `restricted`."""
-    cluster.kubectl("apply", "--validate=strict", f"--filename={manifest}")
+    resources = [_with_policy(it) for it in yaml.safe_load_all(manifest.read_text())]
+    cluster.kubectl("apply", "--validate=strict", "--filename=-", text=yaml.dump_all(resources))
     containers = node.run_pods(cluster, FUNCTION, image, instead)
     cluster.await_condition(f"function.pkg/{FUNCTION}", "Healthy")
 

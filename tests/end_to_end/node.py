@@ -29,12 +29,9 @@ def _run_pod(cluster: Cluster, pod: Object, image: Image, instead: Path | None) 
     expect("the pod's image", spec["image"], REFERENCE)
     container = Container(cluster.servers, name)
 
-    # A service account's token would be a volume too, and has no `secret`.
-    volumes = {volume["name"]: volume.get("secret") for volume in pod["spec"]["volumes"]}
+    volumes = {volume["name"]: volume for volume in pod["spec"]["volumes"]}
     for mount in spec["volumeMounts"]:
-        if not (secret := volumes[mount["name"]]):
-            raise Failure(f"the pod mounts {mount['name']}, which is not a Secret")
-        container.add_files(mount["mountPath"], cluster.secret(secret["secretName"]))
+        container.add_files(mount["mountPath"], _files(cluster, volumes[mount["name"]]))
 
     environment = {variable["name"]: variable["value"] for variable in spec["env"] if "value" in variable}
     if instead:
@@ -49,6 +46,15 @@ def _run_pod(cluster: Cluster, pod: Object, image: Image, instead: Path | None) 
     patch = json.dumps({"status": status})
     cluster.kubectl("patch", "pod", name, f"--namespace={NAMESPACE}", "--subresource=status", f"--patch={patch}")
     return container
+
+
+def _files(cluster: Cluster, volume: Object) -> dict[str, bytes]:
+    """A service account's token would be a volume too, and is neither of these."""
+    if "secret" in volume:
+        return cluster.secret(volume["secret"]["secretName"])
+    if "configMap" in volume:
+        return {name: text.encode() for name, text in cluster.get("configmap", volume["configMap"]["name"])["data"].items()}
+    raise Failure(f"the pod mounts {volume['name']}, which is not a Secret or a ConfigMap")
 
 
 def _passes(probe: Object, spec: Object, host: str) -> bool:

@@ -51,6 +51,8 @@ def check_examples(servers: Servers, crossplane: Path, image: Image) -> int:
     container = Container(servers, f"examples-{image.architecture}")
     container.start(image, ["--insecure"], _serve_packages(container))
     examples = sorted(path.parent for path in REPOSITORY.glob("examples/*/composition.yaml"))
+    # One with a policy needs a server of its own, and runs in the cluster.
+    examples = [example for example in examples if not (example / "policy.yaml").exists()]
     for example in examples:
         flags = [f"{flag}={example / name}" for name, flag in INPUT_FLAGS.items() if (example / name).exists()]
         found = _render(crossplane, container, example / "xr.yaml", example / "composition.yaml", *flags)

@@ -18,6 +18,12 @@ impl Resource {
     pub fn body(&self) -> &[u8] {
         self.resource.as_deref().unwrap_or_default()
     }
+
+    /// For looking up a few fields, without the cost of checking them all. A malformed object reads as if it
+    /// were cut short.
+    pub fn object(&self) -> crate::value::Map<'_> {
+        crate::value::Map::trusted(self.body())
+    }
 }
 
 impl RunFunctionResponse {

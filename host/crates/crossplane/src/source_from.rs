@@ -81,10 +81,10 @@ impl WrittenConfigMap {
     fn check(self) -> Result<SourceFrom, String> {
         match (self.name, self.namespace, self.name_field) {
             (Some(name), Some(namespace), None) => {
-                match [&name, &namespace].into_iter().find(|it| !is_name(it)) {
-                    Some(text) => Err(format!("{text:?} is not a valid name")),
-                    None => Ok(SourceFrom::ConfigMap { namespace, name }),
+                if let Some(text) = [&name, &namespace].into_iter().find(|it| !is_name(it)) {
+                    return Err(format!("{text:?} is not a valid name"));
                 }
+                Ok(SourceFrom::ConfigMap { namespace, name })
             }
             (None, None, Some(path)) => field_path(path).map(SourceFrom::NameField),
             _ => Err("expected configMap to have name and namespace, or nameField alone".into()),

@@ -30,22 +30,18 @@ pub(crate) struct Compose {
     max_resources: Option<usize>,
 }
 
-/// The desired resources that a step has added or changed, by name. One that cannot be read is empty.
+/// The desired resources that a step has added or changed, by name.
 pub fn composed<'a>(
     request: &'a Request,
     response: &'a RunFunctionResponse,
 ) -> impl Iterator<Item = (&'a str, Map<'a>)> {
     resources(&response.desired)
         .filter(|(name, resource)| earlier(request, name).is_none_or(|it| it.body() != resource.body()))
-        .map(|(name, resource)| (name.as_str(), body(resource)))
+        .map(|(name, resource)| (name.as_str(), resource.object()))
 }
 
 pub(crate) fn resources(state: &Option<State>) -> impl Iterator<Item = (&String, &Resource)> {
     state.iter().flat_map(|state| &state.resources)
-}
-
-pub(crate) fn body(resource: &Resource) -> Map<'_> {
-    Map::parse(resource.body()).unwrap_or_default()
 }
 
 fn earlier<'a>(request: &'a Request, name: &str) -> Option<&'a Resource> {
@@ -80,7 +76,7 @@ impl Compose {
                 }
             }
             // To replace a resource is to delete it.
-            for object in earlier(request, name).into_iter().flat_map(|it| objects::within(body(it))) {
+            for object in earlier(request, name).into_iter().flat_map(|it| objects::within(it.object())) {
                 self.check_kind(name, "changes an earlier step's", &object, findings);
             }
         }

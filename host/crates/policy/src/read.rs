@@ -1,7 +1,6 @@
 //! An entry's `read`: which objects of the cluster a program may be given.
 
 use fkw_crossplane::proto::{ResourceSelector, RunFunctionRequest, RunFunctionResponse};
-use fkw_crossplane::value::Map;
 use serde::Deserialize;
 
 use crate::kind::{KindPattern, any_matches};
@@ -67,7 +66,7 @@ impl Reads<'_> {
     pub fn check_request(self, request: &RunFunctionRequest, findings: &mut Findings<'_>) {
         for (key, group) in request.required_resources.iter().chain(&request.extra_resources) {
             for item in &group.items {
-                let object = Map::parse(item.body()).unwrap_or_default();
+                let object = item.object();
                 let namespace = object.text(&["metadata", "namespace"]);
                 self.check("the requirement", key, Kind::of(&object), namespace, findings);
             }

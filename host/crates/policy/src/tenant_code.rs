@@ -6,7 +6,7 @@ use fkw_crossplane::Request;
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::value::Map;
 
-use crate::compose::{body, resources};
+use crate::compose::resources;
 use crate::objects;
 use crate::violation::{Findings, cut};
 
@@ -27,12 +27,12 @@ pub(crate) fn check(
     let (mut names, mut taken) = (BTreeSet::new(), BTreeSet::new());
     for (name, resource) in all.filter(|(name, _)| !own.contains(name)) {
         names.insert(name);
-        taken.extend(identities(body(resource)));
+        taken.extend(identities(resource.object()));
     }
     for (name, resource) in resources(&response.desired) {
         if names.contains(name) {
             findings.add(RULE, format_args!("{:?} is the name of another step's resource", cut(name)));
-        } else if let Some((kind, object)) = identities(body(resource)).find(|it| taken.contains(it)) {
+        } else if let Some((kind, object)) = identities(resource.object()).find(|it| taken.contains(it)) {
             let (name, object) = (cut(name), cut(object));
             findings
                 .add(RULE, format_args!("{name:?} is the {kind} {object:?}, which another step composes"));
