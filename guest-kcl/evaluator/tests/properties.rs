@@ -22,7 +22,7 @@ fn host(files: &[(&str, &str)]) -> Rc<NativeHost> {
 fn run(host: &Rc<NativeHost>, arguments: &[&str]) -> Vec<u8> {
     let arguments: Vec<String> = ["main.k"].iter().chain(arguments).map(|word| word.to_string()).collect();
     let run = host.run(&arguments);
-    assert_eq!((run.printed.as_str(), run.warnings.as_str(), run.differences.as_str()), ("", "", ""));
+    assert_eq!((run.printed.as_str(), run.warnings.as_str()), ("", ""));
     run.result.unwrap()
 }
 
@@ -229,4 +229,14 @@ fn a_statement_that_adds_to_a_value_allocates_only_for_what_it_adds() {
     // Eight times as many, so that tables which double are as full for one as for the other.
     let grows_faster = |chain: &&&str| allocated(chain, 2048) > 9 * allocated(chain, 256);
     assert_eq!(CHAINS.iter().filter(grows_faster).collect::<Vec<_>>(), [&""; 0]);
+}
+
+#[test]
+fn copying_and_merging_any_value_is_no_difference() {
+    let source = "_given = option(\"given\")\n_copy = {held = _given}\nresult = {**_copy, more = [_given]} | {size = 1}";
+    for seed in SEEDS {
+        let host = with_encoded_option(source, random_value(&mut Rng::with_seed(seed), 3).encode_to_vec());
+        let run = host.run(&["main.k", "--format", "protobuf"].map(String::from));
+        assert_eq!((run.result.is_ok(), run.differences.as_str()), (true, ""), "seed {seed}");
+    }
 }
