@@ -3,7 +3,8 @@
 //! They run in turn, each exactly once. A read gets a name's final value, so it first runs the
 //! assignments which that value depends on, and those are passed over when their turn comes. An
 //! assignment gets the name's value from before. So does the condition of an `if` around it, unless a
-//! later statement replaces that value.
+//! later statement replaces that value. At the top level, so does the body of the `if` that assigns
+//! the name last.
 //!
 //! A later assignment may need the result of the statement that is reading. It is then abandoned
 //! until that result exists, and the read gets the value so far.
@@ -145,11 +146,11 @@ impl Machine {
         let mut end = plan.end();
         if next.is_some_and(|&next| next == reader || next < after_reader && !is_overwritten) {
             end = reader;
-        } else if wanted == Wanted::Final
-            && let Err(error) = self.complete(run, variable, end)
-        {
-            progress.awaited.take().ok_or(error)?;
-            end = reader;
+        } else if wanted == Wanted::Final {
+            let is_final = self.complete_unless_in_last_block(run, variable, reader);
+            if !is_final.or_else(|error| progress.awaited.take().map(|_| false).ok_or(error))? {
+                end = reader;
+            }
         }
         if end == reader || wanted == Wanted::SoFar {
             self.complete(run, variable, reader)?;
@@ -159,6 +160,25 @@ impl Machine {
             self.warn_of_later_value(run, variable, reader, setter);
         }
         Ok(value)
+    }
+
+    /// Runs the assignments that decide the variable's final value, and returns true. It returns false if
+    /// those are in the reader's own top-level `if` and the variable has a value: KCL runs that from top to bottom.
+    fn complete_unless_in_last_block(&self, run: Run<'_>, variable: Variable, reader: u32) -> Result<bool> {
+        let (plan, setters) = (run.plan(), run.setters(variable));
+        if let (Run::TopLevel(_), Some((block, _))) = (run, plan.guards(reader).last())
+            && let (within, later) = setters.split_at(plan.after(block))
+            && within.last().is_some_and(|&last| last > reader)
+        {
+            let mut reached = later.iter().rev().map(|&setter| self.is_reached(run, setter));
+            if reached.find(|outcome| *outcome != Ok(false)).transpose()?.is_none() {
+                self.complete(run, variable, reader)?;
+                if run.progress().ahead(variable, reader).is_some() || !run.current(variable).is_undefined() {
+                    return Ok(false);
+                }
+            }
+        }
+        self.complete(run, variable, plan.end()).map(|()| true)
     }
 
     /// Runs the assignments that decide the variable's value before the step `end`.
