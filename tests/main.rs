@@ -4,6 +4,7 @@ mod command_line;
 mod compare;
 mod eval;
 mod examples;
+mod golden;
 mod manual;
 mod monitoring;
 mod package;

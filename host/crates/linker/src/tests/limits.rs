@@ -72,3 +72,33 @@ async fn the_smallest_budget_serves() {
         assert_eq!(output(call.await.unwrap()).unwrap(), format!("{n};"));
     }
 }
+
+#[tokio::test]
+async fn a_large_copy_in_the_evaluator_is_cut_into_slices() {
+    let limits = Limits { workers: NonZeroUsize::MIN, ..limits() };
+    let sandbox = fkw_sandbox::Sandbox::load(Precompiled::EVALUATOR, limits).unwrap();
+    let (record, slices) = std::sync::mpsc::channel();
+    let scheduler =
+        sandbox.start_scheduler(move |owner, time| _ = record.send((owner.clone(), time))).unwrap();
+    let sandbox = Sandbox(crate::Evaluator::new(sandbox), Arc::new(scheduler));
+    let rival = spawn(
+        &sandbox,
+        "rival",
+        inline("_n = range(9999)\nx = [0 for a in _n for b in _n for c in _n if a < 0]"),
+    );
+    // In one piece, each copy would be a third of the work. A busy machine may delay a tick, so it has several tries.
+    let mut is_sliced = false;
+    for _ in 0..10 {
+        run(&sandbox, inline("_a = 'a' * 60000000\nx = len(_a + _a)")).await.unwrap();
+        let own = slices.try_iter().filter(|(owner, _)| &*owner.tenant == "tenant");
+        let mut times: Vec<_> = own.map(|(_, time)| time).collect();
+        // The last slice frees the instance.
+        times.pop();
+        is_sliced = times.iter().max().is_some_and(|longest| *longest * 8 < times.iter().sum());
+        if is_sliced {
+            break;
+        }
+    }
+    rival.abort();
+    assert!(is_sliced);
+}

@@ -1,11 +1,8 @@
-//! Replaces two kinds of instruction in the linked evaluator. The compiler emits both everywhere, the
-//! standard library included, so its source cannot avoid them.
+//! Makes large copies and fills in the linked evaluator interruptible.
 //!
-//! - Wasmtime runs one `memory.copy` or `memory.fill` to its end, so a program that joins two strings
-//!   of 100 MB would hold a core for some 70 ms. They become calls to two functions that the module
-//!   exports and that work in pieces.
-//! - A call that never returns is a panic, whose message nobody reads. It becomes the trap that it would
-//!   end in, which Cranelift moves out of the way of the code that runs.
+//! Wasmtime runs one `memory.copy` or `memory.fill` to its end, so a program that joins two strings of
+//! 100 MB would hold a core for some 70 ms. The compiler emits them everywhere, the standard library
+//! included. So they become calls to two functions that the module exports and that work in pieces.
 
 use std::ops::Range;
 
@@ -15,14 +12,8 @@ use wasmtime::{Result, bail};
 const COPY: &str = "interruptible-copy";
 const FILL: &str = "interruptible-fill";
 const CALL_OPCODE: u8 = 0x10;
-const UNREACHABLE_OPCODE: u8 = 0x00;
 /// An instruction with a constant length up to this stays, so that Wasmtime can inline it.
 const SHORT: Range<i32> = 0..4096;
-
-enum Patch {
-    Call(u32),
-    Trap,
-}
 
 /// A module that exports neither function is left as it is.
 pub fn rewrite(module: &mut [u8]) -> Result<()> {
@@ -54,38 +45,26 @@ pub fn rewrite(module: &mut [u8]) -> Result<()> {
             _ => {}
         }
     }
-    for (instruction, patch) in patches {
-        match patch {
-            Patch::Call(function) => write_call(&mut module[instruction], function)?,
-            Patch::Trap => module[instruction].fill(UNREACHABLE_OPCODE),
-        }
-    }
-    Ok(())
+    patches.into_iter().try_for_each(|(instruction, function)| write_call(&mut module[instruction], function))
 }
 
-/// Adds the bytes of each instruction to replace, with what to put there.
+/// Adds the bytes of each instruction to replace, with the function to call there.
 fn find_patches(
     body: &FunctionBody<'_>,
     copy: u32,
     fill: u32,
-    patches: &mut Vec<(Range<usize>, Patch)>,
+    patches: &mut Vec<(Range<usize>, u32)>,
 ) -> Result<()> {
     let mut reader = body.get_operators_reader()?;
-    let (mut follows_short_constant, mut last_call) = (false, None);
+    let mut follows_short_constant = false;
     while !reader.eof() {
         let (operator, start) = reader.read_with_offset()?;
         let instruction = start..reader.original_position();
         match operator {
-            Operator::MemoryCopy { .. } if !follows_short_constant => {
-                patches.push((instruction.clone(), Patch::Call(copy)))
-            }
-            Operator::MemoryFill { .. } if !follows_short_constant => {
-                patches.push((instruction.clone(), Patch::Call(fill)))
-            }
-            Operator::Unreachable => patches.extend(last_call.map(|call| (call, Patch::Trap))),
+            Operator::MemoryCopy { .. } if !follows_short_constant => patches.push((instruction, copy)),
+            Operator::MemoryFill { .. } if !follows_short_constant => patches.push((instruction, fill)),
             _ => {}
         }
-        last_call = matches!(operator, Operator::Call { .. }).then_some(instruction);
         follows_short_constant = matches!(operator, Operator::I32Const { value } if SHORT.contains(&value));
     }
     Ok(())
