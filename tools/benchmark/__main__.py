@@ -1,49 +1,72 @@
 """Measures BINARY beside the official KCL evaluator, an empty gRPC call, and other functions.
 
     make bench
-    make bench FLAGS='--k8s modules/k8s/1.31 --peer starlark=127.0.0.1:9444'
+    make bench FLAGS='--modules ../modules --peer starlark=../function-starlark'
+    make bench FLAGS='--only load --rows "^10 " --seconds 1'
 
-A peer is a function that you have started on this machine with --insecure. Every answer that is
-timed comes from a program whose resources were first held to the official evaluator's.
+A program's resources are compared with the official evaluator's before a peer is timed on it.
 """
 
 import argparse
+import contextlib
+import re
 import sys
 from pathlib import Path
 
-from . import calls, growth, plot, process, workloads
-from .function import Function, serve
+from . import calls, growth, load, plot, process, registry, workloads
+from .function import Peer, serve, serve_peer
 
-PARTS = ["calls", "growth", "process"]
+TABLES = ["calls", "load", "registry", "growth", "process"]
 
 
-def peer(text: str) -> Function:
-    language, _, address = text.partition("=")
-    if language not in workloads.SUFFIXES or not address:
-        raise argparse.ArgumentTypeError(f"expected one of {', '.join(workloads.SUFFIXES)}, then =HOST:PORT")
-    return Function(f"function-{language}", language, address)
+def absolute(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def peer(text: str) -> Peer:
+    language, _, binary = text.partition("=")
+    if language not in workloads.SUFFIXES or not binary:
+        raise argparse.ArgumentTypeError(f"expected one of {', '.join(workloads.SUFFIXES)}, then =BINARY")
+    return Peer(language, absolute(binary))
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", metavar="BINARY", type=absolute)
+    parser.add_argument("--peer", type=peer, action="append", default=[], metavar="LANGUAGE=BINARY")
+    parser.add_argument("--modules", type=absolute, metavar="DIR", help="a checkout of kcl-lang/modules")
+    parser.add_argument("--only", choices=TABLES, action="append", help="measure only these tables")
+    parser.add_argument("--rows", type=re.compile, default="", metavar="REGEX", help="measure only rows whose title matches")
+    parser.add_argument("--seconds", type=float, default=2.5, help="for each function on each program; under load, for each round")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="where to save the chart")
+    options = parser.parse_args()
+    if "registry" in (options.only or []) and not options.modules:
+        parser.error("the registry table needs --modules")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", metavar="BINARY", type=Path)
-    parser.add_argument("--peer", type=peer, action="append", default=[], metavar="LANGUAGE=ADDRESS")
-    parser.add_argument("--k8s", type=lambda text: Path(text).resolve(), metavar="DIR", help="a copy of the k8s package")
-    parser.add_argument("--only", choices=PARTS, action="append")
-    parser.add_argument("--seconds", type=float, default=2.5, help="for each contestant on each program")
-    parser.add_argument("--plot", type=Path, metavar="FILE", help="where to save the chart")
-    options = parser.parse_args()
-    parts, binary = options.only or PARTS, options.binary.resolve()
+    options = parse_options()
+    tables, binary, wanted = options.only or TABLES, options.binary, options.rows.search
+    k8s = options.modules / workloads.K8S if options.modules else None
 
-    if "calls" in parts:
-        with serve(binary, *([f"--source-root={options.k8s}"] if options.k8s else [])) as ours:
-            costs = calls.measure(ours, options.peer, workloads.everyday(options.k8s), options.seconds)
+    programs = [it for it in workloads.everyday(k8s) if wanted(it.title)]
+    if "calls" in tables and programs:
+        with serve(binary, *([f"--source-root={k8s}"] if k8s else [])) as ours, contextlib.ExitStack() as stack:
+            peers = [stack.enter_context(serve_peer(it)) for it in options.peer]
+            costs = calls.measure(ours, peers, programs, options.seconds)
         if options.plot:
             plot.save(costs, options.plot)
-    if "growth" in parts:
-        growth.measure(binary)
-    if "process" in parts:
-        process.measure(binary, options.seconds, options.k8s)
+    if "load" in tables:
+        load.measure(binary, options.peer, options.seconds, wanted)
+    if "registry" in tables and options.modules:
+        registry.measure(binary, options.modules, wanted)
+    if "growth" in tables:
+        growth.measure(binary, wanted)
+    if "process" in tables:
+        process.measure(binary, options.seconds, k8s, wanted)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from . import official, table
 from .function import Function
-from .workloads import Json, Workload
+from .workloads import Workload
 
 OFFICIAL = "Official evaluator alone"
 # The contestants take turns, so that a noisy moment does not fall on only one of them.
@@ -40,19 +40,8 @@ def official_cost(workload: Workload, seconds: float) -> float:
     return statistics.median(costs)
 
 
-def require_right_answer(function: Function, workload: Workload, items: list[Json]) -> None:
-    """Peers add labels and annotations of their own, so `metadata` is left out."""
-
-    def body(resource: Json) -> Json:
-        return {key: value for key, value in resource.items() if key != "metadata"}
-
-    found = function.resources(function.run(workload.request(0, function.language)))
-    if {name: body(it) for name, it in found.items()} != {it["metadata"]["name"]: body(it) for it in items}:
-        raise RuntimeError(f"{function.name} and the official evaluator differ on {workload.title}")
-
-
 def measure(ours: Function, peers: list[Function], workloads: list[Workload], seconds: float) -> dict[str, dict[str, float]]:
-    """Gives CPU seconds by workload, and then by contestant."""
+    """Returns CPU seconds by workload, and then by contestant."""
     first, turn = "Our first call", seconds / ROUNDS
     columns = [ours.name, first, OFFICIAL, *(peer.name for peer in peers)]
     table.heading("CPU time of a call", "Program", *columns)
@@ -62,9 +51,7 @@ def measure(ours: Function, peers: list[Function], workloads: list[Workload], se
     results = {}
     for workload in workloads:
         functions = [function for function in [ours, *peers] if function.language in workload.sources]
-        items = official.evaluate(workload, 0)[1]
-        for function in functions:
-            require_right_answer(function, workload, items)
+        official.require_same_resources(functions, workload)
         rounds = [
             {function.name: warm_cost(function, workload, turn) for function in functions}
             | {first: first_cost(ours, workload, turn), OFFICIAL: official_cost(workload, turn)}

@@ -11,7 +11,6 @@ from .workloads import Workload, bulk, inventory, program
 ROUNDS = 15
 LATER_CALLS = 3
 CONFIG_MAP = '{{apiVersion = "v1", kind = "ConfigMap", metadata.name = "{}", data = {}}}'
-SCHEMA = "schema Part:\n    a: str\nschema All:\n    parts: [Part] = []\n"
 
 
 def _one_call(source: str) -> list[bytes]:
@@ -39,22 +38,7 @@ DIMENSIONS: list[tuple[str, int, Callable[[int], list[bytes]]]] = [
     ("Distinct programs", 100, _programs),
     ("Schemas in the source", 500, _statements("", 'schema S@:\n    a: str = "@"\n_s@ = S@ {}\n', result="_s0")),
     ("`_all += [x]`", 1000, _statements("_all = []\n", '_all += [{a = "@"}]\n')),
-    ("`_all = _all + [x]`", 1000, _statements("_all = []\n", '_all = _all + [{a = "@"}]\n')),
     ("`_all \\|= {k = x}`", 1000, _statements("_all = {}\n", '_all |= {k@ = {a = "@"}}\n')),
-    ("`_all = _all \\| {k = x}`", 1000, _statements("_all = {}\n", '_all = _all | {k@ = {a = "@"}}\n')),
-    ("`_all = _all + a + b`", 1000, _statements("_all = []\n", '_all = _all + [{a = "@"}] + [{b = "@"}]\n')),
-    ("`_all = _all \\| a \\| b`", 1000, _statements("_all = {}\n", '_all = _all | {k@.a = "@"} | {k@.b = "@"}\n')),
-    ("`_all = [*_all, x]`", 1000, _statements("_all = []\n", '_all = [*_all, {a = "@"}]\n')),
-    ("`_all = {**_all, k = x}`", 1000, _statements("_all = {}\n", '_all = {**_all, k@ = {a = "@"}}\n')),
-    ("`_all = [x] + _all`", 1000, _statements("_all = []\n", '_all = [{a = "@"}] + _all\n')),
-    ("`_all = {k = x, **_all}`", 1000, _statements("_all = {}\n", '_all = {k@ = {a = "@"}, **_all}\n')),
-    ("`_all += [_all[0]]`", 1000, _statements('_all = [{a = "a"}]\n', "_all += [_all[0]]\n")),
-    ("`_all.k = x` and `\\|=` by turns", 500, _statements("_all = {}\n", '_all.j@ = "@"\n_all |= {k@ = {a = "@"}}\n')),
-    ('`_text = "${_text}line"`', 1000, _statements('_all = ""\n', '_all = "${_all}the line with the number @\\n"\n')),
-    ("`_text += line`", 1000, _statements('_all = ""\n', '_all += "the line with the number @\\n"\n')),
-    ("`a \\| b \\| ...`", 1000, _statements("_all = {}", ' | {k@ = {a = "@"}}')),
-    ("`_all.parts += [x]`", 1000, _statements("_all = {parts = []}\n", '_all.parts += [{a = "@"}]\n')),
-    ("`parts += [x]` on a `[Part]`", 1000, _statements(SCHEMA, '    parts += [{a = "@"}]\n', result="All {}.parts")),
 ]
 
 
@@ -76,9 +60,11 @@ def _factors(binary: Path, small: list[bytes], large: list[bytes]) -> list[float
     return [after / before for before, after in zip(_cost(binary, small), _cost(binary, large), strict=True)]
 
 
-def measure(binary: Path) -> None:
-    table.heading("Ten times as much", "Of", "From", "First call", "Later calls", "Added memory")
-    for title, size, requests in DIMENSIONS:
+def measure(binary: Path, wanted: table.Filter) -> None:
+    dimensions = [it for it in DIMENSIONS if wanted(it[0])]
+    if dimensions:
+        table.heading("Scaling", "What grows tenfold", "From", "First call", "Later calls", "Added memory")
+    for title, size, requests in dimensions:
         small, large = requests(size), requests(10 * size)
         rounds = [_factors(binary, small, large) for _ in range(ROUNDS)]
         table.row(title, f"{size:,}", *(f"{statistics.median(factors):.1f}×" for factors in zip(*rounds, strict=True)))

@@ -1,10 +1,12 @@
 """The process as a whole: its start, its memory at rest, its use of two cores, and `render`."""
 
 import collections
+import os
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from . import table
@@ -33,7 +35,7 @@ def _idle_mebibytes(binary: Path) -> float:
 
 def _calls_per_second(binary: Path, cores: int, seconds: float) -> float:
     request = bulk().request(0)
-    with serve(binary, cores=cores) as function:
+    with serve(binary, cores=set(sorted(os.sched_getaffinity(0))[:cores])) as function:
         function.resources(function.run(request))
         start, calls = time.perf_counter(), 0
         pending = collections.deque(function.method.future(request) for _ in range(CALLS_IN_FLIGHT))
@@ -56,14 +58,22 @@ def _render_seconds(binary: Path, k8s: Path) -> float:
         return time.perf_counter() - start
 
 
-def measure(binary: Path, seconds: float, k8s: Path | None) -> None:
-    table.heading("The process", "Figure", "Median")
-    starts = [_start(binary) for _ in range(ROUNDS)]
-    table.row("From its start to a program's result", table.milliseconds(statistics.median(it[0] for it in starts)))
-    table.row("Resident before any program", f"{statistics.median(_idle_mebibytes(binary) for _ in range(ROUNDS)):.1f} MiB")
-    table.row("Resident after that program", f"{statistics.median(it[1] for it in starts):.1f} MiB")
-    gains = [_calls_per_second(binary, 2, seconds / 2) / _calls_per_second(binary, 1, seconds / 2) for _ in range(ROUNDS)]
-    table.row(f"Throughput of two cores against one, on {bulk().title}", f"{statistics.median(gains):.2f}×")
+def measure(binary: Path, seconds: float, k8s: Path | None, wanted: table.Filter) -> None:
+    def gain() -> float:
+        return _calls_per_second(binary, 2, seconds / 2) / _calls_per_second(binary, 1, seconds / 2)
+
+    mebibytes = "{:.1f} MiB".format
+    # A title, how to take one sample, and how to print the median.
+    rows: list[tuple[str, Callable[[], float], Callable[[float], str]]] = [
+        ("From start to a program's result", lambda: _start(binary)[0], table.milliseconds),
+        ("Resident before any program", lambda: _idle_mebibytes(binary), mebibytes),
+        ("Resident after that program", lambda: _start(binary)[1], mebibytes),
+        (f"Throughput of two cores against one, on {bulk().title}", gain, "{:.2f}×".format),
+    ]
     if k8s:
-        times = [_render_seconds(binary, k8s) for _ in range(ROUNDS)]
-        table.row("A warm `render` of the `k8s` example", table.milliseconds(statistics.median(times)))
+        rows.append(("`render` of the `k8s-app` example", lambda: _render_seconds(binary, k8s), table.milliseconds))
+    rows = [it for it in rows if wanted(it[0])]
+    if rows:
+        table.heading("Start-up and memory", "Figure", "Median")
+    for title, sample, show in rows:
+        table.row(title, show(statistics.median(sample() for _ in range(ROUNDS))))

@@ -1,5 +1,10 @@
 """Markdown tables, printed a row at a time."""
 
+from collections.abc import Callable
+
+# Says whether to measure the row with this title.
+Filter = Callable[[str], object]
+
 
 def heading(title: str, *columns: str) -> None:
     print(f"\n## {title}\n")

@@ -1,6 +1,6 @@
 """The programs, and the requests that run them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from google.protobuf import json_format
 Json = dict[str, Any]
 
 PROGRAMS = Path(__file__).parent / "programs"
+# Where a checkout of kcl-lang/modules has the k8s package.
+K8S = "k8s/1.31"
 SUFFIXES = {"kcl": ".k", "go-templating": ".tmpl", "starlark": ".star"}
 
 
@@ -21,7 +23,9 @@ class Workload:
     sources: dict[str, str]
     count: int = 0
     observed: int = 0
-    k8s: Path | None = None
+    # The input's `dependencies`, and the directories where the official evaluator finds the same packages.
+    dependencies: str = ""
+    packages: dict[str, Path] = field(default_factory=dict)
 
     def composite(self, serial: int) -> Json:
         """Each serial number gives other resources, so that remembering answers would gain nothing."""
@@ -59,8 +63,7 @@ class Workload:
             return {"apiVersion": api_version, "kind": "GoTemplate", "source": "Inline", "inline": {"template": source}}
         if language == "starlark":
             return {"apiVersion": "starlark.fn.crossplane.io/v1alpha1", "kind": "StarlarkInput", "spec": {"source": source}}
-        dependencies = f'k8s = {{ path = "{self.k8s}" }}' if self.k8s else ""
-        spec = {"source": source, "dependencies": dependencies}
+        spec = {"source": source, "dependencies": self.dependencies}
         return {"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLInput", "metadata": {"name": "run"}, "spec": spec}
 
 
@@ -74,6 +77,10 @@ def program(name: str) -> dict[str, str]:
     return {language: file.read_text() for language, file in files.items() if file.exists()}
 
 
+def users() -> Workload:
+    return Workload("10 resources", program("users"), count=10)
+
+
 def bulk(count: int = 1000) -> Workload:
     return Workload(f"{count:,} checked resources", program("databases"), count=count)
 
@@ -82,13 +89,10 @@ def inventory(observed: int = 100) -> Workload:
     return Workload(f"{observed:,} observed, {observed / 100:g} MB", program("inventory"), observed=observed)
 
 
+def typed(k8s: Path) -> Workload:
+    dependencies = f'k8s = {{ path = "{k8s}" }}'
+    return Workload("1 resource on k8s schemas", program("job"), dependencies=dependencies, packages={"k8s": k8s})
+
+
 def everyday(k8s: Path | None) -> list[Workload]:
-    typed = [Workload("1 resource on k8s schemas", program("job"), k8s=k8s)] if k8s else []
-    return [
-        Workload("1 resource", program("queue")),
-        Workload("10 resources", program("users"), count=10),
-        bulk(30),
-        *typed,
-        inventory(),
-        bulk(),
-    ]
+    return [Workload("1 resource", program("queue")), users(), bulk(30), *([typed(k8s)] if k8s else []), inventory(), bulk()]
