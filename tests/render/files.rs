@@ -92,7 +92,7 @@ fn a_mistake_in_the_xr_names_its_file_line_and_cause() {
         ("// mine\n{\n  \"kind\": \"XApp\"\n}", "; line 1 starts a comment with //"),
         (&format!("```yaml\n{XR}```"), "; line 1 is a Markdown fence"),
         ("", "found no XR in xr.yaml, composition.yaml"),
-        ("a: 1\nb: \0", "xr.yaml:2: this is not UTF-8 text"),
+        ("a: 1\nb: \0", "xr.yaml:2: not valid YAML"),
         (
             &format!("a: {}", "[".repeat(200) + &"]".repeat(200)),
             "xr.yaml:1: values are nested more than 128 deep",
@@ -134,4 +134,11 @@ warning: empty.yaml: the file holds nothing
 warning: observed.yaml:2: Bucket/b is left out, since it lacks the annotation crossplane.io/composition-resource-name
 "
     );
+}
+
+#[test]
+fn bytes_that_are_not_text_are_refused_with_their_line() {
+    let directory = directory(&[("composition.yaml", &written(ECHO))]);
+    std::fs::write(directory.path().join("xr.yaml"), b"a: 1\r\nb: caf\xe9\r\n").unwrap();
+    assert_contains(error(&render_in(directory.path(), &[])), "xr.yaml:2: this is not UTF-8 text");
 }

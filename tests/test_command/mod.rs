@@ -50,23 +50,23 @@ fn junit_xml_holds_every_result_and_keeps_text_as_text() {
     assert_eq!(
         regex_lite::Regex::new(r#" time="\d+\.\d+""#).unwrap().replace_all(&xml, ""),
         r#"<?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="3" failures="1" errors="0" skipped="1">
-  <testsuite name="a&amp;b" tests="2" failures="1" errors="0" skipped="0">
-    <testcase classname="a&amp;b" name="test_good">
-      <system-out>]]&gt;\u{1b}
+<testsuites name="function-kcl-wasm" tests="3" skipped="1" failures="1" errors="0">
+    <testsuite name="a&amp;b" tests="2" skipped="0" errors="0" failures="1">
+        <testcase name="test_good" classname="a&amp;b">
+            <system-out>]]&gt;\u{1b}
 </system-out>
-    </testcase>
-    <testcase classname="a&amp;b" name="test_bad">
-      <failure message="a&amp;b/a_test.k:2:28: EvaluationError: assertion failed: &lt;&quot;&amp;&gt;">a&amp;b/a_test.k:2:28: EvaluationError: assertion failed: &lt;&quot;&amp;&gt;
-  2 | test_bad = lambda { assert False, '&lt;&quot;&amp;&gt;' }
+        </testcase>
+        <testcase name="test_bad" classname="a&amp;b">
+            <failure message="a&amp;b/a_test.k:2:28: EvaluationError: assertion failed: &lt;&quot;&amp;&gt;">a&amp;b/a_test.k:2:28: EvaluationError: assertion failed: &lt;&quot;&amp;&gt;
+  2 | test_bad = lambda { assert False, &apos;&lt;&quot;&amp;&gt;&apos; }
     |                            ^^^^^</failure>
-    </testcase>
-  </testsuite>
-  <testsuite name="new" tests="1" failures="0" errors="0" skipped="1">
-    <testcase classname="new" name="new">
-      <skipped message="it has no expected.yaml; --update writes one"/>
-    </testcase>
-  </testsuite>
+        </testcase>
+    </testsuite>
+    <testsuite name="new" tests="1" skipped="1" errors="0" failures="0">
+        <testcase name="new" classname="new">
+            <skipped message="it has no expected.yaml; --update writes one">it has no expected.yaml; --update writes one</skipped>
+        </testcase>
+    </testsuite>
 </testsuites>
 "#
     );

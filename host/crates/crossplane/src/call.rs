@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use fkw_program::Problem;
 
 use crate::proto::RunFunctionResponse;
 use crate::secrets::scope;
@@ -37,8 +38,8 @@ pub struct Answer {
 }
 
 impl Call {
-    /// The error is the text of a fatal result, and names the input's field that is wrong.
-    pub fn new(request: Arc<Request>, settings: Arc<Settings>) -> Result<Self, String> {
+    /// The error becomes a fatal result, and names the input's field that is wrong.
+    pub fn new(request: Arc<Request>, settings: Arc<Settings>) -> Result<Self, Box<Problem>> {
         Ok(Self { input: Input::read(&request, &settings)?, request, settings })
     }
 

@@ -14,11 +14,21 @@ use crate::value::{Entries, Map, Value};
 pub(crate) struct Mistake {
     path: FieldPath,
     problem: String,
+    /// The field at `path` that should not be there.
+    unknown: Option<String>,
 }
 
 impl Mistake {
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { path: FieldPath::default(), problem: problem.into() }
+        Self { path: FieldPath::default(), problem: problem.into(), unknown: None }
+    }
+
+    fn unknown(field: &str, advice: String) -> Self {
+        Self { unknown: Some(field.to_owned()), ..Self::new(format!("unknown field {field:?}; {advice}")) }
+    }
+
+    pub fn into_field(self) -> Vec<String> {
+        self.path.keys().chain(self.unknown).collect()
     }
 
     pub fn expected(wanted: &str, found: &Value<'_>) -> Self {
@@ -139,7 +149,7 @@ impl<'a> Fields<'a> {
     pub fn refuse_misplaced<T: Decode<'a>>(&self, place: &str) -> Result<(), Mistake> {
         let Some(&unknown) = self.unread.keys().next() else { return Ok(()) };
         match T::decode(Value::Map(Entries::from([(unknown, Value::Null)]).into())) {
-            Ok(_) => Err(Mistake::new(format!("unknown field {unknown:?}; it belongs under {place}"))),
+            Ok(_) => Err(Mistake::unknown(unknown, format!("it belongs under {place}"))),
             Err(_) => Ok(()),
         }
     }
@@ -147,9 +157,7 @@ impl<'a> Fields<'a> {
     /// Fails if a field that has not been taken looks like one of `absent`. Any others are ignored.
     pub fn refuse_misspelt(self, absent: &[&str]) -> Result<(), Mistake> {
         match self.unread.keys().find_map(|field| Some((field, closest(field, absent.iter().copied())?))) {
-            Some((field, meant)) => {
-                Err(Mistake::new(format!("unknown field {field:?}; did you mean {meant:?}?")))
-            }
+            Some((field, meant)) => Err(Mistake::unknown(field, format!("did you mean {meant:?}?"))),
             None => Ok(()),
         }
     }
@@ -162,7 +170,7 @@ impl<'a> Fields<'a> {
     /// Fails if a field has not been taken, and names the one that was probably meant.
     pub fn refuse_others(self) -> Result<(), Mistake> {
         let Some(unknown) = self.unread.keys().next() else { return Ok(()) };
-        Err(Mistake::new(format!("unknown field {unknown:?}; {}", advice(unknown, "fields", &self.known))))
+        Err(Mistake::unknown(unknown, advice(unknown, "fields", &self.known)))
     }
 }
 

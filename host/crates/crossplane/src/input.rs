@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use fkw_program::{Compatibility, Config, Credentials, Switches};
+use fkw_program::{Compatibility, Config, Credentials, Problem, Switches};
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
@@ -89,31 +89,33 @@ impl Base {
 }
 
 impl Input {
-    /// The error is the text of a fatal result.
-    pub fn read(request: &Request, settings: &Settings) -> Result<Self, String> {
-        request.check().map_err(|invalid| invalid.to_string())?;
-        let mut input = Self::from_fields(request.input().into())
-            .map_err(|mistake| format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}"))?;
+    /// The error becomes a fatal result.
+    pub fn read(request: &Request, settings: &Settings) -> Result<Self, Box<Problem>> {
+        request.check().map_err(|invalid| Problem::from(invalid.to_string()))?;
+        let mut input = Self::from_fields(request.input().into()).map_err(|mistake| {
+            let text = format!("cannot get Function input from *v1.RunFunctionRequest: {mistake}");
+            Problem { field: mistake.into_field(), ..text.into() }
+        })?;
         override_from(request, &mut input.credentials);
         if let Some((field, why)) = input.missing_field(settings) {
-            return Err(format!("invalid function input: {field}: Required value: {why}"));
+            return Err(invalid(&field, format!("Required value: {why}")));
         }
         input.check_base_names()?;
         input.check_step_credentials(request).map(|()| input)
     }
 
-    fn check_base_names(&self) -> Result<(), String> {
+    fn check_base_names(&self) -> Result<(), Box<Problem>> {
         let mut names = BTreeSet::new();
         match self.resources.iter().enumerate().find(|(_, base)| !names.insert(&base.name)) {
-            Some((index, Base { name, .. })) if self.target == Target::PatchResources => Err(format!(
-                "invalid function input: spec.resources[{index}].name: {name:?} is used twice; \
-                 give each resource a name of its own"
+            Some((index, Base { name, .. })) if self.target == Target::PatchResources => Err(invalid(
+                &format!("spec.resources[{index}].name"),
+                format!("{name:?} is used twice; give each resource a name of its own"),
             )),
             _ => Ok(()),
         }
     }
 
-    fn check_step_credentials(&self, request: &Request) -> Result<(), String> {
+    fn check_step_credentials(&self, request: &Request) -> Result<(), Box<Problem>> {
         let Some(name) = self.step_credentials.iter().find(|name| request.credential(name).is_none()) else {
             return Ok(());
         };
@@ -122,9 +124,7 @@ impl Input {
             Some(meant) => format!("did you mean {meant:?}?"),
             None => "add it to the step's `credentials`".to_owned(),
         };
-        Err(format!(
-            "invalid function input: spec.stepCredentials: the step has no credential {name:?}; {advice}"
-        ))
+        Err(invalid("spec.stepCredentials", format!("the step has no credential {name:?}; {advice}")))
     }
 
     fn from_fields(mut fields: Fields<'_>) -> Result<Self, Mistake> {
@@ -161,6 +161,13 @@ impl Input {
             }
         })
     }
+}
+
+/// `field` is spelt as function-kcl's messages spell it, such as `spec.Resources[0].name`.
+fn invalid(field: &str, why: String) -> Box<Problem> {
+    let keys = field.replace("Resources", "resources").replace(']', "");
+    let text = format!("invalid function input: {field}: {why}");
+    Box::new(Problem { field: keys.split(['.', '[']).map(str::to_owned).collect(), ..text.into() })
 }
 
 fn declared_compatibility(metadata: Map<'_>) -> Result<Option<Compatibility>, Mistake> {

@@ -20,7 +20,7 @@ use peer::{Address, Peer};
 use report::Report;
 
 const DIFFERENT: u8 = 1;
-/// As with `diff`, trouble has a status of its own.
+/// As with `diff`, an error has its own exit status.
 const INCOMPLETE: u8 = 2;
 
 pub const EXAMPLES: &str = "\
@@ -75,22 +75,24 @@ async fn compare(args: Args) -> Result<ExitCode> {
     let objects = args.paths.iter().map(|path| manifest::read(path)).collect::<Result<Vec<_>>>()?;
     let cluster = Cluster::new(objects.into_iter().flatten());
     let cases = cluster.cases(|step| steps.includes(step));
-    ensure!(!cases.is_empty(), "the files hold no XR whose Composition has {steps}");
+    let wanted = args.function_name.as_ref().map(|name| format!("that calls the Function {name:?}"));
+    let wanted = wanted.as_deref().unwrap_or("whose input is a KCLInput");
+    ensure!(!cases.is_empty(), "the files hold no XR whose Composition has a step {wanted}");
 
-    let mut world = cluster.world();
+    let mut state = cluster.state();
     if let Some(file) = &args.context {
         let context = manifest::read_value(file)?.as_object().cloned();
-        world.context = context.with_context(|| format!("{}: expected a map", file.display()))?;
+        state.context = context.with_context(|| format!("{}: expected a map", file.display()))?;
     }
     let mut functions = connect(&args, steps).await?;
     let mut report = Report::new(cases.len());
     for (xr, case) in &cases {
         report.start(xr);
         match case {
-            Ok(case) => report.add(xr, &functions.compare(case, &mut world).await)?,
+            Ok(case) => report.add(xr, &functions.compare(case, &mut state).await)?,
             Err(error) => report.add_uncompared(xr, error)?,
         }
-        if functions.is_lost() {
+        if functions.is_unreachable() {
             break;
         }
     }
@@ -105,10 +107,10 @@ async fn compare(args: Args) -> Result<ExitCode> {
 async fn connect(args: &Args, steps: Steps) -> Result<Lockstep> {
     let tls = args.tls_certs_dir.as_deref().map(|directory| fkw_tls::Files::read(directory)?.client_config());
     let tls = tls.transpose().context("--tls-certs-dir")?.map(Into::into);
-    let incumbent = Peer::connect(args.against.clone(), tls.clone()).await?;
+    let baseline = Peer::connect(args.against.clone(), tls.clone()).await?;
     let candidate = match args.function_address.clone() {
         Some(address) => Candidate::Remote(Peer::connect(address, tls).await?),
         None => Candidate::Local(Box::new(Setup::for_command(&args.function)?.start(|| ())?)),
     };
-    Ok(Lockstep { incumbent, candidate, steps })
+    Ok(Lockstep { baseline, candidate, steps })
 }

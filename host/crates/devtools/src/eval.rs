@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<String>,
 
-    /// What option("NAME") gives: JSON, or else a string; repeatable
+    /// What option("NAME") returns: JSON, or else a string; repeatable
     #[arg(short = 'D', value_name = "NAME=VALUE")]
     arguments: Vec<String>,
 
@@ -102,7 +102,7 @@ pub fn run(args: Args) -> Result<()> {
         evaluate(&function, &mut program, format).await
     })?;
 
-    let _ = io::stderr().write_all(terminal::plain(&printed).as_bytes());
+    let _ = io::stderr().write_all(terminal::escape(&printed).as_bytes());
     let output = result?;
     terminal::print(&output)?;
     terminal::print(if output.is_empty() || output.ends_with(b"\n") { "" } else { "\n" })

@@ -17,7 +17,6 @@ use serde_json::Value as Json;
 
 use crate::terminal;
 pub use object::Object;
-pub use text::Place;
 use text::Text;
 pub use write::{yaml, yaml_stream};
 
@@ -57,7 +56,7 @@ pub fn read_value(file: &Path) -> Result<Json> {
     Ok(value)
 }
 
-/// A command that failed leaves such a file, and it must not pass for a cluster with nothing in it.
+/// A failed `kubectl get >FILE` leaves an empty file, which must not look like an empty cluster.
 fn warn_of_empty(file: &Path) {
     terminal::warn(format_args!("{}: the file holds nothing", file.display()));
 }
@@ -104,7 +103,7 @@ pub fn directories(top: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// From the bytes of a protobuf `Struct`.
+/// Decodes a protobuf `Struct`.
 pub fn decode(bytes: &[u8]) -> Result<Json> {
     Ok(to_json(Value::Map(Map::parse(bytes)?)))
 }

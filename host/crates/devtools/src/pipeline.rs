@@ -1,6 +1,6 @@
 //! Crossplane's side of the protocol: runs the steps of a Composition or an Operation.
 //!
-//! It is given what a cluster would hold, as a [`World`], and a [`Runner`] that answers each call.
+//! It is given what a cluster would hold, as a [`ClusterState`], and a [`Runner`] that answers each call.
 
 mod credentials;
 mod locate;
@@ -20,12 +20,14 @@ use fkw_crossplane::Request;
 use fkw_crossplane::proto::{
     self, Capability, Condition, RequestMeta, Resource, RunFunctionRequest, RunFunctionResponse, State,
 };
+use fkw_function::{Function, Record};
+use fkw_program::Problem;
 use prost::Message;
 use serde_json::{Map, Value as Json};
 
 use crate::manifest::Object;
 pub use credentials::data as secret_data;
-use fkw_function::{Function, Record};
+pub use locate::parse_fatal;
 pub use remote::Remote;
 pub use schemas::Schemas;
 pub use selection::{composition_for, is_composition, is_for, is_operation};
@@ -49,7 +51,7 @@ pub struct Pipeline {
 
 /// What Crossplane would find in its cluster.
 #[derive(Default)]
-pub struct World {
+pub struct ClusterState {
     /// An Operation has none.
     pub xr: Option<Object>,
     /// The composed resources that exist, by their [`RESOURCE_NAME`].
@@ -66,8 +68,11 @@ pub(crate) trait Runner {
     /// A step that it has no way to run is skipped.
     fn runs(&self, step: &Step) -> bool;
 
-    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse>;
+    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply>;
 }
+
+/// A response, and the cause of its fatal result if the function ran in this process.
+pub type Reply = (RunFunctionResponse, Option<Problem>);
 
 #[derive(Default)]
 pub struct Outcome {
@@ -82,7 +87,7 @@ pub struct Outcome {
 }
 
 impl Pipeline {
-    /// That of a Composition, an Operation, or the template in a CronOperation or a WatchOperation.
+    /// Reads the pipeline of a Composition, an Operation, or the template in a CronOperation or a WatchOperation.
     pub fn of(object: &Object) -> Result<Self> {
         let path = Self::path_in(object);
         let steps: Vec<_> = object.list(path)?.into_iter().map(Step::read).collect::<Result<_>>()?;
@@ -98,13 +103,13 @@ impl Pipeline {
     }
 
     /// A fatal result is an error, which starts with its place.
-    pub(crate) async fn run(&self, world: &World, runner: &mut impl Runner) -> Result<Outcome> {
-        let observed = world.xr.as_ref().map(|xr| State {
+    pub(crate) async fn run(&self, state: &ClusterState, runner: &mut impl Runner) -> Result<Outcome> {
+        let observed = state.xr.as_ref().map(|xr| State {
             composite: Some(resource(xr)),
-            resources: world.observed.iter().map(|(name, object)| (name.clone(), resource(object))).collect(),
+            resources: state.observed.iter().map(|(name, object)| (name.clone(), resource(object))).collect(),
         });
         let mut outcome =
-            Outcome { context: fkw_crossplane::value::from_json(&world.context), ..Outcome::default() };
+            Outcome { context: fkw_crossplane::value::from_json(&state.context), ..Outcome::default() };
         for step in &self.steps {
             if !runner.runs(step) {
                 outcome.skipped.push(step.name.clone());
@@ -118,11 +123,11 @@ impl Pipeline {
                 observed: observed.clone(),
                 desired: Some(take(&mut outcome.desired)),
                 context: Some(take(&mut outcome.context)),
-                credentials: credentials::for_step(step, &world.secrets)?,
+                credentials: credentials::for_step(step, &state.secrets)?,
                 input: step.input.as_ref().map(Object::encode),
                 ..Default::default()
             };
-            outcome.add(&step.name, settle(step, request, world, runner).await?);
+            outcome.add(&step.name, call_until_stable(step, request, state, runner).await?);
         }
         Ok(outcome)
     }
@@ -139,19 +144,20 @@ impl Outcome {
 }
 
 /// Calls a step with what it last asked for, until it asks for the same again.
-async fn settle(
+async fn call_until_stable(
     step: &Step,
     mut request: RunFunctionRequest,
-    world: &World,
+    state: &ClusterState,
     runner: &mut impl Runner,
 ) -> Result<RunFunctionResponse> {
     let in_step = |error: anyhow::Error| anyhow!("{}: step {:?}: {error:#}", step.place(), step.name);
     let mut asked = proto::Requirements::default();
     for _ in 0..MAX_CALLS {
-        requirements::supply(&mut request, [&step.requirements, &asked], world).map_err(in_step)?;
-        let response = runner.call(step, &request).await.map_err(in_step)?;
+        requirements::supply(&mut request, [&step.requirements, &asked], state).map_err(in_step)?;
+        let (response, failure) = runner.call(step, &request).await.map_err(in_step)?;
         if let Some(message) = response.fatal_message() {
-            bail!("{}\n  note: {}: in step {:?}", step.locate(message), step.place(), step.name);
+            let failure = failure.unwrap_or_else(|| parse_fatal(message));
+            bail!("{}\n  note: {}: in step {:?}", step.locate(failure), step.place(), step.name);
         }
         let requirements = response.requirements.clone().unwrap_or_default();
         if requirements == asked {

@@ -109,11 +109,11 @@ async fn print(args: &Args, started: &mut Option<Function>) -> Result<()> {
     };
     let mut notes = Vec::new();
     let documents = documents(&inputs, kcl, args.include, args.timeout.into(), &mut notes).await;
-    notes.iter().for_each(Note::tell);
+    notes.iter().for_each(Note::info);
     terminal::print(manifest::yaml_stream(&documents?)?)
 }
 
-/// Runs the pipeline. What there is to say is added to `notes`, however that ends.
+/// Runs the pipeline. Warnings and `print` output go to `notes`, even if it fails.
 pub async fn documents(
     inputs: &Inputs,
     kcl: Kcl<'_>,
@@ -123,17 +123,17 @@ pub async fn documents(
 ) -> Result<Vec<Json>> {
     let skipped = inputs.pipeline.steps.iter().filter_map(|step| inputs.functions.why_skipped(step));
     notes.extend(skipped.map(Note::Warning));
-    let outcome = inputs.pipeline.run(&inputs.world, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
-    notes.extend(composite::deletions(&inputs.world, &outcome).map(Note::Warning));
+    let outcome = inputs.pipeline.run(&inputs.state, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
+    notes.extend(composite::deletions(&inputs.state, &outcome).map(Note::Warning));
 
     let mut documents = match &inputs.subject {
-        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.world, &outcome, include.spec)?,
+        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.state, &outcome, include.spec)?,
         Subject::Operation(operation) => operation::documents(operation, &outcome, include.spec)?,
     };
     if include.results {
         documents.extend(results(&outcome));
     }
-    if include.context && (inputs.world.xr.is_some() || !outcome.context.is_empty()) {
+    if include.context && (inputs.state.xr.is_some() || !outcome.context.is_empty()) {
         let fields = manifest::decode(&outcome.context).context("the context")?;
         let fields = Some(fields).filter(|_| !outcome.context.is_empty());
         documents.push(json!({"apiVersion": API_VERSION, "kind": "Context", "fields": fields}));
@@ -142,7 +142,7 @@ pub async fn documents(
 }
 
 impl Include {
-    /// What would have printed these documents.
+    /// Returns the flags that would print these documents.
     pub fn as_in(documents: &[Json]) -> Self {
         let has =
             |kind: &str| documents.iter().any(|it| it["apiVersion"] == API_VERSION && it["kind"] == kind);

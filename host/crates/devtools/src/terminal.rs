@@ -32,27 +32,20 @@ impl Paint {
         Self(stream.is_terminal() && !is_refused)
     }
 
-    /// The text is made [`plain`] first.
+    /// Escapes the text first.
     pub fn paint(self, style: Style, text: impl Display) -> String {
-        let text = plain(&text.to_string());
+        let text = escape(&text.to_string());
         if self.0 { format!("{style}{text}{style:#}") } else { text }
     }
 }
 
 /// Escapes whatever could move the cursor, reorder a line or change the terminal.
-pub fn plain(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\n' | '\t' => plain.push(character),
-            _ if is_unsafe(character) => plain.extend(character.escape_default()),
-            _ => plain.push(character),
-        }
-    }
-    plain
+pub fn escape(text: &str) -> String {
+    let is_escaped = |it| is_unsafe(it) && !matches!(it, '\n' | '\t');
+    text.chars().map(|it| if is_escaped(it) { it.escape_default().to_string() } else { it.into() }).collect()
 }
 
-/// Writes a command's result to standard output, as it is. A reader that has had enough is no error.
+/// Writes a command's result to standard output, as it is. A closed pipe is not an error.
 pub fn print(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
@@ -64,7 +57,7 @@ pub fn print(output: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Writes lines to standard error.
-pub fn tell(text: impl Display) {
+pub fn info(text: impl Display) {
     write_line("", text);
 }
 
@@ -77,6 +70,6 @@ pub fn error(text: impl Display) {
 }
 
 fn write_line(label: &str, text: impl Display) {
-    let line = format!("{label}{}\n", plain(text.to_string().trim_end_matches('\n')));
+    let line = format!("{label}{}\n", escape(text.to_string().trim_end_matches('\n')));
     let _ = io::stderr().write_all(line.as_bytes());
 }

@@ -1,4 +1,4 @@
-//! `test`: runs the lambdas in `*_test.k` files, and holds renderings to their expected output.
+//! `test`: runs the lambdas in `*_test.k` files, and compares rendered output with the expected output.
 
 mod diff;
 mod folder;
@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
-    /// What option("NAME") gives in a *_test.k and its package: JSON, or else a string; repeatable
+    /// What option("NAME") returns in a *_test.k and its package: JSON, or else a string; repeatable
     #[arg(short = 'D', long = "argument", value_name = "NAME=VALUE")]
     arguments: Vec<String>,
 
@@ -95,7 +95,7 @@ fn run_all(args: &Args) -> Result<Report> {
     }
     let report = session.report;
     if let Some(file) = &args.junit {
-        write::whole(file, &junit::xml(report.cases()))?;
+        write::atomically(file, &junit::xml(&report.cases)?)?;
     }
     let advice = match &args.run {
         Some(pattern) => format!("none with a name that matches {pattern} could be run"),
@@ -106,7 +106,7 @@ fn run_all(args: &Args) -> Result<Report> {
     Ok(report)
 }
 
-/// Each once, in the order of their names.
+/// Returns the directories to search, sorted and without duplicates.
 fn directories(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     for path in paths {
@@ -117,15 +117,15 @@ fn directories(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
             "{} is a file; name its directory, and choose tests with --run",
             path.display()
         );
-        found.extend(manifest::directories(&path)?.iter().map(|directory| tidy(directory)));
+        found.extend(manifest::directories(&path)?.iter().map(|directory| normalize(directory)));
     }
     found.sort();
     found.dedup();
     Ok(found)
 }
 
-/// Without `./`, unless that is all of it.
-fn tidy(path: &Path) -> PathBuf {
+/// Removes a leading `./`, unless the path is only that.
+fn normalize(path: &Path) -> PathBuf {
     let rest = path.strip_prefix(".").unwrap_or(path);
     if rest.as_os_str().is_empty() { ".".into() } else { rest.components().collect() }
 }

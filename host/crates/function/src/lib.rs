@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fkw_crossplane::{InvalidRequest, Request};
+use fkw_program::Problem;
 use fkw_sandbox::{Failure, Meter, Sandbox, Usage};
 use fkw_scheduler::{Owner, Scheduler, Stopped};
 use fkw_sources::Resolver;
@@ -50,7 +51,9 @@ pub enum Refusal {
 #[derive(Debug, Default)]
 pub struct Record {
     pub printed: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Problem>,
+    /// The cause of the fatal result, if the input or the program failed.
+    pub failure: Option<Problem>,
     pub usage: Usage,
     /// The limit that ended the call, as metrics name it.
     pub limit: Option<&'static str>,
@@ -86,7 +89,7 @@ impl Function {
             Err(stopped) => self.report_stop(owner, request, stopped, &meter).await,
         };
         record.usage = meter.usage(&task);
-        record.warnings.retain(|warning| self.is_news(request, warning));
+        record.warnings.retain(|warning| self.is_news(request, &warning.to_string()));
         (result, record)
     }
 

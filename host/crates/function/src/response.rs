@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use bytes::Bytes;
 use fkw_crossplane::proto::{RunFunctionResponse, Severity};
 use fkw_crossplane::{Masker, Request};
-use fkw_program::Size;
+use fkw_program::{Problem, Size};
 use prost::Message;
 
 /// A program's output may be this many times the largest response. One that is only somewhat too large
@@ -45,7 +45,15 @@ impl Bounds {
         Response { bytes: bytes.into(), fatal: response.fatal_message().map(str::to_owned), was_too_large }
     }
 
-    pub fn mask_and_cut(&self, masker: &Masker, message: &mut String) {
+    /// Masks every text in a problem.
+    pub fn mask_problem(&self, masker: &Masker, problem: &mut Problem) {
+        let Problem { place, field, label: _, text, excerpt, notes } = problem;
+        let texts = place.iter_mut().map(|place| &mut place.file).chain(field).chain([text]);
+        texts.chain(excerpt.iter_mut().flatten()).for_each(|text| self.mask_and_cut(masker, text));
+        notes.iter_mut().for_each(|note| self.mask_problem(masker, note));
+    }
+
+    fn mask_and_cut(&self, masker: &Masker, message: &mut String) {
         // Masking a longer text would be wasted.
         Self { max_error_size: 2 * self.max_error_size, ..*self }.cut(message);
         masker.mask(message);

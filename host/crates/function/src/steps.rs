@@ -7,8 +7,8 @@ use bytes::Bytes;
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::{Answer, Call, InvalidRequest, Masker, Notice, Request, Settings, run_failure};
 use fkw_linker::Evaluator;
-use fkw_program::{Compatibility, Program};
-use fkw_sandbox::{Failure, Limit, Meter};
+use fkw_program::{Compatibility, Place, Problem, Program};
+use fkw_sandbox::{DiagnosticKind, Failure, Limit, Meter};
 use fkw_scheduler::{Lease, Slot};
 use fkw_sources::Resolver;
 
@@ -44,7 +44,8 @@ pub(crate) struct Steps {
 /// A response before it is masked and encoded.
 pub(crate) struct Draft {
     response: RunFunctionResponse,
-    warnings: Vec<String>,
+    warnings: Vec<Problem>,
+    failure: Option<Problem>,
     limit: Option<Limit>,
 }
 
@@ -58,20 +59,26 @@ impl Steps {
         let (time, shared, settings) = (SystemTime::now(), request.clone(), self.settings.clone());
         let read = move || shared.check().map(|()| Call::new(shared, settings));
         let evaluation = async {
-            let call = Arc::new(self.offload.run(request.size() / REQUEST_DIVISOR, read).await??);
-            let program = self.resolve(&call, deadline).await?;
+            let call = Arc::new(
+                self.offload
+                    .run(request.size() / REQUEST_DIVISOR, read)
+                    .await
+                    .map_err(Unready::Invalid)?
+                    .map_err(Unready::Input)?,
+            );
+            let program = self.resolve(&call, deadline).await.map_err(Unready::Source)?;
             Ok(Evaluation { call, program, time, variables: self.variables.clone() })
         };
-        match evaluation.await {
+        let draft = match evaluation.await {
             Ok(evaluation) => {
                 let attempt = |lease| self.attempt(lease, &request, &evaluation, &meter);
-                Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await)
+                return Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await);
             }
-            Err(Unready::Fatal(message)) => {
-                Ok(self.finish(&request, Draft::fatal(&request, message), String::new()).await)
-            }
-            Err(Unready::Invalid(invalid)) => Err(invalid),
-        }
+            Err(Unready::Input(problem)) => Draft::fatal(&request, problem.to_string(), *problem),
+            Err(Unready::Source(cause)) => Draft::fatal(&request, run_failure(&cause), cause.into()),
+            Err(Unready::Invalid(invalid)) => return Err(invalid),
+        };
+        Ok(self.finish(&request, draft, String::new()).await)
     }
 
     async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, String> {
@@ -84,7 +91,7 @@ impl Steps {
             insecure: input.insecure,
             deadline,
         };
-        self.resolver.resolve(request).await.map_err(run_failure)
+        self.resolver.resolve(request).await.map_err(|error| error.to_string())
     }
 
     /// All that needs an instance or much memory. It starts again if it is preempted.
@@ -110,9 +117,9 @@ impl Steps {
             }
             notices.truncate(MAX_NOTICES);
             notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
-            let warnings = output.warnings.into_iter().map(|warning| warning.text);
+            let warnings = output.warnings.into_iter().map(|warning| *warning.problem);
             let warnings = warnings.chain(notices.iter().map(|notice| placed(notice, program))).collect();
-            Ok(Draft { response, warnings, limit: None })
+            Ok(Draft { response, warnings, failure: None, limit: None })
         };
         let draft = draft.await.unwrap_or_else(|failure| self.failed(request, failure));
         self.finish(request, draft, meter.take_printed()).await
@@ -126,12 +133,13 @@ impl Steps {
     }
 
     pub fn failed(&self, request: &Request, failure: Failure) -> Draft {
-        let (message, limit) = match failure {
-            Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess(), Some(limit)),
-            Failure::Limit(limit) => (limit.to_string(), Some(limit)),
-            failure => (failure.to_string(), None),
+        let (problem, limit): (Problem, _) = match failure {
+            Failure::Diagnostic(diagnostic) => (*diagnostic.problem, None),
+            Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess().into(), Some(limit)),
+            Failure::Limit(limit) => (limit.to_string().into(), Some(limit)),
+            failure => (failure.to_string().into(), None),
         };
-        Draft { limit, ..Draft::fatal(request, run_failure(message)) }
+        Draft { limit, ..Draft::fatal(request, run_failure(&problem), problem) }
     }
 
     /// Every text that leaves a call passes through here, and is masked.
@@ -141,58 +149,56 @@ impl Steps {
         draft: Draft,
         mut printed: String,
     ) -> (Response, Record) {
-        let Draft { response, mut warnings, limit } = draft;
+        let Draft { response, mut warnings, mut failure, limit } = draft;
         let results = response.results.iter().map(|result| result.message.len());
         let conditions = response.conditions.iter().flat_map(|it| &it.message).map(String::len);
-        let text =
-            results.chain(conditions).chain(warnings.iter().map(String::len)).sum::<usize>() + printed.len();
+        let text = results
+            .chain(conditions)
+            .chain(warnings.iter().chain(&failure).map(|it| it.to_string().len()))
+            .sum::<usize>()
+            + printed.len();
         let size = if text == 0 { 0 } else { text * MASKING_FACTOR + request.size() / REQUEST_DIVISOR };
         let (request, bounds) = (request.clone(), self.bounds);
         let finish = move || {
             let masker = Masker::new(request.clone());
             masker.mask(&mut printed);
-            for warning in &mut warnings {
-                bounds.mask_and_cut(&masker, warning);
-            }
+            warnings.iter_mut().chain(&mut failure).for_each(|it| bounds.mask_problem(&masker, it));
             let response = bounds.encode(&request, &masker, response);
             let limit = if response.was_too_large {
                 Some(Limit::OutputSize(bounds.max_response_size))
             } else {
                 limit
             };
-            (response, Record { printed, warnings, limit: limit.map(Limit::name), ..Record::default() })
+            (
+                response,
+                Record { printed, warnings, failure, limit: limit.map(Limit::name), ..Record::default() },
+            )
         };
         self.offload.run(size, finish).await
     }
 }
 
 impl Draft {
-    fn fatal(request: &Request, message: String) -> Self {
-        Self { response: request.fail(message), warnings: Vec::new(), limit: None }
+    fn fatal(request: &Request, message: String, cause: Problem) -> Self {
+        Self { response: request.fail(message), warnings: Vec::new(), failure: Some(cause), limit: None }
     }
 }
 
 /// Why a call has no program to run.
 enum Unready {
     Invalid(InvalidRequest),
-    Fatal(String),
-}
-
-impl From<InvalidRequest> for Unready {
-    fn from(invalid: InvalidRequest) -> Self {
-        Self::Invalid(invalid)
-    }
-}
-
-impl From<String> for Unready {
-    fn from(message: String) -> Self {
-        Self::Fatal(message)
-    }
+    Input(Box<Problem>),
+    Source(String),
 }
 
 /// In the form of the sandbox's own warnings. The output does not say which line made a value.
-fn placed(notice: &Notice, program: &Program) -> String {
+fn placed(notice: &Notice, program: &Program) -> Problem {
     let last_file = program.layout().entries.last().map(|path| program.display_path(path));
     let place = notice.input_field().or(last_file).unwrap_or("spec.source");
-    format!("{}: Warning: {notice}", place.escape_debug())
+    Problem {
+        place: Some(Place { file: place.escape_debug().to_string(), line: 0, column: 0 }),
+        field: notice.input_field().iter().flat_map(|field| field.split('.')).map(str::to_owned).collect(),
+        label: Some(DiagnosticKind::Warning.label()),
+        ..notice.to_string().into()
+    }
 }

@@ -12,7 +12,7 @@ mod excerpt;
 
 use std::ops::Range;
 
-use fkw_program::{Entry, File, Program};
+use fkw_program::{Entry, File, Place, Problem, Program};
 use fkw_sandbox::{Diagnostic, SourceFile, text, wit};
 
 pub(crate) use self::draft::Draft;
@@ -26,43 +26,32 @@ pub(crate) struct Renderer<'a> {
     pub max_size: usize,
 }
 
-/// A place that has been checked against its text.
-struct Spot {
-    name: String,
-    line: usize,
-    column: usize,
-    text: File,
-    range: Range<usize>,
-}
-
 impl Renderer<'_> {
     pub async fn render(&self, draft: &Draft) -> Diagnostic {
-        let spot = self.find(draft.place).await;
-        // A long message leaves room for its line and notes.
-        let message = text::quote(&draft.message, self.max_size / 4 * 3, self.max_size);
-        let mut text = format!("{}{}: {message}", prefix(&spot), draft.kind.label());
-        if let Some(Spot { line, text: source, range, .. }) = spot {
-            let (source, marks) = excerpt::marked_line(&source, range);
-            let margin = " ".repeat(line.to_string().len());
-            text += &format!("\n  {line} | {source}\n  {margin} | {marks}");
-        }
+        let found = self.find(draft.place).await;
+        let mut problem = Problem {
+            excerpt: found.as_ref().map(|(_, file, range)| excerpt::marked_line(file, range.clone()).into()),
+            place: found.map(|(place, ..)| place),
+            label: Some(draft.kind.label()),
+            // A long message leaves room for its line and notes.
+            ..text::quote(&draft.message, self.max_size / 4 * 3, self.max_size).into()
+        };
         for note in &draft.notes {
-            let spot = self.find(note.place).await;
-            let message = text::quote(&note.message, self.max_size / 4, self.max_size);
-            text += &format!("\n  note: {}{message}", prefix(&spot));
+            let place = self.find(note.place).await.map(|(place, ..)| place);
+            let text = text::quote(&note.message, self.max_size / 4, self.max_size);
+            problem.notes.push(Problem { place, ..text.into() });
         }
-        if draft.notes_left_out > 0 {
-            text += &format!("\n  note: and {} more", draft.notes_left_out);
+        problem
+            .notes
+            .extend((draft.notes_left_out > 0).then(|| format!("and {} more", draft.notes_left_out).into()));
+        if problem.to_string().len() > self.max_size {
+            problem = text::cut(problem.to_string(), self.max_size, self.max_size).into();
         }
-        Diagnostic {
-            kind: draft.kind,
-            text: text::cut(text, self.max_size, self.max_size),
-            missing_package: None,
-        }
+        Diagnostic { kind: draft.kind, problem: problem.into(), missing_package: None }
     }
 
     pub async fn file_and_line(&self, place: Option<wit::Place>) -> Option<String> {
-        self.find(place).await.map(|Spot { name, line, .. }| format!("{name}:{line}"))
+        self.find(place).await.map(|(Place { file, line, .. }, ..)| format!("{file}:{line}"))
     }
 
     /// A name that a tenant or a guest chose, made fit for one line.
@@ -71,12 +60,12 @@ impl Renderer<'_> {
     }
 
     /// A place that does not lie in any text is left out.
-    async fn find(&self, place: Option<wit::Place>) -> Option<Spot> {
+    async fn find(&self, place: Option<wit::Place>) -> Option<(Place, File, Range<usize>)> {
         let place = place?;
         let (name, text) = self.source(place)?;
         let start = Some(place.start as usize).filter(|&start| start <= text.len())?;
         let (line, column) = excerpt::line_and_column(&text, start).await;
-        Some(Spot { name: self.name(&name), line, column, text, range: start..place.end as usize })
+        Some((Place { file: self.name(&name), line, column }, text, start..place.end as usize))
     }
 
     fn source(&self, place: wit::Place) -> Option<(String, File)> {
@@ -89,10 +78,4 @@ impl Renderer<'_> {
         let Entry::File(found) = self.program.layout().files.find(&file.path) else { return None };
         Some((self.program.display_path(&file.path).to_owned(), found))
     }
-}
-
-fn prefix(spot: &Option<Spot>) -> String {
-    spot.as_ref()
-        .map(|Spot { name, line, column, .. }| format!("{name}:{line}:{column}: "))
-        .unwrap_or_default()
 }

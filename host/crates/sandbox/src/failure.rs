@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use fkw_program::Size;
+use fkw_program::{Problem, Size};
 use fkw_scheduler::{Stopped, TooLarge};
 
 use crate::{Limits, text};
@@ -29,12 +29,12 @@ pub enum Limit {
     OutputSize(usize),
 }
 
-/// An error or a warning about a program, rendered.
+/// An error or a warning about a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub kind: DiagnosticKind,
     /// The first line is enough on its own. Of control characters it holds only line feeds and tabs.
-    pub text: String,
+    pub problem: Box<Problem>,
     /// The first segment of an import that was not found.
     pub missing_package: Option<String>,
 }
@@ -76,8 +76,8 @@ impl Failure {
     /// For a short message of the host's own.
     pub fn unplaced(kind: DiagnosticKind, message: &str) -> Self {
         let limit = Limits::DEFAULT_MAX_ERROR_SIZE;
-        let text = format!("{}: {}", kind.label(), text::quote(message, limit / 2, limit));
-        Self::Diagnostic(Diagnostic { kind, text, missing_package: None })
+        let problem = Problem { label: Some(kind.label()), ..text::quote(message, limit / 2, limit).into() };
+        Self::Diagnostic(Diagnostic { kind, problem: problem.into(), missing_package: None })
     }
 
     pub fn unreadable(path: &str, cause: &str) -> Self {
@@ -122,7 +122,7 @@ impl fmt::Display for Limit {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.text)
+        self.problem.fmt(formatter)
     }
 }
 

@@ -38,7 +38,7 @@ pub fn call(function: &Function, request: &Request, result: &Result<Response, Re
         info!(xr = xr(), text = record.printed, "the program printed");
     }
     for warning in &record.warnings {
-        warn!(xr = xr(), warning, "the program may not do what was meant");
+        warn!(xr = xr(), warning = warning.to_string(), "the program may not do what was meant");
     }
     match result.as_ref().map(|response| &response.fatal) {
         Ok(None) => debug!(

@@ -40,7 +40,10 @@ fn a_malformed_request_has_a_tenant_but_fails_the_check_and_makes_no_call() {
     ] {
         let request = Arc::new(Request::decode(bytes.into()).unwrap());
         assert_eq!((request.tenant(), request.xr().name), ("own", "app"));
-        assert_mentions(Call::new(request.clone(), Arc::default()).err().as_deref(), &[cause]);
+        assert_mentions(
+            Call::new(request.clone(), Arc::default()).err().map(|problem| problem.text).as_deref(),
+            &[cause],
+        );
         assert_mentions(Some(&request.check().unwrap_err().to_string()), &[cause]);
         assert_eq!(request.fail("why".into()).fatal_message(), Some("why"));
     }

@@ -62,7 +62,7 @@ pub fn checked(request: &RunFunctionRequest) -> Arc<Request> {
 }
 
 pub fn call(request: &RunFunctionRequest) -> Result<Call, String> {
-    Call::new(checked(request), Arc::new(Settings::default()))
+    Call::new(checked(request), Arc::new(Settings::default())).map_err(|problem| problem.text)
 }
 
 /// The answer when the program's result is this stream of documents.

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde_json::Value as Json;
 
 use crate::manifest::Object;
-use crate::pipeline::{self, Pipeline, RESOURCE_NAME, Step, World};
+use crate::pipeline::{self, ClusterState, Pipeline, RESOURCE_NAME, Step};
 
 /// The group, kind, namespace and name.
 type Identity<'a> = [&'a str; 4];
@@ -47,12 +47,16 @@ impl Cluster {
     }
 
     /// What every XR shares.
-    pub fn world(&self) -> World {
+    pub fn state(&self) -> ClusterState {
         let secrets = self.others.iter().filter(|object| object.is("", "Secret")).cloned().collect();
-        World { required: [&self.others[..], &self.compositions].concat(), secrets, ..World::default() }
+        ClusterState {
+            required: [&self.others[..], &self.compositions].concat(),
+            secrets,
+            ..ClusterState::default()
+        }
     }
 
-    /// Each XR with a wanted step, and each of which that cannot be told.
+    /// Each XR with a wanted step, and an error for each XR whose pipeline cannot be read.
     pub fn cases(&self, is_wanted: impl Fn(&Step) -> bool) -> Vec<(&Object, Result<Case<'_>>)> {
         let xrs: Vec<_> = self.others.iter().filter(|object| self.is_xr(object)).collect();
         let index = Index::new(&self.others, if let [only] = xrs[..] { Some(only) } else { None });

@@ -6,10 +6,12 @@ use anyhow::Result;
 use bytes::Bytes;
 use fkw_crossplane::proto::resource_selector::Match;
 use fkw_crossplane::proto::{Resource, ResourceSelector, RunFunctionResponse};
+use fkw_program::Problem;
 use serde_json::{Value as Json, json};
 
 use super::fields::{self, Change};
 use crate::manifest::decode;
+use crate::pipeline::parse_fatal;
 
 const CONTEXT: &str = "the context";
 const REQUIREMENTS: &str = "the requirements";
@@ -17,8 +19,8 @@ const REQUIREMENTS: &str = "the requirements";
 /// Each is what would happen if this function took the place of function-kcl.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Difference {
-    /// With the message of this function's fatal result.
-    Fails(String),
+    /// With the cause of this function's fatal result.
+    Fails(Problem),
     /// With the message of function-kcl's.
     NoLongerFails(String),
     /// With a label for the resource.
@@ -40,11 +42,17 @@ impl Difference {
     }
 }
 
-/// The gravest come first. The words of two fatal results are not compared, as they are known to differ.
-pub fn between(theirs: &RunFunctionResponse, ours: &RunFunctionResponse) -> Result<Vec<Difference>> {
+/// The most severe come first. The messages of two fatal results are not compared, as they are known to differ.
+pub fn between(
+    theirs: &RunFunctionResponse,
+    ours: &RunFunctionResponse,
+    cause: Option<&Problem>,
+) -> Result<Vec<Difference>> {
     match (theirs.fatal_message(), ours.fatal_message()) {
         (Some(_), Some(_)) => return Ok(Vec::new()),
-        (None, Some(message)) => return Ok(vec![Difference::Fails(message.to_owned())]),
+        (None, Some(message)) => {
+            return Ok(vec![Difference::Fails(cause.cloned().unwrap_or_else(|| parse_fatal(message)))]);
+        }
         (Some(message), None) => return Ok(vec![Difference::NoLongerFails(message.to_owned())]),
         (None, None) => {}
     }

@@ -1,18 +1,16 @@
 //! Runs an XR's pipeline with both functions. Each call goes to both, and function-kcl's answer leads to the next.
 
-use std::fmt;
-
 use anyhow::Result;
-use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
+use fkw_crossplane::proto::RunFunctionRequest;
 
 use super::cluster::Case;
 use super::difference::{self, Difference};
 use super::peer::Peer;
-use crate::pipeline::{self, Outcome, Runner, Step, World};
+use crate::pipeline::{self, ClusterState, Outcome, Reply, Runner, Step};
 use fkw_function::Function;
 
 pub struct Lockstep {
-    pub incumbent: Peer,
+    pub baseline: Peer,
     pub candidate: Candidate,
     pub steps: Steps,
 }
@@ -33,16 +31,7 @@ impl Steps {
     }
 }
 
-impl fmt::Display for Steps {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.function_name {
-            Some(name) => write!(formatter, "a step that calls the Function {name:?}"),
-            None => formatter.write_str("a step whose input is a KCLInput"),
-        }
-    }
-}
-
-/// What came of one XR.
+/// The result for one XR.
 pub struct Comparison<'a> {
     /// For each step that was called.
     pub differences: Vec<(&'a Step, Vec<Difference>)>,
@@ -55,19 +44,20 @@ pub struct Comparison<'a> {
 }
 
 impl Lockstep {
-    /// Whether there is no use in going on.
-    pub fn is_lost(&self) -> bool {
-        self.incumbent.is_lost() || matches!(&self.candidate, Candidate::Remote(peer) if peer.is_lost())
+    /// Whether either function can no longer be reached.
+    pub fn is_unreachable(&self) -> bool {
+        self.baseline.is_unreachable()
+            || matches!(&self.candidate, Candidate::Remote(peer) if peer.is_unreachable())
     }
 
-    pub async fn compare<'a>(&mut self, case: &'a Case<'a>, world: &mut World) -> Comparison<'a> {
-        world.xr = Some(case.xr.clone());
-        world.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
+    pub async fn compare<'a>(&mut self, case: &'a Case<'a>, state: &mut ClusterState) -> Comparison<'a> {
+        state.xr = Some(case.xr.clone());
+        state.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
         let steps = &case.pipeline.steps;
         let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.includes(step)).collect();
         let mut run =
             Run { functions: self, case, differences: steps.iter().map(|it| (it, Vec::new())).collect() };
-        let outcome = case.pipeline.run(world, &mut run).await;
+        let outcome = case.pipeline.run(state, &mut run).await;
 
         // A step with no input is nearly always one that only sets readiness.
         let is_whole = skipped.iter().all(|step| step.input.is_none());
@@ -96,15 +86,15 @@ impl Runner for Run<'_, '_> {
         self.functions.steps.includes(step)
     }
 
-    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
         let request = self.with_connection_details(request);
-        let theirs = self.functions.incumbent.call(&request).await?;
-        let ours = match &mut self.functions.candidate {
-            Candidate::Local(function) => pipeline::call_local(function, &request).await?.0,
-            Candidate::Remote(peer) => peer.call(&request).await?,
+        let theirs = self.functions.baseline.call(&request).await?;
+        let (ours, record) = match &mut self.functions.candidate {
+            Candidate::Local(function) => pipeline::call_local(function, &request).await?,
+            Candidate::Remote(peer) => (peer.call(&request).await?, Default::default()),
         };
-        self.note(step, difference::between(&theirs, &ours)?);
-        Ok(if theirs.fatal_message().is_some() { ours } else { theirs })
+        self.note(step, difference::between(&theirs, &ours, record.failure.as_ref())?);
+        Ok(if theirs.fatal_message().is_some() { (ours, record.failure) } else { (theirs, None) })
     }
 }
 

@@ -59,7 +59,7 @@ impl Peer {
         Ok(peer)
     }
 
-    pub fn is_lost(&self) -> bool {
+    pub fn is_unreachable(&self) -> bool {
         self.remote.is_none()
     }
 

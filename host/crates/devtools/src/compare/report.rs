@@ -9,7 +9,7 @@ use super::difference::Difference;
 use super::lockstep::Comparison;
 use crate::manifest::Object;
 use crate::pipeline::Step;
-use crate::terminal::{self, BAD, GOOD, NOTICE, Paint, plain};
+use crate::terminal::{self, BAD, GOOD, NOTICE, Paint, escape};
 
 const CLEAR_LINE: &str = "\r\x1b[K";
 
@@ -23,7 +23,7 @@ pub struct Report {
     xrs: usize,
     started: usize,
     totals: Totals,
-    /// They are told again at the end, where nobody can miss them.
+    /// Repeated in the summary, so that nobody misses them.
     deletions: Vec<String>,
     warned: HashSet<String>,
     paint: Paint,
@@ -52,7 +52,7 @@ impl Report {
             // It is short, because a line that wraps cannot be written over.
             let _ = write!(io::stderr(), "{CLEAR_LINE}{count} {:.60}", name_of(xr));
         } else {
-            terminal::tell(format_args!("{count} {}", name_of(xr)));
+            terminal::info(format_args!("{count} {}", name_of(xr)));
         }
     }
 
@@ -72,7 +72,7 @@ impl Report {
             ));
         }
         for (step, differences) in &comparison.differences {
-            let mut text = plain(&format!("{}, step {:?} ({})\n", name_of(xr), step.name, step.place()));
+            let mut text = escape(&format!("{}, step {:?} ({})\n", name_of(xr), step.name, step.place()));
             for difference in differences {
                 text += &self.describe(step, difference);
                 if let Difference::Deleted(resource) = difference {
@@ -110,7 +110,9 @@ impl Report {
 
     fn describe(&self, step: &Step, difference: &Difference) -> String {
         let (style, verb, what, details) = match difference {
-            Difference::Fails(message) => (BAD, "fails", "only here", indented(&step.locate(message))),
+            Difference::Fails(problem) => {
+                (BAD, "fails", "only here", indented(&step.locate(problem.clone())))
+            }
             Difference::NoLongerFails(message) => {
                 (NOTICE, "fails", "only in function-kcl", indented(message))
             }
@@ -144,9 +146,9 @@ fn name_of(xr: &Object) -> String {
 }
 
 fn one_line(text: &str) -> String {
-    plain(text).replace('\n', "\\n")
+    escape(text).replace('\n', "\\n")
 }
 
 fn indented(text: &str) -> String {
-    plain(text).lines().map(|line| format!("    {line}\n")).collect()
+    escape(text).lines().map(|line| format!("    {line}\n")).collect()
 }

@@ -39,7 +39,7 @@ pub(super) enum Value {
 
 #[derive(Clone, Debug)]
 pub(super) struct Field {
-    /// That of its key.
+    /// The line of the key.
     pub line: usize,
     pub node: Arc<Node>,
 }
@@ -72,7 +72,7 @@ pub(super) fn parse(text: &Text) -> Result<Vec<Arc<Node>>> {
         text,
         parser: Parser::new_from_str(&text.contents),
         anchors: HashMap::new(),
-        room_for_aliases: text.contents.len() * MAX_GROWTH + GROWTH_ALLOWANCE,
+        alias_budget: text.contents.len() * MAX_GROWTH + GROWTH_ALLOWANCE,
     };
     let mut documents = reader.items(0)?;
     documents.retain(|node| !matches!(node.value, Value::Scalar { json: Json::Null, .. }));
@@ -83,7 +83,7 @@ struct Reader<'a> {
     text: &'a Text,
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Arc<Node>>,
-    room_for_aliases: usize,
+    alias_budget: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -160,8 +160,8 @@ impl<'a> Reader<'a> {
         let node = self.anchors.get(&anchor).cloned();
         let node = node.ok_or_else(|| self.error(line, "an alias is inside its own anchor"))?;
         self.check_depth(line, level + node.depth)?;
-        let room = self.room_for_aliases.checked_sub(node.size);
-        self.room_for_aliases = room.ok_or_else(|| self.error(line, "aliases make the file too large"))?;
+        let room = self.alias_budget.checked_sub(node.size);
+        self.alias_budget = room.ok_or_else(|| self.error(line, "aliases make the file too large"))?;
         Ok(node)
     }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use bytes::Bytes;
+use fkw_program::Place;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 
 use super::node::{Node, Value};
 use super::position::{self, Position};
-use super::text::{Place, Text};
+use super::text::Text;
 
 /// In a path of keys, a list's item is its index. It is shown as `Kind/namespace/name`.
 #[derive(Clone, Debug)]
@@ -93,13 +94,13 @@ impl Object {
         self.kind() == kind && self.api_version().rsplit_once('/').unwrap_or_default().0 == group
     }
 
-    /// As a protobuf `Struct`.
+    /// Encodes the fields as a protobuf `Struct`.
     pub fn encode(&self) -> Bytes {
         fkw_crossplane::value::from_json(&self.fields)
     }
 
     /// The line of a field, or of as much of its path as was written.
-    pub fn place(&self, path: &[&str]) -> Place<'_> {
+    pub fn place(&self, path: &[&str]) -> Place {
         let (mut line, mut node) = (self.node.line, self.node.clone());
         for key in path {
             let Some(field) = node.child(key) else { break };
@@ -108,12 +109,12 @@ impl Object {
         self.text.place(line)
     }
 
-    /// Where a line and column of the string at a path were written: the place, and its column.
-    pub fn place_in_string(&self, path: &[&str], position: Position) -> Option<(Place<'_>, usize)> {
+    /// Where a line and column of the string at a path were written.
+    pub fn place_in_string(&self, path: &[&str], position: Position) -> Option<Place> {
         let node = self.node_at(path)?;
         let Value::Scalar { json, style, written } = &node.value else { return None };
         let found = position::in_file(&self.text.contents, written.clone(), *style, json.as_str()?, position);
-        found.map(|(line, column)| (self.text.place(line), column))
+        found.map(|(line, column)| Place { column, ..self.text.place(line) })
     }
 
     fn node_at(&self, path: &[&str]) -> Option<Arc<Node>> {

@@ -1,83 +1,41 @@
-//! Finds the line of the Composition that a message is about.
-//!
-//! It reads the message's text, because that is all that comes back from a function over gRPC.
+//! Moves a problem's places from an inline program to the Composition's file.
 
 use fkw_crossplane::run_failure;
-use fkw_sources::is_path;
+use fkw_program::{Place, Problem};
+use regex_lite::Regex;
 
 use crate::manifest::Object;
 
 pub(super) const SOURCE: [&str; 2] = ["spec", "source"];
-/// What the function calls a program that is written in its input.
+/// The function's name for a program that is written in its input.
 const INLINE_FILE: &str = "prog.k";
-const NOTE: &str = "  note: ";
 
-/// A line that starts with `file:line:column: `.
-struct Placed<'a> {
-    file: &'a str,
-    position: (usize, usize),
-    rest: &'a str,
-}
-
-pub(super) fn in_files(input: &Object, message: &str) -> String {
-    let message = message.strip_prefix(&run_failure("")).unwrap_or(message);
-    let first_line = message.lines().next().unwrap_or_default();
-    let is_inline = !is_path(input.text(&SOURCE));
-    match (Placed::parse(first_line), message.split_once(": ")) {
-        (Some(_), _) if is_inline => move_places(input, message),
-        (Some(_), _) => message.to_owned(),
-        (None, Some((INLINE_FILE, rest))) => format!("{}: {rest}", input.place(&SOURCE)),
-        (None, _) => format!("{}: {message}", input.place(&field_named_in(first_line))),
+pub(super) fn in_files(input: &Object, mut problem: Problem) -> String {
+    let is_inline = |place: &Place| place.file == INLINE_FILE && !fkw_sources::is_path(input.text(&SOURCE));
+    let places = problem.notes.iter_mut().map(|note| &mut note.place).chain([&mut problem.place]);
+    for place in places.flatten().filter(|place| is_inline(place)) {
+        *place = input.place_in_string(&SOURCE, (place.line, place.column)).unwrap_or(input.place(&SOURCE));
+    }
+    let field: Vec<_> = problem.field.iter().map(String::as_str).collect();
+    match &problem.place {
+        Some(place) if place.line > 0 => problem.to_string(),
+        _ => format!("{}: {problem}", input.place(if field.is_empty() { &SOURCE } else { &field })),
     }
 }
 
-/// Rewrites each place in the inline program, and the number beside the first one's excerpt.
-fn move_places(input: &Object, diagnostic: &str) -> String {
-    let mut moved = Vec::new();
-    let mut numbers = None;
-    let mut lines = diagnostic.lines();
-    while let Some(line) = lines.next() {
-        let lead = if line.starts_with(NOTE) { NOTE } else { "" };
-        let placed = Placed::parse(&line[lead.len()..]).filter(|placed| placed.file == INLINE_FILE);
-        if let Some(Placed { position, rest, .. }) = placed
-            && let Some((place, column)) = input.place_in_string(&SOURCE, position)
-        {
-            if moved.is_empty() {
-                numbers = Some((position.0, place.line.to_string()));
-            }
-            moved.push(format!("{lead}{place}:{column}: {rest}"));
-        } else if let Some((old, new)) = &numbers
-            && let Some(code) = line.strip_prefix(&format!("  {old} |"))
-        {
-            moved.push(format!("  {new} |{code}"));
-            let margin = " ".repeat(new.len());
-            moved.extend(lines.next().map(|marks| format!("  {margin} {}", marks.trim_start())));
-        } else {
-            moved.push(line.to_owned());
-        }
-    }
-    moved.join("\n")
-}
-
-impl<'a> Placed<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let (place, rest) = line.split_once(": ")?;
-        let mut parts = place.rsplitn(3, ':');
-        let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some(Self { file: parts.next()?, position: (line, column), rest })
-    }
-}
-
-/// The path of the first field of the input that a line names, as in `spec.resources[0]: unknown field "nam"`.
-/// A line that names none is about the program.
-fn field_named_in(line: &str) -> Vec<&str> {
-    let words = line.split_whitespace().map(|word| word.trim_matches(['"', '`', ':', ',', ';']));
-    let mut paths =
-        words.map(|word| word.split(['.', '[', ']']).filter(|key| !key.is_empty()).collect::<Vec<_>>());
-    let named = paths.find(|path| path.first() == Some(&"spec"));
-    let unknown = line.split_once("unknown field \"").and_then(|(_, rest)| rest.split('"').next());
-    match (named, unknown) {
-        (None, None) => SOURCE.into(),
-        (named, unknown) => named.into_iter().flatten().chain(unknown).collect(),
-    }
+/// Recovers the places from a fatal result, which is only text when it comes over gRPC.
+pub fn parse_fatal(message: &str) -> Problem {
+    let pattern = Regex::new(r"(?s)^([^ ]+):(\d+):(\d+): (.*?)(?:\n  \d+ \| ([^\n]*)\n +\| ([^\n]*))?$");
+    let pattern = pattern.expect("the pattern is valid");
+    let parse = |text: &str| {
+        let parts = pattern.captures(text)?;
+        let place =
+            Place { file: parts[1].into(), line: parts[2].parse().ok()?, column: parts[3].parse().ok()? };
+        let excerpt = parts.get(5).map(|source| [source.as_str().into(), parts[6].into()]);
+        Some(Problem { place: Some(place), excerpt, ..parts[4].to_owned().into() })
+    };
+    let parts = message.strip_prefix(&run_failure("")).unwrap_or(message).split("\n  note: ");
+    let mut problems = parts.map(|text| parse(text).unwrap_or_else(|| text.to_owned().into()));
+    let first = problems.next().unwrap_or_default();
+    Problem { notes: problems.collect(), ..first }
 }

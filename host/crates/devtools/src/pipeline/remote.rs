@@ -82,10 +82,7 @@ impl Remote {
     ) -> Result<RunFunctionResponse, Status> {
         self.client.ready().await.map_err(|error| Status::from_error(error.into()))?;
         let path = tonic::codegen::http::uri::PathAndQuery::from_static(method);
-        Ok(self
-            .client
-            .unary(tonic::Request::new(request.clone()), path, ProstCodec::default())
-            .await?
-            .into_inner())
+        let request = tonic::Request::new(request.clone());
+        Ok(self.client.unary(request, path, ProstCodec::default()).await?.into_inner())
     }
 }

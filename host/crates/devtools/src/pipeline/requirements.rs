@@ -6,10 +6,10 @@ use fkw_crossplane::proto::{
     MatchLabels, Requirements, ResourceSelector, Resources, RunFunctionRequest, SchemaSelector,
 };
 
-use super::{World, resource};
+use super::{ClusterState, resource};
 use crate::manifest::Object;
 
-/// Those that are written on a step.
+/// Returns the requirements that a step declares.
 pub(super) fn declared(step: &Object) -> Result<Requirements> {
     let text = |entry: &Object, field| entry.required_text(&[field]).map(str::to_owned);
     let mut requirements = Requirements::default();
@@ -36,14 +36,14 @@ pub(super) fn declared(step: &Object) -> Result<Requirements> {
 pub(super) fn supply(
     request: &mut RunFunctionRequest,
     wanted: [&Requirements; 2],
-    world: &World,
+    state: &ClusterState,
 ) -> Result<()> {
-    let fetch = |(name, selector): (&String, _)| (name.clone(), find(selector, &world.required));
+    let fetch = |(name, selector): (&String, _)| (name.clone(), find(selector, &state.required));
     request.extra_resources = wanted.iter().flat_map(|it| &it.extra_resources).map(fetch).collect();
     request.required_resources = wanted.iter().flat_map(|it| &it.resources).map(fetch).collect();
     request.required_schemas.clear();
     for (name, selector) in wanted.iter().flat_map(|it| &it.schemas) {
-        request.required_schemas.insert(name.clone(), world.schemas.find(selector)?);
+        request.required_schemas.insert(name.clone(), state.schemas.find(selector)?);
     }
     Ok(())
 }

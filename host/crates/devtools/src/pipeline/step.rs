@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use fkw_crossplane::proto::Requirements;
+use fkw_program::{Place, Problem};
 
 use super::{locate, requirements};
-use crate::manifest::{Object, Place};
+use crate::manifest::Object;
 use crate::terminal;
 
 const FIELDS: [&str; 5] = ["step", "functionRef", "input", "credentials", "requirements"];
@@ -49,15 +50,15 @@ impl Step {
         fkw_sources::is_path(source).then(|| Path::new(source.trim_end()))
     }
 
-    pub fn place(&self) -> Place<'_> {
+    pub fn place(&self) -> Place {
         self.written.place(&["step"])
     }
 
-    /// An error or a warning of this step's function, reworded to start with a place in the user's files.
-    pub fn locate(&self, message: &str) -> String {
+    /// Formats an error or a warning of this step's function, starting with a place in the user's files.
+    pub fn locate(&self, problem: Problem) -> String {
         match &self.input {
-            Some(input) if self.is_kcl() => locate::in_files(input, message),
-            _ => format!("{}: {message}", self.place()),
+            Some(input) if self.is_kcl() => locate::in_files(input, problem),
+            _ => format!("{}: {problem}", self.place()),
         }
     }
 }

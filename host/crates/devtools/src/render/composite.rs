@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::edit::{set, slot};
 use crate::manifest::{Object, decode};
-use crate::pipeline::{Outcome, RESOURCE_NAME, World};
+use crate::pipeline::{ClusterState, Outcome, RESOURCE_NAME};
 
 const COMPOSITE_LABEL: &str = "crossplane.io/composite";
 const CLAIM_LABELS: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
@@ -17,7 +17,7 @@ const TRANSITION_TIME: &str = "2024-01-01T00:00:00Z";
 const UNREADY_SHOWN: usize = 3;
 
 /// The XR, and then the composed resources in the order of their names.
-pub fn documents(xr: &Object, world: &World, outcome: &Outcome, with_spec: bool) -> Result<Vec<Json>> {
+pub fn documents(xr: &Object, state: &ClusterState, outcome: &Outcome, with_spec: bool) -> Result<Vec<Json>> {
     let mut documents = vec![composite(xr, outcome)?];
     for field in ["metadata", "spec"].into_iter().filter(|_| with_spec) {
         if let Some(given) = xr.get(&[field]) {
@@ -26,20 +26,20 @@ pub fn documents(xr: &Object, world: &World, outcome: &Outcome, with_spec: bool)
     }
     for (name, resource) in &outcome.desired.resources {
         let document =
-            decode(resource.body()).and_then(|body| adopt(body, name, xr, world.observed.get(name)));
+            decode(resource.body()).and_then(|body| adopt(body, name, xr, state.observed.get(name)));
         documents.push(document.with_context(|| format!("desired resource {name:?}"))?);
     }
     Ok(documents)
 }
 
 /// A warning for each observed resource that is no longer desired.
-pub fn deletions(world: &World, outcome: &Outcome) -> impl Iterator<Item = String> {
-    let doubt = if outcome.skipped.is_empty() { "" } else { ", unless a skipped step makes it" };
-    let undesired = world.observed.iter().filter(|(name, _)| !outcome.desired.resources.contains_key(*name));
+pub fn deletions(state: &ClusterState, outcome: &Outcome) -> impl Iterator<Item = String> {
+    let caveat = if outcome.skipped.is_empty() { "" } else { ", unless a skipped step makes it" };
+    let undesired = state.observed.iter().filter(|(name, _)| !outcome.desired.resources.contains_key(*name));
     undesired.map(move |(name, object)| {
         let place = object.place(&[]);
         format!(
-            "{place}: Crossplane would delete {object}, since no desired resource is named {name:?}{doubt}"
+            "{place}: Crossplane would delete {object}, since no desired resource is named {name:?}{caveat}"
         )
     })
 }

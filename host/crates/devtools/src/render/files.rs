@@ -1,4 +1,4 @@
-//! The arguments and flags that say what a rendering is given.
+//! The arguments and flags that name a rendering's input files.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -15,7 +15,7 @@ const DEFAULT_TARGET: &str = "localhost:9443";
 pub struct Functions {
     /// The annotations of each, by its name.
     written: BTreeMap<String, Pairs>,
-    /// Those that every one gets instead.
+    /// Annotations from the command line, which override those of every Function.
     overrides: Pairs,
 }
 

@@ -1,4 +1,4 @@
-//! What a rendering is given, read and checked.
+//! A rendering's input files, read and checked.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,13 +9,13 @@ use super::functions::Functions;
 use super::subject::Subject;
 use super::{Files, defaults, operation};
 use crate::manifest::{self, Object};
-use crate::pipeline::{Pipeline, RESOURCE_NAME, Schemas, World};
+use crate::pipeline::{ClusterState, Pipeline, RESOURCE_NAME, Schemas};
 use crate::terminal;
 
 pub struct Inputs {
     pub(super) subject: Subject,
     pub pipeline: Pipeline,
-    pub(super) world: World,
+    pub(super) state: ClusterState,
     pub(super) functions: Functions,
 }
 
@@ -24,13 +24,13 @@ impl Inputs {
         let (functions, others): (Vec<_>, _) =
             read_all(&files.manifests)?.into_iter().partition(|it| it.is("pkg.crossplane.io", "Function"));
         let mut subject = Subject::find(others, &files.manifests)?;
-        let mut pipeline = Pipeline::of(subject.recipe())?;
-        let mut world = World {
+        let mut pipeline = Pipeline::of(subject.pipeline_owner())?;
+        let mut state = ClusterState {
             required: read_all(&files.required_resources)?,
             secrets: read_all(&files.function_credentials)?,
             schemas: files.required_schemas.as_deref().map(Schemas::read).transpose()?.unwrap_or_default(),
             context: files.read_context()?,
-            ..World::default()
+            ..ClusterState::default()
         };
         match &mut subject {
             Subject::Composite { xr, .. } => {
@@ -39,20 +39,20 @@ impl Inputs {
                     "--watched-resource is for an Operation, not an XR"
                 );
                 files.xrd.iter().try_for_each(|xrd| defaults::apply(xr, xrd))?;
-                world.observed = by_resource_name(read_all(&files.observed_resources)?, xr)?;
-                world.xr = Some(xr.clone());
+                state.observed = by_resource_name(read_all(&files.observed_resources)?, xr)?;
+                state.xr = Some(xr.clone());
             }
             Subject::Operation(operation) => {
                 let is_for_an_xr = files.xrd.is_some() || files.observed_resources.is_some();
                 ensure!(!is_for_an_xr, "an Operation has no XRD and no observed resources");
                 if let Some(watched) = files.watched_resource.as_deref().map(read_one).transpose()? {
                     operation::watch(&watched, operation, &mut pipeline)?;
-                    world.required.push(watched);
+                    state.required.push(watched);
                 }
             }
         }
         let functions = Functions::read(&functions, &files.function_annotations)?;
-        Ok(Self { subject, pipeline, world, functions })
+        Ok(Self { subject, pipeline, state, functions })
     }
 }
 

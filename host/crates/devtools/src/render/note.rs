@@ -1,4 +1,4 @@
-//! What a rendering has to say besides its documents.
+//! The warnings and `print` output of a rendering.
 
 use std::fmt;
 
@@ -17,14 +17,9 @@ impl Note {
         Self::Printed(text.lines().map(|line| format!("[{by}] {line}")).collect::<Vec<_>>().join("\n"))
     }
 
-    /// From a function's own wording, which labels it after its place.
-    pub fn warning(text: &str) -> Self {
-        Self::Warning(text.replacen(": Warning: ", ": ", 1))
-    }
-
-    pub fn tell(&self) {
+    pub fn info(&self) {
         match self {
-            Self::Printed(text) => terminal::tell(text),
+            Self::Printed(text) => terminal::info(text),
             Self::Warning(text) => terminal::warn(text),
         }
     }

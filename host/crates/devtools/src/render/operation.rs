@@ -1,4 +1,4 @@
-//! What is particular to an Operation: its watched resource, its status, and what it would apply.
+//! The parts of `render` for an Operation: its watched resource, its status, and what it would apply.
 
 use anyhow::{Context, Result};
 use fkw_crossplane::proto::ResourceSelector;

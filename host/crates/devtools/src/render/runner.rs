@@ -1,4 +1,4 @@
-//! Who answers a rendering's calls: this process for KCL, and running functions for other steps.
+//! Routes a rendering's calls: this process for KCL, and running functions for other steps.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -6,13 +6,14 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
+use fkw_crossplane::proto::RunFunctionRequest;
+use fkw_function::Function;
+use fkw_program::Problem;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Inputs, Note};
-use crate::pipeline::{self, Remote, Step};
+use crate::pipeline::{self, Remote, Reply, Step};
 use crate::terminal;
-use fkw_function::Function;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -25,7 +26,7 @@ pub enum Kcl<'a> {
 pub struct Runner<'a, 'f> {
     inputs: &'a Inputs,
     kcl: Kcl<'f>,
-    /// By their targets.
+    /// Connections to other functions, by address.
     others: BTreeMap<&'a str, Remote>,
     timeout: Duration,
     deadline: Instant,
@@ -37,30 +38,31 @@ impl<'a, 'f> Runner<'a, 'f> {
         Self { inputs, kcl, others: BTreeMap::new(), timeout, deadline: Instant::now() + timeout, notes }
     }
 
-    async fn call_kcl(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+    async fn call_kcl(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
         let (response, record) = match &mut self.kcl {
             Kcl::Local(function) => pipeline::call_local(function, request).await?,
-            Kcl::Remote(remote) => return remote.call(request).await,
+            Kcl::Remote(remote) => return Ok((remote.call(request).await?, None)),
         };
         if !record.printed.is_empty() {
             self.notes.push(Note::printed(self.inputs.subject.object(), &record.printed));
         }
-        for warning in record.warnings.iter().map(|warning| Note::warning(&step.locate(warning))) {
+        for warning in record.warnings {
+            let warning = Note::Warning(step.locate(Problem { label: None, ..warning }));
             // A step with requirements is called more than once.
             if !self.notes.contains(&warning) {
                 self.notes.push(warning);
             }
         }
-        Ok(response)
+        Ok((response, record.failure))
     }
 
-    async fn call_other(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+    async fn call_other(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
         let target = self.inputs.functions.development_target(step).context("its Function is not running")?;
         let remote = match self.others.entry(target) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(connect_when_ready(target, &step.function).await?),
         };
-        remote.call(request).await
+        Ok((remote.call(request).await?, None))
     }
 }
 
@@ -69,7 +71,7 @@ impl pipeline::Runner for Runner<'_, '_> {
         self.inputs.functions.why_skipped(step).is_none()
     }
 
-    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<RunFunctionResponse> {
+    async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
         let (deadline, timeout) = (self.deadline, humantime::format_duration(self.timeout));
         let calling = async {
             if step.is_kcl() {
@@ -91,7 +93,7 @@ async fn connect_when_ready(target: &str, function: &str) -> Result<Remote> {
     };
     let mut connected = Remote::connect(target).await;
     if connected.as_ref().is_err_and(is_refused) {
-        terminal::tell(format_args!("Waiting for Function {function:?} to listen at {target}"));
+        terminal::info(format_args!("Waiting for Function {function:?} to listen at {target}"));
     }
     while connected.as_ref().is_err_and(is_refused) {
         sleep(RETRY_INTERVAL).await;

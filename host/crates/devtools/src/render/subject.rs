@@ -8,7 +8,7 @@ use crate::manifest::Object;
 use crate::pipeline::{composition_for, is_composition, is_for, is_operation};
 use crate::terminal;
 
-const MOST_SHOWN: usize = 5;
+const MAX_SHOWN: usize = 5;
 
 pub enum Subject {
     Composite { xr: Object, composition: Object },
@@ -63,7 +63,7 @@ impl Subject {
     }
 
     /// The object that holds the pipeline.
-    pub fn recipe(&self) -> &Object {
+    pub fn pipeline_owner(&self) -> &Object {
         let (Self::Composite { composition: object, .. } | Self::Operation(object)) = self;
         object
     }
@@ -71,7 +71,7 @@ impl Subject {
 
 fn no_pipeline(objects: &[Object], paths: &[PathBuf]) -> Error {
     let mut message = format!("found no Composition or Operation in {}", list(paths));
-    for object in objects.iter().take(MOST_SHOWN) {
+    for object in objects.iter().take(MAX_SHOWN) {
         let (place, kind, version) = (object.place(&["kind"]), object.kind(), object.api_version());
         message += &format!("\n  note: {place}: found kind {kind} of {version:?}");
     }

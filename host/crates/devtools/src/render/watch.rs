@@ -15,19 +15,19 @@ const INTERVAL: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Watcher {
     /// As they were before the current rendering read them.
-    before: BTreeMap<PathBuf, Stamp>,
+    before: BTreeMap<PathBuf, FileState>,
     began: Option<SystemTime>,
 }
 
 #[derive(PartialEq)]
-enum Stamp {
+enum FileState {
     Missing,
     File {
         modified: Option<SystemTime>,
         inode: u64,
         length: u64,
     },
-    /// Its names, since its own time also moves with an editor's hidden files.
+    /// Holds the entries, because its modification time also changes with an editor's hidden files.
     Directory(Vec<PathBuf>),
 }
 
@@ -35,40 +35,40 @@ impl Watcher {
     /// Call this before each rendering, so that a save during it is not missed.
     pub fn begin(&mut self) {
         self.began = Some(SystemTime::now());
-        self.before.iter_mut().for_each(|(path, stamp)| *stamp = Stamp::of(path));
+        self.before.iter_mut().for_each(|(path, state)| *state = FileState::of(path));
     }
 
-    /// Returns once one of the paths that the rendering read is no longer as it was, and has come to rest.
+    /// Returns once one of the paths that the rendering read has changed, and has stopped changing.
     pub fn wait(&mut self, read: impl Iterator<Item = PathBuf>) {
         let during = self.began..=Some(SystemTime::now());
-        let before = |path: &PathBuf| match Stamp::of(path) {
-            Stamp::File { modified, .. } if during.contains(&modified) => Stamp::Missing,
-            stamp => stamp,
+        let before = |path: &PathBuf| match FileState::of(path) {
+            FileState::File { modified, .. } if during.contains(&modified) => FileState::Missing,
+            state => state,
         };
         // Earlier paths stay, since a rendering that failed may have stopped short of them.
         for path in read {
             self.before.entry(path).or_insert_with_key(before);
         }
-        terminal::tell("Watching for changes; Ctrl-C stops");
+        terminal::info("Watching for changes; Ctrl-C stops");
         let changed = loop {
             thread::sleep(INTERVAL);
-            if let Some((path, _)) = self.before.iter().find(|(path, stamp)| Stamp::of(path) != **stamp) {
+            if let Some((path, _)) = self.before.iter().find(|(path, state)| FileState::of(path) != **state) {
                 break path;
             }
         };
-        while !is_at_rest(changed) {}
-        terminal::tell(format_args!("\n{} changed", changed.display()));
+        while !is_stable(changed) {}
+        terminal::info(format_args!("\n{} changed", changed.display()));
     }
 }
 
 /// An editor may empty a file before it writes it.
-fn is_at_rest(path: &Path) -> bool {
-    let stamp = Stamp::of(path);
+fn is_stable(path: &Path) -> bool {
+    let state = FileState::of(path);
     thread::sleep(INTERVAL / 4);
-    stamp == Stamp::of(path)
+    state == FileState::of(path)
 }
 
-impl Stamp {
+impl FileState {
     fn of(path: &Path) -> Self {
         match fs::metadata(path) {
             Err(_) => Self::Missing,

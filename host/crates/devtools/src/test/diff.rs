@@ -12,7 +12,7 @@ use crate::pipeline::RESOURCE_NAME;
 
 const CONTEXT_LINES: usize = 3;
 /// After this long, a coarser diff will do.
-const PATIENCE: Duration = Duration::from_secs(1);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A unified diff for each document that differs, in which `-` is expected and `+` is rendered.
 pub fn between(expected: &[Json], rendered: &[Json]) -> Result<Option<String>> {
@@ -29,7 +29,7 @@ pub fn between(expected: &[Json], rendered: &[Json]) -> Result<Option<String>> {
         text += &format!("{} {change}\n", key.0);
         let yaml = |document: Option<&&Json>| document.map_or(Ok(String::new()), |document| yaml(document));
         let (old, new) = (yaml(old)?, yaml(new)?);
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&old, &new);
         for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
             text += if index > 0 { "  ...\n" } else { "" };
             let lines = group.iter().flat_map(|operation| diff.iter_changes(operation));

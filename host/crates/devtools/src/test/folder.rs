@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::Value as Json;
 
 use super::report::{Case, Verdict};
-use super::{Session, diff, tidy, write};
+use super::{Session, diff, normalize, write};
 use crate::manifest;
 use crate::pipeline::Step;
 use crate::render::{self, Files, Include, Inputs, Kcl, Note};
@@ -40,9 +40,9 @@ impl Folder {
             Some(Err(error)) if !update => return Err(error),
             expected => expected.and_then(Result::ok).unwrap_or_default(),
         };
-        let (files, recipe) = self.files()?;
+        let (files, pipeline_owner) = self.files()?;
         let inputs = Inputs::read(&files)?;
-        let kcl = Kcl::Local(session.function(&base(&inputs, &recipe))?);
+        let kcl = Kcl::Local(session.function(&base(&inputs, &pipeline_owner))?);
         let rendered = render::documents(&inputs, kcl, Include::as_in(&expected), timeout, notes).await?;
 
         match diff::between(&expected, &rendered)? {
@@ -50,7 +50,7 @@ impl Folder {
             Some(difference) if !update => Ok(Verdict::Differs(difference)),
             Some(_) => {
                 let file = expected_file.unwrap_or_else(|| self.0.join("expected.yaml"));
-                write::whole(&file, &manifest::yaml_stream(&rendered)?).map(|()| Verdict::Updated)
+                write::atomically(&file, &manifest::yaml_stream(&rendered)?).map(|()| Verdict::Updated)
             }
         }
     }
@@ -59,7 +59,7 @@ impl Folder {
     fn files(&self) -> Result<(Files, PathBuf)> {
         let own = |name| file(&self.0, name).or_else(|| Some(self.0.join(name)).filter(|path| path.is_dir()));
         let xr = file(&self.0, "xr");
-        let recipe = match xr {
+        let pipeline_owner = match xr {
             Some(_) => self
                 .nearest(&["composition"])
                 .context("found no composition.yaml in the folder or above it")?,
@@ -69,7 +69,7 @@ impl Folder {
         };
         let files = Files {
             xrd: xr.as_ref().and_then(|_| self.nearest(&["xrd", "definition"])),
-            manifests: [xr, Some(recipe.clone()), self.nearest(&["functions"])]
+            manifests: [xr, Some(pipeline_owner.clone()), self.nearest(&["functions"])]
                 .into_iter()
                 .flatten()
                 .collect(),
@@ -81,7 +81,7 @@ impl Folder {
             context: file(&self.0, "context"),
             ..Files::default()
         };
-        Ok((files, recipe))
+        Ok((files, pipeline_owner))
     }
 
     /// In the folder, or else the closest one above it, up to the top of its repository.
@@ -93,8 +93,8 @@ impl Folder {
                 return found;
             }
             directory = match directory.file_name().and(directory.parent()) {
-                Some(parent) => tidy(parent),
-                None => tidy(&directory.join("..")),
+                Some(parent) => normalize(parent),
+                None => normalize(&directory.join("..")),
             };
         }
         None
@@ -104,7 +104,7 @@ impl Folder {
 fn file(directory: &Path, name: &str) -> Option<PathBuf> {
     let mut spellings =
         manifest::EXTENSIONS.iter().map(|extension| directory.join(name).with_extension(extension));
-    spellings.find(|path| path.is_file()).map(|path| tidy(&path))
+    spellings.find(|path| path.is_file()).map(|path| normalize(&path))
 }
 
 fn read_expected(file: &Path) -> Result<Vec<Json>> {
@@ -112,8 +112,8 @@ fn read_expected(file: &Path) -> Result<Vec<Json>> {
 }
 
 /// Where relative paths start: beside the Composition, unless a source lies only in the working directory.
-fn base(inputs: &Inputs, recipe: &Path) -> PathBuf {
-    let beside = tidy(recipe.parent().unwrap_or(Path::new(".")));
+fn base(inputs: &Inputs, pipeline_owner: &Path) -> PathBuf {
+    let beside = normalize(pipeline_owner.parent().unwrap_or(Path::new(".")));
     let mut sources = inputs.pipeline.steps.iter().filter_map(Step::local_source);
     if sources.any(|source| source.exists() && !beside.join(source).exists()) { ".".into() } else { beside }
 }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use fkw_program::{File, Node, Program, Tree, path};
-use fkw_sandbox::Format;
+use fkw_program::{File, Node, Problem, Program, Tree, path};
+use fkw_sandbox::{Failure, Format};
 use fkw_sources::CommandLine;
 
 use super::report::{Case, Verdict};
@@ -96,14 +96,20 @@ async fn call(
     let report = eval::evaluate(function, program, Format::Yaml).await?;
 
     notes.extend(Some(report.printed).filter(|printed| !printed.is_empty()).map(Note::Printed));
-    notes.extend(report.warnings.iter().map(|warning| Note::warning(&warning.text)));
+    notes.extend(
+        report
+            .warnings
+            .into_iter()
+            .map(|it| Note::Warning(Problem { label: None, ..*it.problem }.to_string())),
+    );
     Ok(match report.result {
         Ok(_) => Verdict::Passed,
-        Err(failure) => {
-            let (text, generated) = (failure.to_string(), format!("  note: {CALLER_DIRECTORY}/"));
-            Verdict::Failed(
-                text.lines().filter(|line| !line.starts_with(&generated)).collect::<Vec<_>>().join("\n"),
-            )
+        Err(Failure::Diagnostic(mut diagnostic)) => {
+            let is_generated =
+                |note: &Problem| note.place.iter().any(|it| it.file.starts_with(CALLER_DIRECTORY));
+            diagnostic.problem.notes.retain(|note| !is_generated(note));
+            Verdict::Failed(diagnostic.to_string())
         }
+        Err(failure) => Verdict::Failed(failure.to_string()),
     })
 }

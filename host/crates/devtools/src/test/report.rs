@@ -29,8 +29,7 @@ pub struct Case {
 
 #[derive(Default)]
 pub struct Report {
-    cases: Vec<Case>,
-    failures: usize,
+    pub cases: Vec<Case>,
 }
 
 impl Case {
@@ -67,16 +66,16 @@ impl Case {
             None => self.suite.clone(),
         };
         let time = paint.paint(FAINT, format_args!("({} ms)", self.time.as_millis()));
-        let title = terminal::plain(&title).replace('\n', "\\n");
+        let title = terminal::escape(&title).replace('\n', "\\n");
         let mut text = format!("{} {title} {time}\n", paint.paint(style.bold(), word));
         for note in &self.notes {
-            text.extend(note.to_string().lines().map(|line| format!("    {}\n", terminal::plain(line))));
+            text.extend(note.to_string().lines().map(|line| format!("    {}\n", terminal::escape(line))));
         }
         for line in details.lines() {
             let line = match (&self.verdict, line.chars().next()) {
                 (Verdict::Differs(_), Some('-')) => paint.paint(BAD, line),
                 (Verdict::Differs(_), Some('+')) => paint.paint(GOOD, line),
-                _ => terminal::plain(line),
+                _ => terminal::escape(line),
             };
             text += &format!("    {line}\n");
         }
@@ -87,17 +86,12 @@ impl Case {
 impl Report {
     pub fn add(&mut self, case: Case) -> Result<()> {
         terminal::print(case.show(Paint::for_stdout()))?;
-        self.failures += usize::from(case.has_failed());
         self.cases.push(case);
         Ok(())
     }
 
-    pub fn cases(&self) -> &[Case] {
-        &self.cases
-    }
-
     pub fn has_failure(&self) -> bool {
-        self.failures > 0
+        self.cases.iter().any(Case::has_failed)
     }
 
     pub fn has_run_any(&self) -> bool {
@@ -110,7 +104,7 @@ impl Report {
             (count(|case| matches!(case.verdict, Verdict::Passed)), "passed"),
             (count(|case| matches!(case.verdict, Verdict::Updated)), "updated"),
             (count(Case::was_skipped), "skipped"),
-            (self.failures, "failed"),
+            (count(Case::has_failed), "failed"),
         ];
         let parts =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));

@@ -1,4 +1,4 @@
-//! Writes a file whole, or not at all.
+//! Writes a file atomically.
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 /// What any new file gets, less the umask.
 const NEW_FILE_MODE: u32 = 0o666;
 
-pub fn whole(file: &Path, text: &str) -> Result<()> {
+pub fn atomically(file: &Path, text: &str) -> Result<()> {
     replace(file, text).with_context(|| format!("cannot write {}", file.display()))
 }
 

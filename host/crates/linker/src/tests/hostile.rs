@@ -94,6 +94,6 @@ async fn warnings_are_few_and_never_errors() {
     let report =
         call(&start(limits()), "tenant", inline("warn 1000\nsay done"), EvalOptions::default()).await;
     assert_eq!(report.warnings.len(), 16);
-    assert!(report.warnings[0].text.starts_with("prog.k:1:1: Warning: 1000\n"));
+    assert!(report.warnings[0].to_string().starts_with("prog.k:1:1: Warning: 1000\n"));
     assert_eq!(output(report).unwrap(), "done;");
 }

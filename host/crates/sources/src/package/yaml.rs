@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
 use crate::error::{Error, Result};
 
@@ -68,7 +68,7 @@ impl Reader<'_> {
     /// The next node, or none at the end of a list, a map or the text.
     fn node(&mut self, level: usize) -> Result<Option<Rc<Node>>> {
         let (event, line) = loop {
-            match self.parser.next_event() {
+            match self.parser.next() {
                 None => return Ok(None),
                 Some(Err(error)) => {
                     return Err(error_at(
@@ -76,7 +76,10 @@ impl Reader<'_> {
                         &format!("not valid YAML: {}", error.info()),
                     ));
                 }
-                Some(Ok((Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _))) => {}
+                Some(Ok((
+                    Event::StreamStart { .. } | Event::DocumentStart { .. } | Event::DocumentEnd { .. },
+                    _,
+                ))) => {}
                 Some(Ok((event, span))) => break (event, span.start.line()),
             }
         };
@@ -84,21 +87,22 @@ impl Reader<'_> {
         if level > MAX_DEPTH {
             return Err(too_deep());
         }
-        let (value, anchor) = match event {
-            Event::Alias(anchor) => {
-                let target = self.anchors.get(&anchor).cloned();
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Alias { anchor_id, .. } => {
+                let target = self.anchors.get(&anchor_id).cloned();
                 return target.ok_or_else(|| error_at(line, "an alias is inside its own anchor")).map(Some);
             }
-            Event::Scalar(text, style, anchor, tag) => match tag {
+            Event::Scalar { value: text, style, tag, .. } => match tag {
                 Some(tag) if !tag.is_yaml_core_schema() => {
                     return Err(error_at(line, "custom tags are not supported"));
                 }
-                Some(tag) if tag.suffix == "str" => (Yaml::Text(text.into_owned()), anchor),
-                None if style != ScalarStyle::Plain => (Yaml::Text(text.into_owned()), anchor),
-                _ => (Yaml::Plain(text.into_owned()), anchor),
+                Some(tag) if tag.suffix() == "str" => Yaml::Text(text.into_owned()),
+                None if !matches!(style, ScalarStyle::Plain { .. }) => Yaml::Text(text.into_owned()),
+                _ => Yaml::Plain(text.into_owned()),
             },
-            Event::SequenceStart(anchor, _) => (Yaml::List(self.items(level)?), anchor),
-            Event::MappingStart(anchor, _) => (Yaml::Map(self.entries(level)?), anchor),
+            Event::SequenceStart { .. } => Yaml::List(self.items(level)?),
+            Event::MappingStart { .. } => Yaml::Map(self.entries(level)?),
             _ => return Ok(None),
         };
         let (own, children) = match &value {
@@ -114,9 +118,7 @@ impl Reader<'_> {
             return Err(too_deep());
         }
         let node = Rc::new(Node { value, line, size, depth });
-        if anchor != 0 {
-            self.anchors.insert(anchor, node.clone());
-        }
+        self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
         Ok(Some(node))
     }
 
