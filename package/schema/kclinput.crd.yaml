@@ -64,6 +64,12 @@ spec:
                       type: string
                     password:
                       type: string
+                autoReady:
+                  description: Mark observed resources ready by function-auto-ready's rules.
+                  type: boolean
+                orderDeletion:
+                  description: Add a Usage for each krm.kcl.dev/depends-on, so that deletion is ordered too.
+                  type: boolean
                 stepCredentials:
                   description: Names of the step's credentials that the program may read.
                   type: array

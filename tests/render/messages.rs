@@ -59,6 +59,18 @@ fn each_likely_mistake_is_a_warning_with_its_place() {
     for (composition, warning) in [
         (written(early), "composition.yaml:16:9: '_all' is read here with the value of a later"),
         (written("size = 1"), "composition.yaml:14: the program sets no `items`"),
+        (
+            written(
+                "items = [{kind = 'A', metadata.name = 'a'\nmetadata.annotations = {'krm.kcl.dev/raedy' = 'True'}}]",
+            ),
+            "composition.yaml:16:33: the annotation \"krm.kcl.dev/raedy\" of items[0] has no effect; did you mean \"krm.kcl.dev/ready\"?",
+        ),
+        (
+            written(
+                "items = [{kind = 'A', metadata.annotations = {\n'crossplane.io/composition-resource-name' = 'a'}}]",
+            ),
+            "composition.yaml:16:9: the annotation \"crossplane.io/composition-resource-name\" of items[0] has no effect",
+        ),
         (written("items = [{kind = \"A\"}]"), "composition.yaml:14: items[0], of kind \"A\", has no name"),
         (written(ECHO) + "      resources: [{name: a}]\n", "composition.yaml:16: spec.resources"),
     ] {

@@ -1,14 +1,19 @@
-//! The two annotations by which a document gives its name and its readiness.
+//! The annotations by which a document gives its name, its readiness and its dependencies.
 
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
+use crate::Notice;
+use crate::decode::closest;
 use crate::proto::Ready;
 use crate::value::{Map, Value};
 
 pub(crate) const NAME: &str = "krm.kcl.dev/composition-resource-name";
 pub(crate) const READY: &str = "krm.kcl.dev/ready";
+pub(crate) const DEPENDS_ON: &str = "krm.kcl.dev/depends-on";
+/// Crossplane overwrites it with the name that we return.
+pub(crate) const CROSSPLANE_NAME: &str = "crossplane.io/composition-resource-name";
 const ANNOTATIONS: [&str; 2] = ["metadata", "annotations"];
 
 /// The document's key among the desired resources: its annotation, else `metadata.name`, else `""`.
@@ -40,6 +45,39 @@ pub(crate) fn may_have_ready(resource: &[u8]) -> bool {
     FINDER.find(resource).is_some()
 }
 
+/// The same for [`DEPENDS_ON`].
+pub(crate) fn may_depend(resource: &[u8]) -> bool {
+    static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(DEPENDS_ON));
+    FINDER.find(resource).is_some()
+}
+
+/// Warns of annotations that look like ours but have no effect. Call it before [`take_name`].
+pub(crate) fn check_spelling(index: usize, document: &Map<'_>, notices: &mut Vec<Notice>) {
+    const OURS: [&str; 3] = [NAME, READY, DEPENDS_ON];
+    let Some(Value::Map(annotations)) = document.at(&ANNOTATIONS) else { return };
+    let is_named = annotations.get(NAME).is_some();
+    annotations.for_each(|key, value| {
+        let meant = match key.split_once('/') {
+            _ if OURS.contains(&key) => None,
+            _ if key == CROSSPLANE_NAME => {
+                let agrees =
+                    matches!(value, Value::String(name) if name == document.text(&["metadata", "name"]));
+                (!is_named && !agrees).then_some(NAME)
+            }
+            Some((prefix, word)) if prefix.contains("kcl") || prefix.contains("krm") => {
+                let is_like = |ours: &&str| {
+                    let (our_prefix, our_word) = ours.split_once('/').unwrap_or_default();
+                    (our_prefix.ends_with(prefix) || closest(prefix, [our_prefix]).is_some())
+                        && (our_word.ends_with(word) || closest(word, [our_word]).is_some())
+                };
+                OURS.into_iter().find(is_like)
+            }
+            _ => None,
+        };
+        notices.extend(meant.map(|meant| Notice::WrongAnnotation { index, written: key.to_owned(), meant }));
+    });
+}
+
 pub(crate) fn ready_named(name: &str) -> Option<Ready> {
     [Ready::True, Ready::False, Ready::Unspecified].into_iter().find(|&ready| ready_name(ready) == name)
 }
@@ -53,7 +91,7 @@ pub(crate) fn ready_name(ready: Ready) -> &'static str {
 }
 
 /// Removes an annotation, and turns those that are null into `""`. A map left empty stays.
-fn take<'a>(document: &mut Map<'a>, key: &'a str) -> Result<Option<&'a str>, String> {
+pub(crate) fn take<'a>(document: &mut Map<'a>, key: &'a str) -> Result<Option<&'a str>, String> {
     let Some(Value::Map(mut metadata)) = document.get("metadata") else { return Ok(None) };
     let Some(Value::Map(mut annotations)) = metadata.get("annotations") else { return Ok(None) };
     let changed = !annotations.is_plainly_all_text() && make_all_text(&mut annotations, document)?;

@@ -9,9 +9,10 @@ use crate::decode::{Fields, decode};
 use crate::documents::Document;
 use crate::input::Base;
 use crate::proto::{Resource, RunFunctionResponse, State};
+use crate::readiness::{self, Rules};
 use crate::request::{composite, fatal};
 use crate::value::{Map, Value, deep_merge, set_leaves};
-use crate::{Input, Notice, Request, Target, annotations};
+use crate::{Input, Notice, Request, Target, annotations, order};
 use composed::Composed;
 use kind::Kind;
 use losses::Incomplete;
@@ -44,7 +45,11 @@ pub(crate) fn respond<'a>(
     };
     applied.map_err(apply_failure)?;
     let incomplete = desired.incomplete.take();
-    let response = desired.into_response();
+    let mut response = desired.into_response();
+    if let Some(desired) = response.desired.as_mut().filter(|_| input.auto_ready) {
+        readiness::mark(&request.message().observed, desired, Rules::Extended);
+    }
+    order::apply(request, input, &mut response, notices).map_err(apply_failure)?;
     losses::check_deletions(request, input, &response, incomplete, notices).map_err(apply_failure)?;
     Ok(response)
 }

@@ -183,7 +183,7 @@ pub(crate) fn advice(word: &str, plural: &str, names: &[&str]) -> String {
 }
 
 /// The name of which `word` is most likely a misspelling, or else another form, as `parameters` is of `params`.
-pub(crate) fn closest<'n>(word: &str, names: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+pub fn closest<'n>(word: &str, names: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
     const MOST_EDITS: usize = 2;
     const SHORTEST_STEM: usize = 3;
     let word = word.to_lowercase();

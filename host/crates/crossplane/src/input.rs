@@ -28,6 +28,8 @@ pub struct Input {
     /// The annotation `krm.kcl.dev/compatibility`, which wins over the operator's setting.
     pub compatibility: Option<Compatibility>,
     pub target: Target,
+    pub(crate) auto_ready: bool,
+    pub(crate) order_deletion: bool,
     /// A `Struct` of the fields that are not empty, in the order of Kubernetes' `ObjectMeta`.
     pub(crate) metadata: Bytes,
     /// A `Struct`.
@@ -190,6 +192,8 @@ impl Decode<'_> for Input {
             config: fields.take("config")?,
             credentials: fields.take("credentials")?,
             target,
+            auto_ready: fields.take("autoReady")?,
+            order_deletion: fields.take("orderDeletion")?,
             params: fields.take::<Map<'_>>("params")?.encode(),
             resources: fields.take("resources")?,
             step_credentials: fields.take::<Vec<_>>("stepCredentials")?.into_iter().collect(),

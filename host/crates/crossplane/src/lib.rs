@@ -14,12 +14,15 @@ mod input;
 mod notice;
 mod observed;
 mod options;
+mod order;
 pub mod proto;
+pub mod readiness;
 mod request;
 mod secrets;
 pub mod value;
 
 pub use call::{Answer, Call, Settings, run_failure};
+pub use decode::closest;
 pub use documents::FOCUS;
 pub use input::{Input, Target};
 pub use notice::Notice;

@@ -27,6 +27,10 @@ pub enum Notice {
     NamespaceIgnored { key: String },
     /// The selector with this key has an empty name and no labels.
     EmptySelectorName { key: String },
+    /// The document at this index of `items` has an annotation that was probably meant to be one of ours.
+    WrongAnnotation { index: usize, written: String, meant: &'static str },
+    /// No Usage can say that a namespaced resource uses a cluster-scoped one.
+    NoUsage { by: String, of: String },
     /// These resources are observed and not desired. Only the pipeline's last step decides their fate,
     /// and a function is not told whether it is that one.
     Undesired { names: Vec<String>, more: usize },
@@ -36,6 +40,14 @@ impl Notice {
     pub(crate) fn undesired<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<Self> {
         let first: Vec<_> = names.by_ref().take(MAX_NAMES).cloned().collect();
         (!first.is_empty()).then(|| Self::Undesired { names: first, more: names.count() })
+    }
+
+    /// Text that the program probably holds at the place of the mistake.
+    pub fn source_text(&self) -> Option<&str> {
+        match self {
+            Self::WrongAnnotation { written, .. } => Some(written),
+            _ => None,
+        }
     }
 
     /// The field of the input that it is about. `None` means the program.
@@ -83,6 +95,16 @@ impl fmt::Display for Notice {
                     "the requirement {key:?} has an empty name, so it matches everything of its kind"
                 )
             }
+            Self::WrongAnnotation { index, written, meant } => {
+                write!(
+                    formatter,
+                    "the annotation {written:?} of items[{index}] has no effect; did you mean {meant:?}?"
+                )
+            }
+            Self::NoUsage { by, of } => write!(
+                formatter,
+                "no Usage can protect the cluster-scoped {of:?} for the namespaced {by:?}, so their deletion is not ordered"
+            ),
             Self::Undesired { names, more } => {
                 formatter.write_str(
                     "unless a later step adds them, Crossplane will delete the observed resources",

@@ -9,6 +9,7 @@ mod offload;
 mod options;
 mod repeats;
 mod response;
+mod search;
 mod setup;
 mod steps;
 

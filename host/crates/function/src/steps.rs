@@ -12,10 +12,10 @@ use fkw_sandbox::{DiagnosticKind, Failure, Limit, Meter};
 use fkw_scheduler::{Lease, Slot};
 use fkw_sources::Resolver;
 
-use crate::Record;
 use crate::offload::Offload;
 use crate::options::Evaluation;
 use crate::response::{Bounds, Response};
+use crate::{Record, search};
 
 /// Of the warnings about a program's output. No call may fill the log.
 const MAX_NOTICES: usize = 16;
@@ -118,7 +118,9 @@ impl Steps {
             notices.truncate(MAX_NOTICES);
             notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
             let warnings = output.warnings.into_iter().map(|warning| *warning.problem);
-            let warnings = warnings.chain(notices.iter().map(|notice| placed(notice, program))).collect();
+            let warnings = warnings
+                .chain(notices.iter().map(|notice| placed(notice, program, !self.warns_of_undesired)))
+                .collect();
             Ok(Draft { response, warnings, failure: None, limit: None })
         };
         let draft = draft.await.unwrap_or_else(|failure| self.failed(request, failure));
@@ -191,12 +193,15 @@ enum Unready {
     Source(String),
 }
 
-/// In the form of the sandbox's own warnings. The output does not say which line made a value.
-fn placed(notice: &Notice, program: &Program) -> Problem {
+/// In the form of the sandbox's own warnings. The output does not say which line made a value,
+/// so a command searches the entry files. A server does not spend time on that.
+fn placed(notice: &Notice, program: &Program, may_search: bool) -> Problem {
     let last_file = program.layout().entries.last().map(|path| program.display_path(path));
     let place = notice.input_field().or(last_file).unwrap_or("spec.source");
+    let found =
+        notice.source_text().filter(|_| may_search).and_then(|text| search::first_place(program, text));
     Problem {
-        place: Some(Place { file: place.escape_debug().to_string(), line: 0, column: 0 }),
+        place: found.or_else(|| Some(Place { file: place.escape_debug().to_string(), line: 0, column: 0 })),
         field: notice.input_field().iter().flat_map(|field| field.split('.')).map(str::to_owned).collect(),
         label: Some(DiagnosticKind::Warning.label()),
         ..notice.to_string().into()

@@ -70,6 +70,7 @@ impl<'a> Composed<'a> {
         document: &mut Map<'a>,
         notices: &mut Vec<Notice>,
     ) -> Result<&'a str, String> {
+        annotations::check_spelling(index, document, notices);
         let name = annotations::take_name(document)?;
         if let Some(Slot { claimed: true, body: Body::Read(first), .. }) = self.0.get(name) {
             return Err(format!(

@@ -8,6 +8,8 @@ mod losses;
 mod masking;
 mod meta;
 mod options;
+mod order;
+mod readiness;
 mod request;
 mod secret_scope;
 mod support;
