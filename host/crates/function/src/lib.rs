@@ -13,6 +13,7 @@ mod prepare;
 mod repeats;
 mod response;
 mod ruling;
+mod search;
 mod setup;
 mod steps;
 
@@ -22,6 +23,7 @@ use std::time::Instant;
 
 use fkw_crossplane::{InvalidRequest, Request};
 use fkw_policy::{Mode, PolicyFile};
+use fkw_program::Problem;
 use fkw_sandbox::{Failure, Meter, Sandbox, Usage};
 use fkw_scheduler::{Owner, Scheduler, Stopped};
 use fkw_sources::Resolver;
@@ -59,7 +61,9 @@ pub enum Refusal {
 #[derive(Debug, Default)]
 pub struct Record {
     pub printed: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Problem>,
+    /// The cause of the fatal result, if the input or the program failed.
+    pub failure: Option<Problem>,
     pub usage: Usage,
     /// The limit that ended the call, as metrics name it.
     pub limit: Option<&'static str>,
@@ -106,8 +110,8 @@ impl Function {
         // A server logs these itself.
         let allowed =
             record.audit.violations.iter().filter(|(_, mode)| self.repeats.is_none() && *mode == Mode::Audit);
-        record.warnings.extend(allowed.map(|(violation, _)| format!("this would be {violation}")));
-        record.warnings.retain(|warning| self.is_news(request, warning));
+        record.warnings.extend(allowed.map(|(violation, _)| format!("this would be {violation}").into()));
+        record.warnings.retain(|warning| self.is_news(request, &warning.to_string()));
         (result, record)
     }
 

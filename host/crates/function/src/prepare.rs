@@ -6,7 +6,7 @@ use std::time::{Instant, SystemTime};
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::{Call, Lookup, Request, SourceFrom, View};
 use fkw_policy::{Entry, Subject, Violation};
-use fkw_program::Program;
+use fkw_program::{Problem, Program};
 use fkw_sources::{Error, ErrorKind, Scope};
 
 use crate::options::Evaluation;
@@ -20,6 +20,7 @@ const NO_POLICY: &str = "spec.sourceFrom runs the tenant's own code, which needs
 pub(crate) enum Halt {
     /// Crossplane has to fetch the program first.
     Ask(Box<RunFunctionResponse>),
+    Input(Box<Problem>),
     /// The text of a fatal result.
     Fatal(String),
     /// Why the source or a dependency cannot be had.

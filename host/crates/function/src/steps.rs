@@ -7,17 +7,17 @@ use bytes::Bytes;
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::{Answer, Call, InvalidRequest, Masker, Notice, Request, Settings, run_failure};
 use fkw_linker::Evaluator;
-use fkw_program::{Compatibility, Program};
-use fkw_sandbox::{Failure, Limit, Meter};
+use fkw_program::{Compatibility, Place, Problem, Program};
+use fkw_sandbox::{DiagnosticKind, Failure, Limit, Meter};
 use fkw_scheduler::{Lease, Slot};
 use fkw_sources::Resolver;
 
-use crate::Record;
 use crate::offload::Offload;
 use crate::options::Evaluation;
 use crate::prepare::Halt;
 use crate::response::{Bounds, Response};
 use crate::ruling::Ruling;
+use crate::{Record, search};
 
 /// Of the warnings about a program's output. No call may fill the log.
 const MAX_NOTICES: usize = 16;
@@ -46,7 +46,8 @@ pub(crate) struct Steps {
 /// A response before it is masked and encoded.
 pub(crate) struct Draft {
     response: RunFunctionResponse,
-    warnings: Vec<String>,
+    warnings: Vec<Problem>,
+    failure: Option<Problem>,
     limit: Option<Limit>,
 }
 
@@ -60,20 +61,19 @@ impl Steps {
     ) -> Result<(Response, Record), InvalidRequest> {
         let (time, shared, settings) = (SystemTime::now(), request.clone(), self.settings.clone());
         let read = move || shared.check().map(|()| Call::new(shared, settings));
-        let call = match self.offload.run(request.size() / REQUEST_DIVISOR, read).await? {
-            Ok(call) => call,
-            Err(message) => {
-                return Ok(self.finish(&request, Draft::fatal(&request, message), String::new()).await);
-            }
+        let prepared = match self.offload.run(request.size() / REQUEST_DIVISOR, read).await? {
+            Ok(call) => self.prepare(call, &mut request, &ruling, time, deadline).await,
+            Err(problem) => Err(Halt::Input(problem)),
         };
-        let draft = match self.prepare(call, &mut request, &ruling, time, deadline).await {
+        let draft = match prepared {
             Ok(evaluation) => {
                 let attempt = |lease| self.attempt(lease, &request, &evaluation, &meter);
                 return Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await);
             }
-            Err(Halt::Ask(response)) => Draft { response: *response, warnings: Vec::new(), limit: None },
-            Err(Halt::Fatal(message)) => Draft::fatal(&request, message),
-            Err(Halt::Source(cause)) => Draft::fatal(&request, run_failure(cause)),
+            Err(Halt::Ask(response)) => Draft::plain(*response),
+            Err(Halt::Input(problem)) => Draft::fatal(&request, problem.to_string(), *problem),
+            Err(Halt::Fatal(message)) => Draft::plain(request.fail(message)),
+            Err(Halt::Source(cause)) => Draft::fatal(&request, run_failure(&cause), cause.into()),
         };
         Ok(self.finish(&request, draft, String::new()).await)
     }
@@ -103,9 +103,11 @@ impl Steps {
             let response = self.conclude(evaluation, response, output.bytes.len()).await;
             notices.truncate(MAX_NOTICES);
             notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
-            let warnings = output.warnings.into_iter().map(|warning| warning.text);
-            let warnings = warnings.chain(notices.iter().map(|notice| placed(notice, program))).collect();
-            Ok(Draft { response, warnings, limit: None })
+            let warnings = output.warnings.into_iter().map(|warning| *warning.problem);
+            let warnings = warnings
+                .chain(notices.iter().map(|notice| placed(notice, program, !self.warns_of_undesired)))
+                .collect();
+            Ok(Draft { response, warnings, failure: None, limit: None })
         };
         let draft = draft.await.unwrap_or_else(|failure| self.failed(request, &evaluation.ruling, failure));
         self.finish(request, draft, meter.take_printed()).await
@@ -129,14 +131,15 @@ impl Steps {
         if let Failure::Limit(limit) = failure
             && let Some(message) = ruling.claim(limit)
         {
-            return Draft { limit: Some(limit), ..Draft::fatal(request, message) };
+            return Draft { limit: Some(limit), ..Draft::plain(request.fail(message)) };
         }
-        let (message, limit) = match failure {
-            Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess(), Some(limit)),
-            Failure::Limit(limit) => (limit.to_string(), Some(limit)),
-            failure => (failure.to_string(), None),
+        let (problem, limit): (Problem, _) = match failure {
+            Failure::Diagnostic(diagnostic) => (*diagnostic.problem, None),
+            Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess().into(), Some(limit)),
+            Failure::Limit(limit) => (limit.to_string().into(), Some(limit)),
+            failure => (failure.to_string().into(), None),
         };
-        Draft { limit, ..Draft::fatal(request, run_failure(message)) }
+        Draft { limit, ..Draft::fatal(request, run_failure(&problem), problem) }
     }
 
     /// Every text that leaves a call passes through here, and is masked.
@@ -146,40 +149,56 @@ impl Steps {
         draft: Draft,
         mut printed: String,
     ) -> (Response, Record) {
-        let Draft { response, mut warnings, limit } = draft;
+        let Draft { response, mut warnings, mut failure, limit } = draft;
         let results = response.results.iter().map(|result| result.message.len());
         let conditions = response.conditions.iter().flat_map(|it| &it.message).map(String::len);
-        let text =
-            results.chain(conditions).chain(warnings.iter().map(String::len)).sum::<usize>() + printed.len();
+        let text = results
+            .chain(conditions)
+            .chain(warnings.iter().chain(&failure).map(|it| it.to_string().len()))
+            .sum::<usize>()
+            + printed.len();
         let size = if text == 0 { 0 } else { text * MASKING_FACTOR + request.size() / REQUEST_DIVISOR };
         let (request, bounds) = (request.clone(), self.bounds);
         let finish = move || {
             let masker = Masker::new(request.clone());
             masker.mask(&mut printed);
-            for warning in &mut warnings {
-                bounds.mask_and_cut(&masker, warning);
-            }
+            warnings.iter_mut().chain(&mut failure).for_each(|it| bounds.mask_problem(&masker, it));
             let response = bounds.encode(&request, &masker, response);
             let limit = if response.was_too_large {
                 Some(Limit::OutputSize(bounds.max_response_size))
             } else {
                 limit
             };
-            (response, Record { printed, warnings, limit: limit.map(Limit::name), ..Record::default() })
+            (
+                response,
+                Record { printed, warnings, failure, limit: limit.map(Limit::name), ..Record::default() },
+            )
         };
         self.offload.run(size, finish).await
     }
 }
 
 impl Draft {
-    fn fatal(request: &Request, message: String) -> Self {
-        Self { response: request.fail(message), warnings: Vec::new(), limit: None }
+    fn fatal(request: &Request, message: String, cause: Problem) -> Self {
+        Self { failure: Some(cause), ..Self::plain(request.fail(message)) }
+    }
+
+    fn plain(response: RunFunctionResponse) -> Self {
+        Self { response, warnings: Vec::new(), failure: None, limit: None }
     }
 }
 
-/// In the form of the sandbox's own warnings. The output does not say which line made a value.
-fn placed(notice: &Notice, program: &Program) -> String {
+/// In the form of the sandbox's own warnings. The output does not say which line made a value,
+/// so a command searches the entry files. A server does not spend time on that.
+fn placed(notice: &Notice, program: &Program, may_search: bool) -> Problem {
     let last_file = program.layout().entries.last().map(|path| program.display_path(path));
     let place = notice.input_field().or(last_file).unwrap_or("spec.source");
-    format!("{}: Warning: {notice}", place.escape_debug())
+    let found =
+        notice.source_text().filter(|_| may_search).and_then(|text| search::first_place(program, text));
+    Problem {
+        place: found.or_else(|| Some(Place { file: place.escape_debug().to_string(), line: 0, column: 0 })),
+        field: notice.input_field().iter().flat_map(|field| field.split('.')).map(str::to_owned).collect(),
+        label: Some(DiagnosticKind::Warning.label()),
+        ..notice.to_string().into()
+    }
 }

@@ -45,7 +45,7 @@ pub fn call(
     if !record.printed.is_empty() && admits(&record.printed) {
         info!(xr = xr(), text = record.printed, "the program printed");
     }
-    for warning in record.warnings.iter().filter(|warning| admits(warning)) {
+    for warning in record.warnings.iter().map(ToString::to_string).filter(|warning| admits(warning)) {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
     let (tag, digest) = (request.tag(), record.audit.origins().first().map(|source| source.digest.as_str()));
