@@ -68,3 +68,25 @@ async fn the_audit_log_has_a_line_for_each_call_and_no_values() {
         assert!(failure["digest"].as_str().unwrap().starts_with("blake3:"));
     }
 }
+
+#[tokio::test]
+async fn the_audit_log_shows_a_kind_that_is_wrapped_or_last_in_a_long_list() {
+    let server = Server::start(&["--audit-log"]).await;
+    let many = (0..300).map(|number| config_map(&format!("a{number}")));
+    server.client().run(&returning(many.chain([wrapped("z", binding("admin"))]).collect())).await;
+    let line = server.logged("audit").await;
+    let last = json!({"key": "z", "kind": "ClusterRoleBinding.rbac.authorization.k8s.io", "name": "admin"});
+    assert_eq!((&line["composed"][257], &line["omitted"]), (&last, &json!(44)));
+}
+
+#[tokio::test]
+async fn a_cancelled_call_has_an_audit_line() {
+    let server = Server::start(&["--audit-log", "--max-cpu-time", "1h"]).await;
+    let (client, endless) = (server.client(), tagged("gone", Call::new(ENDLESS)));
+    tokio::select! {
+        response = client.run(&endless) => panic!("{response:?}"),
+        () = server.await_metric("function_kcl_running_calls", 1) => {}
+    }
+    let line = server.logged("audit").await;
+    assert_eq!([&line["tag"], &line["outcome"]], ["gone", "cancelled"]);
+}

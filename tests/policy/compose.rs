@@ -76,7 +76,10 @@ async fn a_kind_inside_a_wrapper_counts_as_composed() {
     };
     guarded.allows(&patched("team-a", "data.kind")).await;
     guarded.refuses(&patched("team-b", "data.kind"), "read", "reads Secret in namespace \"team-b\"").await;
-    for path in ["kind", "metadata[namespace]", "metadata", ""] {
+    let mut waiting = wrapped("a", config_map("a"));
+    waiting["spec"]["references"] = json!([{"dependsOn": {"apiVersion": "v1", "kind": "Pod", "namespace": "team-b"}}]);
+    guarded.refuses(&returning(json!([waiting])), "read", "reads Pod in namespace \"team-b\"").await;
+    for path in ["kind", "metadata[namespace]", "metadata", "spec.writeConnectionSecretToRef.name", ""] {
         guarded.refuses(&patched("team-a", path), "compose", "cannot be checked").await;
     }
 }
@@ -101,4 +104,56 @@ async fn a_claims_resource_in_another_namespace_needs_a_rule() {
     guarded
         .refuses(&nested("team-b"), "compose.namespaces", "XDatabase.example.org for namespace \"team-b\"")
         .await;
+}
+
+#[tokio::test]
+async fn a_resource_that_exists_is_judged_by_where_it_is() {
+    let guarded = Guarded::with_rules("").await;
+    let updating = |namespace| {
+        let call = claimed("team-a", returning(json!([in_namespace("team-a", config_map("a"))])));
+        observing(&[in_namespace(namespace, config_map("a"))], call)
+    };
+    guarded.allows(&updating("team-a")).await;
+    guarded.refuses(&updating("team-b"), "compose.namespaces", "ConfigMap for namespace \"team-b\"").await;
+}
+
+#[tokio::test]
+async fn the_usages_of_order_deletion_count_as_composed() {
+    let existing = ["a", "b"].map(|name| in_namespace("team-a", config_map(name)));
+    let call = observing(&existing, returning(json!([depending("b", config_map("a")), config_map("b")])));
+    let ordered = call.clone().spec("orderDeletion", true);
+
+    let guarded = Guarded::with_rules("compose: {allow: [ConfigMap]}").await;
+    guarded.allows(&call).await;
+    guarded.refuses(&ordered, "compose.allow", "\"a-uses-b\" is Usage.protection.crossplane.io").await;
+
+    let rules = |most| format!("compose: {{allow: [ConfigMap, Usage.protection.crossplane.io], maxResources: {most}}}");
+    assert_eq!(Guarded::with_rules(&rules(3)).await.allows(&ordered).await["a-uses-b"]["kind"], "Usage");
+    Guarded::with_rules(&rules(2)).await.refuses(&ordered, "compose.maxResources", "3 resources").await;
+}
+
+#[tokio::test]
+async fn a_usage_cannot_block_a_deletion_in_another_namespace() {
+    let guarded = Guarded::with_rules("").await;
+    for field in ["resourceRef", "resourceSelector"] {
+        let using = |namespace: &str| {
+            let mut usage = object("protection.crossplane.io/v1beta1", "Usage", "a");
+            usage["spec"]["of"][field]["namespace"] = namespace.into();
+            returning(json!([usage]))
+        };
+        guarded.allows(&using("team-a")).await;
+        guarded.refuses(&using("team-b"), "compose.namespaces", "for namespace \"team-b\"").await;
+    }
+}
+
+#[tokio::test]
+async fn to_withhold_an_earlier_steps_resource_is_to_change_it() {
+    let guarded = Guarded::with_rules("compose: {allow: [ConfigMap]}").await;
+    let earlier = [binding("admin"), config_map("settings"), config_map("other")];
+    let withholding = |name: &str| {
+        let patch = depending("other", json!({"metadata": {"name": name}}));
+        after(&earlier, returning(json!([patch])).spec("target", "PatchDesired"))
+    };
+    assert_eq!(guarded.allows(&withholding("settings")).await["settings"], Json::Null);
+    guarded.refuses(&withholding("admin"), "compose.allow", "withholds an earlier step's ClusterRoleBinding").await;
 }

@@ -23,6 +23,15 @@ async fn an_entrys_limits_bind_only_its_tenants() {
 }
 
 #[tokio::test]
+async fn an_entrys_memory_may_be_more_than_the_servers() {
+    let policy = "version: 1\ntenants: [{name: teams, match: {namespaces: [team-a]}, limits: {memory: 128MiB}}, {name: rest}]";
+    let guarded = Guarded::start(policy, &["--max-memory", "32MiB"]).await;
+    let large = Call::evaluating("len(\"x\" * 40000000)");
+    guarded.allows(&large.clone().tenant("team-a")).await;
+    assert_contains(fatal(&guarded.run(&large.tenant("other")).await), "--max-memory");
+}
+
+#[tokio::test]
 async fn a_short_ttl_is_raised() {
     let guarded = Guarded::start(POLICY, &[]).await;
     for (namespace, asked, expected) in

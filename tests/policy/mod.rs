@@ -105,6 +105,15 @@ fn wrapped(name: &str, manifest: Json) -> Json {
     wrapper
 }
 
+fn annotated(key: &str, value: &str, mut object: Json) -> Json {
+    object["metadata"]["annotations"][key] = value.into();
+    object
+}
+
+fn depending(on: &str, object: Json) -> Json {
+    annotated("krm.kcl.dev/depends-on", on, object)
+}
+
 fn requiring(selector: Json) -> Json {
     json!({"apiVersion": "meta.krm.kcl.dev/v1alpha1", "kind": "RequiredResources", "requirements": {"it": selector}})
 }
@@ -128,6 +137,11 @@ fn state(objects: &[Json]) -> Option<State> {
 
 fn after(earlier: &[Json], mut call: Call) -> Call {
     call.rest.desired = state(earlier);
+    call
+}
+
+fn observing(existing: &[Json], mut call: Call) -> Call {
+    call.rest.observed = state(existing);
     call
 }
 

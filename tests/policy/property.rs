@@ -10,12 +10,13 @@ use super::*;
 
 const SEED: u64 = 1;
 const TENANTS: usize = 24;
-const CALLS: usize = 3000;
+const CALLS: usize = 6000;
 const TARGETS: [&str; 5] = ["Default", "Resources", "PatchDesired", "PatchResources", "XR"];
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 const WRAPPER: &str = "Object.kubernetes.crossplane.io";
-const KINDS: [&str; 5] =
-    ["ConfigMap", "Secret", "Deployment.apps", "Role.rbac.authorization.k8s.io", WRAPPER];
+const USAGE: &str = "Usage.protection.crossplane.io";
+const KINDS: [&str; 6] =
+    ["ConfigMap", "Secret", "Deployment.apps", "Role.rbac.authorization.k8s.io", WRAPPER, USAGE];
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -30,7 +31,7 @@ fn entry(random: &mut Rng, tenant: usize) -> Json {
         "name": format!("t{tenant}"),
         "match": {"namespaces": [format!("t{tenant}")]},
         "sources": {"tenantCode": true},
-        "compose": {"allow": kinds(random, 75), "deny": kinds(random, 10), "maxResources": random.usize(1..4)},
+        "compose": {"allow": kinds(random, 75), "deny": kinds(random, 10), "maxResources": random.usize(1..5)},
         "read": [{"kinds": kinds(random, 60), "namespaces": ["{namespace}"]}],
     })
 }
@@ -53,7 +54,7 @@ fn any_object(random: &mut Rng, own: &str, name: &str) -> Json {
 fn document(random: &mut Rng, own: &str) -> Json {
     let name = pick(random, &NAMES);
     let mut body = any_object(random, own, name);
-    match random.u8(..12) {
+    match random.u8(..14) {
         0 => body["kind"] = pick(random, &["secret", "", "SecretList"]).into(),
         1 => body = json!({"metadata": {"name": name}, "data": {"a": "b"}}),
         2 => body = json!({"metadata": {"name": name, "namespace": "elsewhere"}}),
@@ -65,6 +66,7 @@ fn document(random: &mut Rng, own: &str) -> Json {
                 json!({"apiVersion": body["apiVersion"], "kind": body["kind"], "namespace": namespace}),
             );
         }
+        7 | 8 => body = depending(pick(random, &NAMES), body),
         _ => {}
     }
     body
@@ -107,6 +109,9 @@ async fn no_response_breaks_its_policy() {
             let name = pick(random, &NAMES);
             call = call.spec("resources", json!([{"name": name, "base": any_object(random, own, name)}]));
         }
+        let existing: Vec<_> = NAMES.into_iter().filter(|_| random.bool()).collect();
+        let existing: Vec<_> = existing.into_iter().map(|name| any_object(random, own, name)).collect();
+        call = observing(&existing, call).spec("orderDeletion", random.bool()).spec("autoReady", random.bool());
         let (is_claim, is_tenants) = (random.bool(), random.u8(..4) == 0);
         if is_claim {
             call = claimed(own, call);
@@ -117,7 +122,7 @@ async fn no_response_breaks_its_policy() {
         }
 
         let response = client.run(&call).await;
-        let case = format!("call {number}: {rules} {target} {earlier:?} {documents}");
+        let case = format!("call {number}: {rules} {target} {earlier:?} {existing:?} {documents}");
         if let Some(message) = response.fatal_message() {
             *counts
                 .entry((target, if message.starts_with("refused") { "refused" } else { "failed" }))
@@ -137,6 +142,12 @@ async fn no_response_breaks_its_policy() {
             placed.all(|it| it["metadata"]["namespace"].as_str().is_none_or(|name| name == own)),
             "{case}"
         );
+        for body in existing.iter().filter(|_| is_claim) {
+            let now = &desired[body["metadata"]["name"].as_str().unwrap()];
+            assert!(body["metadata"]["namespace"] != "elsewhere" || !changed.contains(&now), "{case}");
+        }
+        *counts.entry(("any", "usages")).or_insert(0) +=
+            changed.iter().filter(|body| body["spec"]["replayDeletion"] == true).count();
         for body in &earlier {
             let is_kept = desired[body["metadata"]["name"].as_str().unwrap()] == *body;
             assert!(is_kept || !is_tenants && may_compose(&rules["compose"], body), "{case}");
@@ -147,6 +158,7 @@ async fn no_response_breaks_its_policy() {
         }
         assert!(!is_tenants || response.context.is_none(), "{case}");
     }
+    assert!(counts[&("any", "usages")] > 0, "{counts:?}");
     // A server that refused everything would pass all of the above. The XR is not a composed resource.
     for target in TARGETS {
         let count = |outcome| counts.get(&(target, outcome)).copied().unwrap_or(0);

@@ -54,3 +54,17 @@ async fn without_read_or_in_audit_mode_the_servers_rule_about_secrets_holds() {
     audited.allows(&asking("Secret", "shared")).await;
     assert_contains(fatal(&audited.run(&asking("Secret", "team-b")).await), "--allow-secret-namespace");
 }
+
+#[tokio::test]
+async fn a_connection_secret_in_another_namespace_is_a_read() {
+    let guarded = Guarded::with_rules("read: [{kinds: [Secret], namespaces: [shared]}]").await;
+    let connected = |namespace: &str| {
+        let mut database = object("rds.aws.upbound.io/v1beta1", "Instance", "db");
+        database["spec"]["writeConnectionSecretToRef"] = json!({"name": "login", "namespace": namespace});
+        claimed("team-a", returning(json!([database])))
+    };
+    guarded.allows(&connected("team-a")).await;
+    guarded.allows(&connected("shared")).await;
+    let what = "the writeConnectionSecretToRef of \"db\" reads Secret in namespace \"team-b\"";
+    guarded.refuses(&connected("team-b"), "read", what).await;
+}

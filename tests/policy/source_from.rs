@@ -1,4 +1,4 @@
-use fkw_crossplane::proto::{CredentialData, Credentials, credentials};
+use fkw_crossplane::proto::{CredentialData, Credentials, METHODS, credentials};
 
 use super::*;
 
@@ -42,6 +42,10 @@ async fn a_config_map_is_asked_for_once_and_runs_as_a_package() {
         (wanted.resources[KEY].kind.as_str(), wanted.resources[KEY].namespace()),
         ("ConfigMap", "team-a")
     );
+
+    // Crossplane 1.14 would not call again.
+    let old_crossplane = Client { method: METHODS[1], ..server.client() };
+    assert_contains(fatal(&old_crossplane.run(&call).await), "Crossplane 2.0 or later");
 
     // To ask for the same again would end the loop, and `out` would be deleted.
     let context = std::mem::replace(&mut call.rest.context, first.context);
@@ -102,6 +106,8 @@ async fn a_tenants_code_runs_only_where_an_entry_says_so_and_audit_mode_does_not
         open.refuses(&tenants_returning(json!([binding("a")])), "compose.allow", "ClusterRoleBinding").await;
         let asking = requiring(json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": "team-a"}));
         open.refuses(&tenants_returning(json!([asking])), "read", "ConfigMap").await;
+        let asking = requiring(json!({"apiVersion": "v1", "kind": "Secret", "namespace": "team-b"}));
+        open.refuses(&tenants_returning(json!([asking])), "read", "Secret").await;
     }
 }
 
@@ -162,6 +168,49 @@ async fn a_tenants_code_cannot_touch_the_context_or_other_steps_resources() {
     assert_contains(fatal(&guarded.run(&patch).await), "no desired resource is named \"earlier\"");
     let context = json!({"apiVersion": "meta.krm.kcl.dev/v1alpha1", "kind": "Context", "data": {"a": 1}});
     guarded.refuses(&among_others(json!([context])), "sources.tenantCode", "sets the context").await;
+}
+
+#[tokio::test]
+async fn a_tenants_code_cannot_take_the_place_of_another_steps_resource() {
+    let guarded = Guarded::with_rules(TENANT_CODE).await;
+    let call = tenants_returning(json!([config_map("db")]));
+    let own = guarded.allows(&call).await["db"].take();
+
+    let mut waiting = call.clone();
+    waiting.rest.context = Some(encode(&json!({"krm.kcl.dev/waiting": {"db": "network"}})));
+    guarded.refuses(&waiting, "sources.tenantCode", "\"db\" is the name of another step's resource").await;
+
+    let unnamed = annotated("crossplane.io/composition-resource-name", "db", config_map(""));
+    guarded.refuses(&tenants_returning(json!([unnamed])), "sources.tenantCode", "has no name").await;
+
+    let later = |existing| observing(&[existing], after(&[config_map("db")], tenants_returning(json!([]))));
+    guarded.allows(&later(config_map("db"))).await;
+    guarded.refuses(&later(own), "sources.tenantCode", "\"db\", which the tenant's code made").await;
+}
+
+#[tokio::test]
+async fn a_tenants_code_orders_its_own_resources_and_leaves_the_context_alone() {
+    let guarded = Guarded::with_rules(TENANT_CODE).await;
+    let mut call = tenants_returning(json!([depending("b", config_map("a")), config_map("b")]));
+    let first = guarded.run(&call).await;
+    assert_eq!((&composed(&first)["a"], &first.context), (&Json::Null, &None));
+    assert_eq!(first.conditions[0].message(), "a waits for b");
+
+    call.rest.observed = state(&[composed(&first)["b"].take()]);
+    call.rest.context = Some(encode(&json!({"krm.kcl.dev/waiting": {"db": "network"}})));
+    let second = guarded.run(&call).await;
+    assert_eq!((&composed(&second)["a"]["kind"], &second.context), (&json!("ConfigMap"), &call.rest.context));
+    assert_eq!(second.conditions, []);
+}
+
+#[tokio::test]
+async fn a_tenants_code_reads_no_secret_through_a_resources_connection_details() {
+    let mut connected = config_map("a");
+    connected["spec"]["writeConnectionSecretToRef"]["name"] = "another-programs".into();
+    let call = tenants_returning(json!([connected]));
+    Guarded::with_rules(TENANT_CODE).await.refuses(&call, "read", "Secret in namespace \"team-a\"").await;
+    let rules = format!(r#"{TENANT_CODE}, read: [{{kinds: [Secret], namespaces: ["{{namespace}}"]}}]"#);
+    Guarded::with_rules(&rules).await.allows(&call).await;
 }
 
 #[tokio::test]

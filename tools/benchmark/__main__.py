@@ -13,10 +13,10 @@ import re
 import sys
 from pathlib import Path
 
-from . import calls, growth, load, plot, process, registry, workloads
+from . import calls, growth, load, plot, policy, process, registry, workloads
 from .function import Peer, serve, serve_peer
 
-TABLES = ["calls", "load", "registry", "growth", "process"]
+TABLES = ["calls", "load", "registry", "policy", "growth", "process"]
 
 
 def absolute(text: str) -> Path:
@@ -63,6 +63,8 @@ def main() -> None:
         load.measure(binary, options.peer, options.seconds, wanted)
     if "registry" in tables and options.modules:
         registry.measure(binary, options.modules, wanted)
+    if "policy" in tables and programs:
+        policy.measure(binary, [it for it in programs if not it.dependencies], options.seconds)
     if "growth" in tables:
         growth.measure(binary, wanted)
     if "process" in tables:

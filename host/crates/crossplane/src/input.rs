@@ -112,6 +112,11 @@ impl Input {
         input.check_step_credentials(request).map(|()| input)
     }
 
+    /// Whether the XR chooses the program.
+    pub fn runs_tenants_code(&self) -> bool {
+        self.source_from.as_ref().is_some_and(|from| from.tenants_field().is_some())
+    }
+
     fn check_base_names(&self) -> Result<(), Box<Problem>> {
         let mut names = BTreeSet::new();
         match self.resources.iter().enumerate().find(|(_, base)| !names.insert(&base.name)) {

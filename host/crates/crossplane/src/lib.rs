@@ -14,7 +14,7 @@ mod input;
 mod notice;
 mod observed;
 mod options;
-mod order;
+pub mod order;
 pub mod proto;
 pub mod readiness;
 mod request;

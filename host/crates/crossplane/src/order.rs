@@ -8,15 +8,21 @@ use std::collections::BTreeSet;
 use crate::annotations::DEPENDS_ON;
 use crate::proto::{Condition, Ready, RunFunctionResponse, State, Status};
 use crate::readiness::{self, Rules};
-use crate::value::{Map, Value};
+use crate::value::{Entries, Map, Value};
 use crate::{Input, Notice, Request, observed};
 use graph::Graph;
 
-const CONDITION: &str = "DependenciesReady";
+pub(crate) const CONDITION: &str = "DependenciesReady";
 /// The context key that tells later steps what is withheld, and what each of those waits for.
 const WAITING: &str = "krm.kcl.dev/waiting";
 const WAITING_TTL_SECONDS: i64 = 10;
 const MAX_SHOWN: usize = 8;
+
+/// The names of the resources that earlier steps have withheld.
+pub fn withheld_earlier(request: &Request) -> impl Iterator<Item = &str> {
+    let Some(Value::Map(waiting)) = request.context().get(WAITING) else { return Entries::new().into_keys() };
+    waiting.into_entries().into_keys()
+}
 
 /// The error is the text of a fatal result.
 pub(crate) fn apply(
@@ -65,7 +71,7 @@ pub(crate) fn apply(
             ttl.seconds = ttl.seconds.min(WAITING_TTL_SECONDS);
         }
     }
-    if is_waiting || context.get(WAITING).is_some() {
+    if !input.runs_tenants_code() && (is_waiting || context.get(WAITING).is_some()) {
         context.set(WAITING, is_waiting.then(|| Value::Map(waiting.into())));
         response.context = Some(context.encode());
     }

@@ -29,6 +29,7 @@ const MAX_TAG_BYTES: usize = 128;
 pub struct Request {
     bytes: Bytes,
     head: Head,
+    is_v1beta1: bool,
     message: OnceLock<Result<RunFunctionRequest, InvalidRequest>>,
 }
 
@@ -63,7 +64,17 @@ impl Request {
     /// Only finds the observed XR, for `tenant` and `xr`. It skips over everything else and copies nothing.
     pub fn decode(bytes: Bytes) -> Result<Self, InvalidRequest> {
         let head = Head::decode(bytes.clone())?;
-        Ok(Self { bytes, head, message: OnceLock::new() })
+        Ok(Self { bytes, head, is_v1beta1: false, message: OnceLock::new() })
+    }
+
+    /// Notes the path of the gRPC method by which it came.
+    pub fn sent_to(self, method: &str) -> Self {
+        Self { is_v1beta1: method != proto::METHODS[0], ..self }
+    }
+
+    /// Whether the caller is Crossplane 1.16 or older.
+    pub(crate) fn is_v1beta1(&self) -> bool {
+        self.is_v1beta1
     }
 
     /// Decodes and checks the rest, once. The cost grows with the request, so this is a worker's job.
@@ -100,7 +111,8 @@ impl Request {
 
     /// The same request with parts left out. The observed XR must be as it was.
     pub(crate) fn with_message(&self, message: RunFunctionRequest) -> Self {
-        Self { bytes: self.bytes.clone(), head: self.head.clone(), message: OnceLock::from(Ok(message)) }
+        let (bytes, head) = (self.bytes.clone(), self.head.clone());
+        Self { bytes, head, is_v1beta1: self.is_v1beta1, message: OnceLock::from(Ok(message)) }
     }
 
     /// The start of the tag, for logs.

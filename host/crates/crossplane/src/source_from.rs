@@ -20,7 +20,7 @@ pub enum SourceFrom {
 
 impl SourceFrom {
     /// The field by which the tenant chooses the code, if the tenant does.
-    pub fn tenants_field(&self) -> Option<&str> {
+    pub(crate) fn tenants_field(&self) -> Option<&str> {
         match self {
             Self::ConfigMap { .. } => None,
             Self::NameField(path) | Self::Field(path) => Some(path),

@@ -1,5 +1,6 @@
 //! What a call ran, made and asked for. It holds names, and no values.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fkw_crossplane::proto::RunFunctionResponse;
@@ -52,7 +53,7 @@ impl Audit {
 impl Listing {
     pub(crate) fn of(request: &Arc<Request>, response: &RunFunctionResponse) -> Self {
         let masker = Masker::new(request.clone());
-        let named = |key: &str, kind: Kind<'_>, namespace: &str, name: &str| {
+        let named = |(key, kind, namespace, name): Item<'_>| {
             let [key, kind, namespace, name] = [key, &kind.to_string(), namespace, name].map(|text| {
                 // A secret that the cut would split is still masked.
                 let mut text = text[..text.floor_char_boundary(2 * MAX_NAME_BYTES)].to_owned();
@@ -62,22 +63,33 @@ impl Listing {
             });
             Named { key, kind, namespace, name }
         };
-        let mut resources = fkw_policy::composed(request, response);
-        let composed = resources.by_ref().take(MAX_LISTED).map(|(key, body)| {
-            named(
-                key,
-                Kind::of(&body),
-                body.text(&["metadata", "namespace"]),
-                body.text(&["metadata", "name"]),
-            )
-        });
-        let composed = composed.collect();
-        let mut selectors =
-            response.requirements.iter().flat_map(|it| it.resources.iter().chain(&it.extra_resources));
-        let required = selectors.by_ref().take(MAX_LISTED).map(|(key, selector)| {
+        let mut omitted = 0;
+        let objects = fkw_policy::composed(request, response)
+            .flat_map(|(key, resource)| fkw_policy::within(resource).map(move |object| (key, object)));
+        let composed = objects.map(|(key, object)| (key, object.kind, object.namespace(), object.name));
+        let composed = shorten(composed, &mut omitted).into_iter().map(named).collect();
+        let selectors = response.requirements.iter().flat_map(|it| it.resources.iter().chain(&it.extra_resources));
+        let required = selectors.map(|(key, selector)| {
             let name = if let Some(Match::MatchName(name)) = &selector.r#match { name.as_str() } else { "" };
-            named(key, Kind::new(&selector.api_version, &selector.kind), selector.namespace(), name)
+            (key.as_str(), Kind::new(&selector.api_version, &selector.kind), selector.namespace(), name)
         });
-        Self { composed, required: required.collect(), omitted: resources.count() + selectors.count() }
+        let required = shorten(required, &mut omitted).into_iter().map(named).collect();
+        Self { composed, required, omitted }
     }
+}
+
+/// An object's key, kind, namespace and name.
+type Item<'a> = (&'a str, Kind<'a>, &'a str, &'a str);
+
+/// Keeps the first items, and then the first of each other kind, so that a long list hides no kind.
+fn shorten<'a>(items: impl Iterator<Item = Item<'a>>, omitted: &mut usize) -> Vec<Item<'a>> {
+    let (mut kept, mut kinds) = (Vec::new(), BTreeSet::new());
+    for item in items {
+        if kept.len() < 2 * MAX_LISTED && (kinds.insert(item.1) || kept.len() < MAX_LISTED) {
+            kept.push(item);
+        } else {
+            *omitted += 1;
+        }
+    }
+    kept
 }

@@ -40,8 +40,7 @@ fn conclude(
 ) -> Result<RunFunctionResponse, String> {
     ruling.note_response(request, &response);
     if let Some(entry) = ruling.entry() {
-        let whole = view.and_then(View::hidden_from_tenant);
-        ruling.judge(request, entry.check_response(request, whole, &response))?;
+        ruling.judge(request, entry.check_response(request, view, &response))?;
     }
     if let Some(least) = ruling.limits().min_ttl
         && let Some(ttl) = response.meta.as_mut().and_then(|meta| meta.ttl.as_mut())

@@ -46,8 +46,7 @@ impl Steps {
         *request = call.shared_request().clone();
         let program = self.resolve(&call, view.as_deref(), ruling, deadline).await?;
         ruling.note_program(&program);
-        let is_tenants = view.as_ref().is_some_and(|view| view.hidden_from_tenant().is_some());
-        let variables = if is_tenants { Arc::default() } else { self.variables.clone() };
+        let variables = if call.input().runs_tenants_code() { Arc::default() } else { self.variables.clone() };
         Ok(Evaluation { call: Arc::new(call), program, time, variables, view, ruling: ruling.clone() })
     }
 
@@ -73,15 +72,18 @@ impl Steps {
             return self.resolver.resolve_in(request, open).await.map_err(plainly);
         };
 
-        let is_tenants = view.is_some_and(|view| view.hidden_from_tenant().is_some());
-        let rules = if is_tenants { entry.tenant_sources().map_err(refused)? } else { &entry.sources };
+        let rules = if input.runs_tenants_code() { entry.tenant_sources().map_err(refused)? } else { &entry.sources };
         let scope = Scope { rules: Some(rules), namespace: Subject::of(call.request()).namespace, ..open };
         let error = match self.resolver.resolve_in(request, scope).await {
             Ok(program) => return Ok(program),
             Err(error) => error,
         };
-        let violation = violation(entry, &error).ok_or_else(|| plainly(error))?;
-        ruling.judge(call.shared_request(), vec![violation]).map_err(Halt::Fatal)?;
+        match violation(entry, &error) {
+            Some(violation) => ruling.judge(call.shared_request(), vec![violation]).map_err(Halt::Fatal)?,
+            None if ruling.is_enforced() || !rules.changes_fetching() => return Err(plainly(error)),
+            // Such as an outage, in which only the cache without the rules has a copy.
+            None => {}
+        }
         self.resolver.resolve_in(request, open).await.map_err(plainly)
     }
 }
@@ -89,7 +91,7 @@ impl Steps {
 /// All the checks that need no source. Returns the call as its program sees it.
 fn admit(call: Call, whole: &Arc<Request>, ruling: &Ruling) -> Result<(Call, Option<Arc<View>>), Halt> {
     let source_from = call.input().source_from.clone();
-    let is_tenants = source_from.as_ref().is_some_and(|from| from.tenants_field().is_some());
+    let is_tenants = call.input().runs_tenants_code();
     if is_tenants {
         ruling.note_tenants_code();
     }

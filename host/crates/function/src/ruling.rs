@@ -16,7 +16,8 @@ use crate::audit::{Audit, Listing};
 pub(crate) struct Ruling {
     /// None if there is no policy.
     found: Option<Result<Arc<Entry>, Violation>>,
-    is_enforced: AtomicBool,
+    mode: Mode,
+    is_tenants_code: AtomicBool,
     /// Whether to note what is composed and required.
     lists: bool,
     audit: Mutex<Audit>,
@@ -27,7 +28,8 @@ impl Ruling {
     pub fn new(policy: Option<&Policy>, request: &Request, lists: bool) -> Arc<Self> {
         Arc::new(Self {
             found: policy.map(|policy| policy.entry_for(Subject::of(request)).cloned()),
-            is_enforced: policy.is_none_or(|policy| policy.mode == Mode::Enforce).into(),
+            mode: policy.map(|policy| policy.mode).unwrap_or_default(),
+            is_tenants_code: false.into(),
             lists,
             audit: Mutex::default(),
         })
@@ -43,7 +45,7 @@ impl Ruling {
     }
 
     pub fn is_enforced(&self) -> bool {
-        self.is_enforced.load(Relaxed)
+        self.mode == Mode::Enforce || self.is_tenants_code.load(Relaxed)
     }
 
     /// Whether there is anything to do with a response.
@@ -64,7 +66,7 @@ impl Ruling {
     /// From now on the policy is enforced. Without a policy a tenant's code does not run at all, and
     /// audit mode must not allow more than that.
     pub fn note_tenants_code(&self) {
-        self.is_enforced.store(true, Relaxed);
+        self.is_tenants_code.store(true, Relaxed);
     }
 
     /// Notes the violations. The error is the text of a fatal result, unless the policy only audits.
@@ -83,7 +85,8 @@ impl Ruling {
 
     /// Whether `read` takes the place of the server's rule about Secrets. In audit mode it only adds to it.
     pub fn decides(&self, request: &Request, selector: &ResourceSelector) -> bool {
-        let is_allowed = self.entry().and_then(|entry| entry.may_require(Subject::of(request), selector));
+        let is_tenants_code = self.is_tenants_code.load(Relaxed);
+        let is_allowed = self.entry().and_then(|entry| entry.may_require(request, is_tenants_code, selector));
         is_allowed.is_some_and(|is_allowed| is_allowed || self.is_enforced())
     }
 

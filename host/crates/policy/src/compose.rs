@@ -2,7 +2,7 @@
 
 use fkw_crossplane::proto::{Resource, RunFunctionResponse, State};
 use fkw_crossplane::value::Map;
-use fkw_crossplane::{CLAIM_NAMESPACE_LABEL, Request};
+use fkw_crossplane::Request;
 use serde::Deserialize;
 
 use crate::Subject;
@@ -12,10 +12,6 @@ use crate::pattern::NamespacePattern;
 use crate::read::Reads;
 use crate::syntax::filled;
 use crate::violation::{Findings, cut};
-
-/// The fields by which a nested XR would pass for another tenant's.
-const CLAIM_PATHS: [&[&str]; 2] =
-    [&["spec", "claimRef", "namespace"], &["metadata", "labels", CLAIM_NAMESPACE_LABEL]];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -35,17 +31,18 @@ pub fn composed<'a>(
     request: &'a Request,
     response: &'a RunFunctionResponse,
 ) -> impl Iterator<Item = (&'a str, Map<'a>)> {
+    let earlier = &request.message().desired;
     resources(&response.desired)
-        .filter(|(name, resource)| earlier(request, name).is_none_or(|it| it.body() != resource.body()))
-        .map(|(name, resource)| (name.as_str(), resource.object()))
+        .filter(|(name, now)| resource(earlier, name).is_none_or(|it| it.body() != now.body()))
+        .map(|(name, now)| (name.as_str(), now.object()))
 }
 
 pub(crate) fn resources(state: &Option<State>) -> impl Iterator<Item = (&String, &Resource)> {
     state.iter().flat_map(|state| &state.resources)
 }
 
-fn earlier<'a>(request: &'a Request, name: &str) -> Option<&'a Resource> {
-    request.message().desired.as_ref()?.resources.get(name)
+fn resource<'a>(state: &'a Option<State>, name: &str) -> Option<&'a Resource> {
+    state.as_ref()?.resources.get(name)
 }
 
 impl Compose {
@@ -62,7 +59,10 @@ impl Compose {
             count += 1;
             for object in objects::within(resource) {
                 self.check_kind(name, if object.is_wrapped { "wraps" } else { "is" }, &object, findings);
-                self.check_namespaces(subject, name, &object, findings);
+                let places = places(subject, request, name, &object);
+                for namespace in places.into_iter().chain(object.target_namespaces()) {
+                    self.check_namespace(subject, name, &object, namespace, findings);
+                }
                 if let Some(path) = object.unchecked_patch() {
                     let (name, path) = (cut(name), cut(path));
                     let what =
@@ -70,18 +70,25 @@ impl Compose {
                     findings.add("compose", what);
                 }
                 if let Some(reads) = reads {
-                    for (kind, namespace) in object.reads() {
-                        reads.check("the resource", name, kind, namespace, findings);
-                    }
+                    reads.check_resource(name, &object, places, findings);
                 }
             }
-            // To replace a resource is to delete it.
-            for object in earlier(request, name).into_iter().flat_map(|it| objects::within(it.object())) {
-                self.check_kind(name, "changes an earlier step's", &object, findings);
-            }
         }
+        self.check_earlier(request, response, findings);
         if let Some(most) = self.max_resources.filter(|&most| count > most) {
             findings.add("compose.maxResources", format_args!("{count} resources, where {most} are allowed"));
+        }
+    }
+
+    /// To replace an earlier step's resource is to delete it, and to withhold one is to prevent it.
+    fn check_earlier(&self, request: &Request, response: &RunFunctionResponse, findings: &mut Findings<'_>) {
+        for (name, earlier) in resources(&request.message().desired) {
+            let verb = match resource(&response.desired, name) {
+                Some(now) if now.body() == earlier.body() => continue,
+                Some(_) => "changes an earlier step's",
+                None => "withholds an earlier step's",
+            };
+            objects::within(earlier.object()).for_each(|object| self.check_kind(name, verb, &object, findings));
         }
     }
 
@@ -97,30 +104,37 @@ impl Compose {
         findings.add(rule, format_args!("{:?} {verb} {kind}", cut(name)));
     }
 
-    fn check_namespaces(
+    fn check_namespace(
         &self,
         subject: Subject<'_>,
         name: &str,
         object: &Object<'_>,
+        namespace: &str,
         findings: &mut Findings<'_>,
     ) {
-        if subject.namespace.is_none() && self.namespaces.is_none() {
-            return;
+        let is_allowed = namespace.is_empty()
+            || subject.namespace == Some(namespace)
+            || match &self.namespaces {
+                Some(patterns) => patterns.iter().any(|it| it.matches(namespace, subject.namespace)),
+                None => subject.namespace.is_none(),
+            };
+        if !is_allowed {
+            let (name, kind, namespace) = (cut(name), object.kind, cut(namespace));
+            findings.add("compose.namespaces", format_args!("{name:?} has {kind} for namespace {namespace:?}"));
         }
-        // Crossplane itself puts a namespaced XR's resources in its namespace.
-        let is_moved = subject.is_namespaced && !object.is_wrapped;
-        let place = (!is_moved).then(|| object.text(&["metadata", "namespace"]));
-        for namespace in place.into_iter().chain(CLAIM_PATHS.map(|path| object.text(path))) {
-            let is_allowed = namespace.is_empty()
-                || subject.namespace == Some(namespace)
-                || self.namespaces.iter().flatten().any(|it| it.matches(namespace, subject.namespace));
-            if !is_allowed {
-                let (name, kind, namespace) = (cut(name), object.kind, cut(namespace));
-                findings.add(
-                    "compose.namespaces",
-                    format_args!("{name:?} has {kind} for namespace {namespace:?}"),
-                );
-            }
+    }
+}
+
+/// The namespaces in which an object may end up. Either may be empty.
+fn places<'a>(subject: Subject<'a>, request: &'a Request, name: &str, object: &Object<'a>) -> [&'a str; 2] {
+    match subject.namespace {
+        _ if object.is_wrapped => [object.namespace(), ""],
+        // Crossplane puts a namespaced XR's resources in its namespace.
+        Some(own) if subject.is_namespaced => [own, ""],
+        // It keeps a resource that exists where it is, whatever namespace is desired.
+        _ => {
+            let observed = resource(&request.message().observed, name);
+            [object.namespace(), observed.map_or("", |it| it.object().text(&["metadata", "namespace"]))]
         }
     }
 }

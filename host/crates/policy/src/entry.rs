@@ -1,6 +1,6 @@
 //! One item of `tenants`, and the checks that it makes of a call.
 
-use fkw_crossplane::Request;
+use fkw_crossplane::{Request, View};
 use fkw_crossplane::proto::{ResourceSelector, RunFunctionResponse};
 use fkw_sources::Rules;
 use serde::Deserialize;
@@ -77,8 +77,8 @@ impl Entry {
     }
 
     /// Whether `read` allows a requirement. None if the entry leaves that to the server's default.
-    pub fn may_require(&self, subject: Subject<'_>, selector: &ResourceSelector) -> Option<bool> {
-        Some(self.reads(subject, false)?.allow_selector(selector))
+    pub fn may_require(&self, request: &Request, is_tenants_code: bool, selector: &ResourceSelector) -> Option<bool> {
+        Some(self.reads(Subject::of(request), is_tenants_code)?.allow_selector(selector))
     }
 
     /// Checks the objects that a program is about to be given.
@@ -90,21 +90,22 @@ impl Entry {
         findings.violations
     }
 
-    /// `request` is what the program saw. For a tenant's code, `whole` is the request as it came.
+    /// `request` is what the program saw, and `view` is given if the program came from the cluster.
     pub fn check_response(
         &self,
         request: &Request,
-        whole: Option<&Request>,
+        view: Option<&View>,
         response: &RunFunctionResponse,
     ) -> Vec<Violation> {
         let (subject, mut findings) = (Subject::of(request), Findings::new(&self.name));
+        let whole = view.and_then(View::hidden_from_tenant);
         let reads = self.reads(subject, whole.is_some());
         if let Some(reads) = reads {
             reads.check_response(response, &mut findings);
         }
         self.compose.check(subject, reads, request, response, &mut findings);
-        if let Some(whole) = whole {
-            tenant_code::check(whole, request, response, &mut findings);
+        if let Some((view, whole)) = view.zip(whole) {
+            tenant_code::check(view, whole, request, response, &mut findings);
         }
         findings.violations
     }
@@ -112,6 +113,6 @@ impl Entry {
     /// A tenant's code reads nothing by default.
     fn reads<'a>(&'a self, subject: Subject<'a>, is_tenants_code: bool) -> Option<Reads<'a>> {
         let rules = self.read.as_deref().or(is_tenants_code.then_some(&[]))?;
-        Some(Reads { rules, subject })
+        Some(Reads { rules, subject, is_tenants_code })
     }
 }

@@ -24,6 +24,7 @@ pub use compose::composed;
 pub use entry::Entry;
 pub use kind::Kind;
 pub use limits::Limits;
+pub use objects::{Object, within};
 pub use policy::{Mode, Policy};
 pub use policy_file::PolicyFile;
 pub use subject::Subject;

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use fkw_program::Size;
 
 use crate::Policy;
+use crate::sources::ReadFile;
 use crate::syntax::Mistake;
 
 const MAX_FILE_SIZE: usize = 16 << 20;
@@ -21,6 +22,8 @@ pub struct PolicyFile {
     path: PathBuf,
     current: RwLock<Arc<Policy>>,
     contents: Mutex<Contents>,
+    /// What the last `reload` found.
+    last_seen: Mutex<Contents>,
     is_stale: AtomicBool,
 }
 
@@ -28,8 +31,9 @@ impl PolicyFile {
     /// The error names the file, the line and the cause.
     pub fn open(path: &Path) -> Result<Self, String> {
         let mut contents = Contents::new();
-        let current = RwLock::new(Arc::new(load(path, &mut contents)?));
-        Ok(Self { path: path.to_owned(), current, contents: contents.into(), is_stale: false.into() })
+        let current = RwLock::new(Arc::new(load(path, &mut contents, &mut read)?));
+        let (path, last_seen) = (path.to_owned(), Mutex::default());
+        Ok(Self { path, current, contents: contents.into(), last_seen, is_stale: false.into() })
     }
 
     pub fn current(&self) -> Arc<Policy> {
@@ -51,13 +55,19 @@ impl PolicyFile {
     }
 
     /// Reads the files again. None if none has changed. Contents are compared, as times can stay the same.
+    ///
+    /// A change counts when two calls in a row see it: the first half of a policy may allow more than all of it.
     pub fn reload(&self) -> Option<Result<Arc<Policy>, String>> {
         let mut contents = self.contents.lock().unwrap_or_else(PoisonError::into_inner);
-        if contents.iter().all(|(path, before)| read(path) == *before) {
+        let mut last_seen = self.last_seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen: Contents = contents.keys().map(|path| (path.clone(), read(path))).collect();
+        if seen == *contents || seen != *last_seen {
+            *last_seen = seen;
             return None;
         }
         contents.clear();
-        let loaded = load(&self.path, &mut contents).map(Arc::new);
+        let mut read_seen = |path: &Path| seen.remove(path).unwrap_or_else(|| read(path));
+        let loaded = load(&self.path, &mut contents, &mut read_seen).map(Arc::new);
         if let Ok(policy) = &loaded {
             // The old one is freed after the lock is.
             let _old = std::mem::replace(
@@ -70,7 +80,8 @@ impl PolicyFile {
     }
 }
 
-fn load(path: &Path, contents: &mut Contents) -> Result<Policy, String> {
+/// Notes each file that it reads in `contents`.
+fn load(path: &Path, contents: &mut Contents, read: ReadFile<'_>) -> Result<Policy, String> {
     let mut read_once = |path: PathBuf| contents.entry(path).or_insert_with_key(|path| read(path)).clone();
     let bytes = read_once(path.to_owned()).map_err(|cause| format!("{}: {cause}", path.display()))?;
     Policy::parse(&bytes, &mut |key| read_once(path.with_file_name(key)))
@@ -84,4 +95,18 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
         Ok(_) => Err(format!("the file is larger than {}", Size(MAX_FILE_SIZE))),
         Err(error) => Err(format!("cannot read it: {error}")),
     }
+}
+
+#[test]
+fn a_file_that_is_being_written_is_not_loaded() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let write = |names: &str| std::fs::write(&file, format!("version: 1\ntenants: [{names}]")).unwrap();
+    write("");
+    let policy = PolicyFile::open(file.path()).unwrap();
+    for names in ["{name: a}", "{name: a}, {name: b}"] {
+        write(names);
+        assert!(policy.reload().is_none());
+    }
+    assert_eq!(policy.reload().unwrap().unwrap().entry_count(), 2);
+    assert!(policy.reload().is_none());
 }

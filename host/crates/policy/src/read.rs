@@ -7,7 +7,7 @@ use crate::kind::{KindPattern, any_matches};
 use crate::pattern::NamespacePattern;
 use crate::syntax::filled;
 use crate::violation::{Findings, cut};
-use crate::{Kind, Subject};
+use crate::{Kind, Object, Subject};
 
 const RULE: &str = "read";
 
@@ -25,6 +25,7 @@ pub(crate) struct ReadRule {
 pub(crate) struct Reads<'a> {
     pub rules: &'a [ReadRule],
     pub subject: Subject<'a>,
+    pub is_tenants_code: bool,
 }
 
 impl Reads<'_> {
@@ -42,7 +43,7 @@ impl Reads<'_> {
     }
 
     /// `reader` and `name` say who reads, for the message.
-    pub fn check(
+    fn check(
         self,
         reader: &str,
         name: &str,
@@ -58,6 +59,21 @@ impl Reads<'_> {
             "" => findings.add(RULE, format_args!("{reader} {name:?} reads {kind} across the cluster")),
             other => {
                 findings.add(RULE, format_args!("{reader} {name:?} reads {kind} in namespace {other:?}"))
+            }
+        }
+    }
+
+    /// Checks what is read on behalf of a composed object, which lies in one of `places`.
+    pub fn check_resource(self, name: &str, object: &Object<'_>, places: [&str; 2], findings: &mut Findings<'_>) {
+        for (kind, namespace) in object.reads() {
+            self.check("the resource", name, kind, namespace, findings);
+        }
+        let Some(named) = object.connection_secret_namespace() else { return };
+        // The object's own namespace wins if its kind has one, and we cannot tell whether it does.
+        for namespace in places.into_iter().chain([named]).filter(|namespace| !namespace.is_empty()) {
+            if self.is_tenants_code || self.subject.namespace != Some(namespace) {
+                let reader = "the writeConnectionSecretToRef of";
+                self.check(reader, name, Kind::new("v1", "Secret"), namespace, findings);
             }
         }
     }

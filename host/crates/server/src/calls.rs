@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use fkw_crossplane::Request;
+use fkw_crossplane::proto::METHODS;
 use fkw_program::Size;
 use hyper::Response;
 use hyper::body::Incoming;
@@ -16,7 +17,7 @@ use tower::service_fn;
 
 use crate::admission::{Admission, Room};
 use crate::grpc::{self, RawCodec};
-use crate::logging::{self, Backlog};
+use crate::logging::{self, AuditLine, Backlog};
 use crate::metrics::Metrics;
 use fkw_function::{Function, Record, Refusal};
 
@@ -46,7 +47,7 @@ impl Calls {
             let (room, body) = self.admit(body, deadline).await.inspect_err(logging::unreadable_request)?;
             let handler = service_fn(|request: tonic::Request<Bytes>| {
                 tally.received();
-                self.run(request.into_inner(), &room, deadline)
+                self.run(version, request.into_inner(), &room, deadline)
             });
             let mut grpc = Grpc::new(RawCodec).max_decoding_message_size(self.max_request_size);
             Ok(grpc.unary(handler, hyper::Request::from_parts(head, body)).await)
@@ -77,13 +78,15 @@ impl Calls {
 
     async fn run(
         &self,
+        version: usize,
         bytes: Bytes,
         room: &Arc<Room>,
         deadline: Option<Instant>,
     ) -> Result<tonic::Response<Bytes>, Status> {
         let request = Request::decode(Bytes::from_owner(Admitted { bytes, _room: room.clone() }));
         let request = request.map_err(|invalid| status(Refusal::Invalid(invalid)));
-        let request = Arc::new(request.inspect_err(logging::unreadable_request)?);
+        let request = Arc::new(request.inspect_err(logging::unreadable_request)?.sent_to(METHODS[version]));
+        let audit_line = self.audit_log.then(|| AuditLine::new(&self.log, &request));
         let no_room = || (Err(Refusal::QueueFull), Record::default());
         let (result, record) = if room.enter(request.tenant()) {
             tokio::select! {
@@ -95,10 +98,11 @@ impl Calls {
             no_room()
         };
         self.metrics.count(request.tenant(), &result, &record);
-        logging::call(&self.log, &self.function, &request, &result, &record);
-        if self.audit_log {
-            logging::audit::write(&self.log, &request, &result, &record);
+        // It goes first, so that what the program printed cannot use up its room.
+        if let Some(line) = audit_line {
+            line.finish(&result, &record);
         }
+        logging::call(&self.log, &self.function, &request, &result, &record);
         result.map(|response| tonic::Response::new(response.bytes)).map_err(status)
     }
 }

@@ -3,7 +3,7 @@
 //! Of a request it holds the XR's identity, and what the program printed or raised. Such text always goes
 //! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
 
-pub mod audit;
+mod audit;
 mod backlog;
 
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+pub use audit::AuditLine;
 pub use backlog::Backlog;
 use fkw_function::{Function, Record, Refusal, Response, xr_name};
 

@@ -21,6 +21,13 @@ pub struct Rules {
     pub operator_logins: bool,
 }
 
+impl Rules {
+    /// Whether a fetch under these rules can fail where one without them would not, for another cause than a rule.
+    pub fn changes_fetching(&self) -> bool {
+        !self.operator_logins || !self.signed_by.is_empty()
+    }
+}
+
 /// A prefix as `--allow-source` takes it, a directory, or `configmap://NAMESPACE/NAME`.
 /// `{namespace}` in it stands for the tenant's.
 #[derive(Clone, Debug, Deserialize)]

@@ -64,7 +64,8 @@ impl ConfigMap {
     pub fn files(&self, request: &Request) -> Result<Option<Tree>, String> {
         let (key, label) = (self.key(), &self.label);
         let Some(found) = request.message().required_resources.get(&key) else {
-            if request.context().text(&[ASKED]) == key {
+            // Crossplane 1.14 has no loop, and would apply the first round.
+            if request.is_v1beta1() || request.context().text(&[ASKED]) == key {
                 return Err(format!("Crossplane did not fetch {label}; that takes Crossplane 2.0 or later"));
             }
             return Ok(None);

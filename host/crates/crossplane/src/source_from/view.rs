@@ -11,7 +11,7 @@ use super::config_map::{ASKED, ConfigMap, KEY_PREFIX};
 use super::{SourceFrom, is_name, text_at};
 use crate::proto::{Resource, RunFunctionRequest, RunFunctionResponse};
 use crate::value::{Map, Value};
-use crate::{Call, Request, observed};
+use crate::{Call, Request, observed, order};
 
 /// Marks the resources of a tenant's code, with the field that chose the code. A function is not told
 /// which step made an observed resource.
@@ -101,6 +101,15 @@ impl View {
         self.tenants_field.as_ref().map(|_| &*self.whole)
     }
 
+    /// A resource that exists as the tenant's, and that an earlier step now composes as its own.
+    pub fn taken_over(&self) -> Option<&str> {
+        let (field, message) = (self.tenants_field.as_ref()?, self.whole.message());
+        let existing = observed::resources(&message.observed);
+        let was_tenants = |name: &String| existing.get(name).is_some_and(|it| is_marked(it, field));
+        let mut earlier = observed::resources(&message.desired).iter();
+        earlier.find(|(name, it)| was_tenants(name) && !is_marked(it, field)).map(|(name, _)| name.as_str())
+    }
+
     /// Adds what the program was not shown. An earlier step's resource wins over a tenant's of its name.
     pub fn restore(&self, response: &mut RunFunctionResponse) {
         if let Some(field) = &self.tenants_field {
@@ -108,6 +117,10 @@ impl View {
             resources.values_mut().for_each(|resource| mark(resource, field));
             resources.extend(observed::resources(&self.whole.message().desired).clone());
             response.context.clone_from(&self.context);
+            // The program was not shown what earlier steps still wait for.
+            if order::withheld_earlier(&self.whole).next().is_some() {
+                response.conditions.retain(|condition| condition.r#type != order::CONDITION);
+            }
         }
         if let Some(config_map) = &self.config_map {
             config_map.require(response);
@@ -131,12 +144,15 @@ fn keep_only_tenants(message: &mut RunFunctionRequest, field: &str) {
     message.credentials.clear();
     let earlier =
         message.desired.as_mut().map(|state| std::mem::take(&mut state.resources)).unwrap_or_default();
-    let is_marked = |body: Map<'_>| body.text(&["metadata", "annotations", OWNER]) == field;
     if let Some(observed) = &mut message.observed {
         observed
             .resources
-            .retain(|name, it| !earlier.contains_key(name) && Map::parse(it.body()).is_ok_and(is_marked));
+            .retain(|name, it| !earlier.contains_key(name) && is_marked(it, field));
     }
+}
+
+fn is_marked(resource: &Resource, field: &str) -> bool {
+    resource.object().text(&["metadata", "annotations", OWNER]) == field
 }
 
 fn mark(resource: &mut Resource, field: &str) {

@@ -11,9 +11,35 @@ use serde_json::{Value as Json, json};
 
 use super::Backlog;
 
-pub fn write(mut log: &Backlog, request: &Request, result: &Result<Response, Refusal>, record: &Record) {
+/// The line of a call that is under way. If it is dropped, the call is logged as cancelled.
+pub struct AuditLine<'a> {
+    log: &'a Backlog,
+    request: &'a Request,
+    is_written: bool,
+}
+
+impl<'a> AuditLine<'a> {
+    pub fn new(log: &'a Backlog, request: &'a Request) -> Self {
+        Self { log, request, is_written: false }
+    }
+
+    pub fn finish(mut self, result: &Result<Response, Refusal>, record: &Record) {
+        let is_refused = record.audit.violations.iter().any(|(_, mode)| *mode == Mode::Enforce);
+        write(self.log, self.request, if is_refused { "refused" } else { fkw_function::outcome(result) }, record);
+        self.is_written = true;
+    }
+}
+
+impl Drop for AuditLine<'_> {
+    fn drop(&mut self) {
+        if !self.is_written {
+            write(self.log, self.request, "cancelled", &Record::default());
+        }
+    }
+}
+
+fn write(mut log: &Backlog, request: &Request, outcome: &str, record: &Record) {
     let Record { audit, usage, limit, .. } = record;
-    let is_refused = audit.violations.iter().any(|(_, mode)| *mode == Mode::Enforce);
     let origin = |Origin { name, digest }: &Origin| json!({"name": name, "digest": digest});
     let violations = audit
         .violations
@@ -37,7 +63,7 @@ pub fn write(mut log: &Backlog, request: &Request, result: &Result<Response, Ref
         "queue_seconds": usage.queue_time.as_secs_f64(),
         "peak_memory_bytes": usage.peak_memory,
         "limit": limit,
-        "outcome": if is_refused { "refused" } else { fkw_function::outcome(result) },
+        "outcome": outcome,
     });
     let line = format!("{line}\n");
     if log.admits(request.tenant(), line.len()) {

@@ -124,7 +124,10 @@ async fn has_tagged_signature(registry: &mut Registry<'_>, digest: &str, keys: &
             && is_signed(&payload, signature, keys).await
             && let Ok(claim) = serde_json::from_slice::<Json>(&payload)
             && claim["critical"]["type"] == "cosign container image signature"
-            && claim["critical"]["image"]["docker-manifest-digest"] == digest
+            // The specification spells it in both ways.
+            && ["docker-manifest-digest", "Docker-manifest-digest"]
+                .iter()
+                .any(|key| claim["critical"]["image"][key] == digest)
         {
             return Ok(true);
         }
