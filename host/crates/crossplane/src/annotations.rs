@@ -1,4 +1,4 @@
-//! The annotations by which a document gives its name, its readiness and its dependencies.
+//! The annotations by which a document sets its name, its readiness and its dependencies.
 
 use std::sync::LazyLock;
 

@@ -16,7 +16,7 @@ use crate::value::{Map, Value, Writer};
 /// A `Struct` up to this size is copied into the option, which costs less than asking the host for it.
 const MAX_INLINED_BYTES: usize = 512;
 
-/// Gives bytes an index by which the guest can read them, if it comes to need them.
+/// Registers bytes, and returns the index by which the guest can read them on demand.
 pub type AddInput<'a> = &'a mut dyn FnMut(Bytes) -> u32;
 
 pub(crate) fn encode(call: &Call, name: &str, inline: bool, add_input: AddInput<'_>) -> Option<Bytes> {

@@ -20,7 +20,7 @@ impl Function {
         report
     }
 
-    /// The names that one of a program's files gives to lambdas at its top level.
+    /// The names of the top-level lambdas in one of a program's files.
     pub async fn lambdas(&self, program: Arc<Program>, file: &str) -> Result<Vec<String>, Failure> {
         self.steps.evaluator.lambdas(&self.scheduler, program, file.to_owned(), self.call_alone()).await
     }

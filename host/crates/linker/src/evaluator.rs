@@ -49,7 +49,7 @@ impl Evaluator {
         Report { result, printed: meter.take_printed(), warnings, usage: meter.usage(&task) }
     }
 
-    /// The names that one of a program's files gives to lambdas at its top level. Nothing is run.
+    /// The names of the top-level lambdas in one of a program's files. Nothing is run.
     pub async fn lambdas(
         self: &Arc<Self>,
         scheduler: &Scheduler,

@@ -84,7 +84,7 @@ impl Linker {
         self.cache.insert(key, linked)
     }
 
-    /// Gives back what only a call's use kept in the cache.
+    /// Frees the cache entries that were kept only because a call was using them.
     pub fn trim(&self) {
         self.cache.trim();
     }

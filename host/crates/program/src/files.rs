@@ -38,7 +38,7 @@ enum Mount {
     Live(Arc<dyn LiveMount>),
 }
 
-/// A path gives the same answer every time that it is looked up.
+/// Looking up a path always returns the same result.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
     mounts: BTreeMap<String, Mount>,

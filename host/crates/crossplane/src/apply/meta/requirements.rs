@@ -68,7 +68,7 @@ struct Selector {
     namespace: Option<String>,
     /// It has a field for the name, if only an empty one.
     has_name_field: bool,
-    /// Only `matchNamespace` gives the namespace.
+    /// Only `matchNamespace` sets the namespace.
     is_by_match_namespace: bool,
 }
 
