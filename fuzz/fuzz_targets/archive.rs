@@ -1,7 +1,7 @@
 //! Every archive reader. The first byte picks the format, and the rest is the archive.
 #![no_main]
 
-use fkw_sources::fuzzing::read_archive;
+use fkw_fetch::fuzzing::read_archive;
 use kcl_fuzz::sources::{FORMATS, LIMITS, check};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

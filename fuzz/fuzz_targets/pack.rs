@@ -1,7 +1,7 @@
 //! The reader of git packs, its deltas and the checkout.
 #![no_main]
 
-use fkw_sources::fuzzing::read_pack;
+use fkw_fetch::fuzzing::read_pack;
 use kcl_fuzz::sources::{LIMITS, check, mend_pack};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

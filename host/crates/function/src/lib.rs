@@ -10,6 +10,7 @@ mod options;
 mod repeats;
 mod response;
 mod setup;
+mod source_flags;
 mod steps;
 
 use std::fmt;

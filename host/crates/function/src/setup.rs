@@ -16,6 +16,7 @@ use crate::limit_flags::LimitFlags;
 use crate::offload::Offload;
 use crate::repeats::Repeats;
 use crate::response::{Bounds, OUTPUT_ALLOWANCE};
+use crate::source_flags::SourceFlags;
 use crate::steps::Steps;
 
 #[derive(clap::Args)]
@@ -39,7 +40,7 @@ pub struct Flags {
     compatibility: Option<Compatibility>,
 
     #[command(flatten)]
-    sources: fkw_sources::Flags,
+    sources: SourceFlags,
 
     #[command(flatten)]
     limits: LimitFlags,

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
+use fkw_fetch::{Error, ErrorKind, Fetcher, Policy, Result};
 use fkw_program::{Program, path};
 use fkw_scheduler::Budget;
 
 use crate::assembly::{self, Context};
-use crate::error::{Error, ErrorKind, Result};
 use crate::package::parse_dependencies;
-use crate::remote::{Fetcher, Policy};
-use crate::store::{Store, Wanted};
+use crate::store::{CallTrees, Store};
 use crate::{CommandLine, Request, Settings, local};
 
 /// Resolves requests, and remembers the answers. Cloning it copies a pointer.
@@ -33,11 +32,11 @@ impl Resolver {
             return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));
         }
         let settings = Arc::new(settings);
-        let policy = Arc::new(Policy::new(&settings)?);
-        let store =
-            Store::new(settings.clone(), budget.clone(), Fetcher::new(settings.clone(), policy.clone()));
-        let (roots, trail) = (Arc::new(roots), Arc::default());
-        Ok(Self(Arc::new(Context { settings, budget, dependencies, roots, policy, store, trail })))
+        let policy = Arc::new(Policy::new(&settings.fetch)?);
+        let fetcher = Fetcher::new(settings.fetch.clone().into(), policy.clone(), settings.refresh_interval);
+        let store = Store::new(settings.clone(), budget.clone(), fetcher);
+        let (roots, read_paths) = (Arc::new(roots), Arc::default());
+        Ok(Self(Arc::new(Context { settings, budget, dependencies, roots, policy, store, read_paths })))
     }
 
     pub fn settings(&self) -> &Settings {
@@ -51,7 +50,7 @@ impl Resolver {
 
     /// The local paths that a command's programs have depended on so far, missing ones included.
     pub fn local_paths(&self) -> Vec<String> {
-        self.0.trail.paths()
+        self.0.read_paths.paths()
     }
 
     /// Dropping the future abandons the wait, but not a download that others share.
@@ -83,12 +82,12 @@ impl Resolver {
     /// Starts again, with no tree in hand, for as long as other calls' trees are in the way.
     async fn assemble<T, F: Future<Output = Result<T>>>(
         &self,
-        attempt: impl Fn(Arc<Wanted>) -> F,
+        attempt: impl Fn(Arc<CallTrees>) -> F,
     ) -> Result<T> {
         loop {
-            let wanted = Arc::new(Wanted::default());
+            let wanted = Arc::new(CallTrees::default());
             match attempt(wanted.clone()).await {
-                Err(error) if error.kind() != ErrorKind::Crowded => return Err(error),
+                Err(error) if error.kind() != ErrorKind::CacheFull => return Err(error),
                 Err(_) if wanted.is_too_large() => return Err(self.0.settings.program_too_large()),
                 Err(_) => {}
                 Ok(value) => return Ok(value),

@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 
-use fkw_program::{Layout, Options, Program, path, split_pair};
+use fkw_fetch::{Error, Result};
+use fkw_program::{Credentials, Layout, Options, Program, path, split_pair};
 
 use super::entries::{EntryBase, is_pattern};
 use super::{Assembly, Context};
-use crate::error::{Error, Result};
+use crate::CommandLine;
 use crate::local::{Disk, Roots};
 use crate::package::{Dialect, SettingsFile, parse_text};
-use crate::store::Wanted;
-use crate::{CommandLine, Credentials};
+use crate::store::CallTrees;
 
 pub(crate) async fn for_command(
     context: &Context,
-    wanted: Arc<Wanted>,
+    wanted: Arc<CallTrees>,
     command: &CommandLine,
 ) -> Result<Program> {
     let options = options(context, command)?;
@@ -35,7 +35,7 @@ pub(crate) async fn for_command(
     let mut roots = Roots::new(vec![working_directory.clone()], Vec::new());
     named.iter().for_each(|file| roots.allow_package_of(literal_part(file)));
     packages.values().for_each(|root| roots.allow_package(root));
-    let disk = Arc::new(Disk::new(&roots, context.settings.limits, context.trail.clone()));
+    let disk = Arc::new(Disk::new(&roots, context.settings.limits, context.read_paths.clone()));
     roots.allowed().iter().for_each(|root| assembly.files.mount_live(root, disk.clone()));
 
     let first = named.first().unwrap_or(&working_directory);
@@ -52,7 +52,7 @@ pub(crate) async fn for_command(
 
 pub(crate) async fn with_dependencies(
     context: &Context,
-    wanted: Arc<Wanted>,
+    wanted: Arc<CallTrees>,
     program: &Program,
 ) -> Result<Option<Program>> {
     let mut layout = program.layout().clone();
@@ -86,7 +86,7 @@ fn options(context: &Context, command: &CommandLine) -> Result<Options> {
         let bytes = bytes.map_err(|error| Error::not_found(format!("cannot read {name}: {error}")))?;
         let parsed = parse_text(&bytes, |text| SettingsFile::parse(text, Dialect::Evaluator));
         let settings = parsed.map_err(|error| error.about(name))?;
-        options.switches = settings.laid_over(options.switches);
+        options.switches = settings.applied_to(options.switches);
         options.arguments.extend(settings.arguments);
         options.overrides = settings.overrides.unwrap_or(options.overrides);
         options.selectors = settings.selectors.unwrap_or(options.selectors);

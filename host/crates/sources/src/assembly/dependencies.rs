@@ -7,17 +7,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use fkw_fetch::{Error, Format, Reference, Result, Selector, Version};
 use fkw_program::{Entry, path};
 use fkw_scheduler::checkpoint;
 use futures_util::future::try_join_all;
 
 use super::{Assembly, cannot_find};
-use crate::archive::Format;
-use crate::error::{Error, Result};
-use crate::package::{Address, Declaration, LOCK, Place, Selector, Syntax, parse_lock};
-use crate::remote::Reference;
-use crate::store::Served;
-use crate::version::Version;
+use crate::package::{Address, Declaration, LOCK, Locator, Syntax, parse_lock};
+use crate::store::CachedTree;
 
 const MAX_DECLARATIONS: usize = 1000;
 const MAX_DEPTH: usize = 32;
@@ -35,7 +32,7 @@ type Packages = BTreeMap<Arc<str>, Arc<Package>>;
 
 enum Found {
     Path(String),
-    Fetched(Served, Option<Selector>),
+    Fetched(CachedTree, Option<Selector>),
 }
 
 impl Assembly<'_> {
@@ -52,8 +49,14 @@ impl Assembly<'_> {
             }
             None => BTreeMap::new(),
         };
-        let mut walk =
-            Walk { assembly: self, vendor, locked, done: HashMap::new(), trail: Vec::new(), declarations: 0 };
+        let mut walk = Walk {
+            assembly: self,
+            vendor,
+            locked,
+            done: HashMap::new(),
+            ancestors: Vec::new(),
+            declarations: 0,
+        };
         let mut packages = Packages::new();
         for (name, declared) in walk.packages(&declarations, base).await? {
             let yields_to = packages.get(&name).filter(|_| !walk.prefers_higher()).cloned();
@@ -63,7 +66,7 @@ impl Assembly<'_> {
         Ok(packages.into_iter().map(|(name, package)| (name.to_string(), package.root.clone())).collect())
     }
 
-    /// Makes a local directory or archive visible as a package, and gives its root.
+    /// Makes a local directory or archive visible as a package, and returns its root.
     pub(super) async fn mount_package(&mut self, absolute: &str) -> Result<String> {
         checkpoint().await;
         self.count_text(absolute.len())?;
@@ -95,7 +98,7 @@ struct Walk<'a, 'b> {
     /// By root, so that a package which many depend on is walked once.
     done: HashMap<String, Arc<Package>>,
     /// The names and roots of the packages that led here.
-    trail: Vec<(String, String)>,
+    ancestors: Vec<(String, String)>,
     declarations: usize,
 }
 
@@ -131,12 +134,12 @@ impl Walk<'_, '_> {
 
     async fn find(&self, declaration: &Declaration, base: &str) -> Result<Found> {
         let key = &declaration.key;
-        let declared = match &declaration.place {
-            Place::Path(relative) => return Ok(Found::Path(path::join(base, relative))),
-            Place::Remote(declared) => declared,
+        let declared = match &declaration.locator {
+            Locator::Path(relative) => return Ok(Found::Path(path::join(base, relative))),
+            Locator::Remote(declared) => declared,
         };
         let address = self.locked.get(&declaration.import_name()).unwrap_or(declared);
-        let reference = address.reference(&self.assembly.context.settings);
+        let reference = address.reference(&self.assembly.context.settings.fetch);
         let reference = reference.map_err(|error| error.about(format_args!("dependency {key}")))?;
         let reference = Reference { is_operators: declaration.is_operators, ..reference };
         let name = if let Address::Named { package, .. } = declared { package } else { key };
@@ -155,7 +158,7 @@ impl Walk<'_, '_> {
         Ok(Found::Fetched(tree, reference.selector))
     }
 
-    /// Gives the package's root.
+    /// Returns the package's root.
     async fn mount(&mut self, declaration: &Declaration, found: Found) -> Result<String> {
         let (directory, selector) = match found {
             Found::Path(absolute) => (self.assembly.mount_package(&absolute).await?, None),
@@ -168,24 +171,24 @@ impl Walk<'_, '_> {
         if let Some(package) = self.done.get(&root) {
             return Ok(package.clone());
         }
-        if let Some(start) = self.trail.iter().position(|(_, seen)| *seen == root) {
-            let between = self.trail[start + 1..].iter().map(|(name, _)| name.as_str());
+        if let Some(start) = self.ancestors.iter().position(|(_, seen)| *seen == root) {
+            let between = self.ancestors[start + 1..].iter().map(|(name, _)| name.as_str());
             let cycle: Vec<_> = [key].into_iter().chain(between).chain([key]).collect();
             return Err(Error::invalid(format!("the dependencies form a cycle: {}", cycle.join(" -> "))));
         }
-        if self.trail.len() > MAX_DEPTH {
+        if self.ancestors.len() > MAX_DEPTH {
             return Err(Error::limit(format!(
                 "dependency {key}: dependencies are more than {MAX_DEPTH} deep"
             )));
         }
         let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
-        self.trail.push((key.to_owned(), root.clone()));
+        self.ancestors.push((key.to_owned(), root.clone()));
         let mut beneath = Packages::new();
         for (name, package) in self.packages(&manifest.dependencies, &root).await? {
             self.merge(&mut beneath, name, package);
             checkpoint().await;
         }
-        self.trail.pop();
+        self.ancestors.pop();
         let package =
             Arc::new(Package { root: root.clone(), version: Version::parse(&manifest.version), beneath });
         self.done.insert(root, package.clone());

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use fkw_fetch::{Error, Result};
 use fkw_program::{Entry, path};
 use fkw_scheduler::checkpoint;
 use futures_util::future::BoxFuture;
 use glob::Pattern;
 
 use super::{Assembly, cannot_find};
-use crate::error::{Error, Result};
 
 /// The most paths that one program's entries may make the host look at.
 const MAX_LOOKUPS: usize = 200_000;
@@ -50,7 +50,8 @@ impl Assembly<'_> {
         for entry in &located {
             checkpoint().await;
             if let Entry::Outside = self.files.find(entry) {
-                self.reach(path::ancestors(entry).find(|part| !is_pattern(part)).unwrap_or("/")).await?;
+                self.ensure_mounted(path::ancestors(entry).find(|part| !is_pattern(part)).unwrap_or("/"))
+                    .await?;
             }
         }
         let mut expansion = Expansion { assembly: self, found: Vec::new(), lookups: 0 };

@@ -3,23 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use fkw_fetch::{Error, ErrorKind, Format, Reference, Remote, Result, Work};
 use fkw_program::{Config, Entry, Layout, MANIFEST, Options, Program, Switches, path, split_pair};
 
 use super::entries::EntryBase;
 use super::{Assembly, Context, cannot_find};
-use crate::archive::Format;
 use crate::cache::Input;
-use crate::error::{Error, ErrorKind, Result};
 use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, Syntax, parse_dependencies};
-use crate::remote::{Reference, Remote};
-use crate::store::Wanted;
-use crate::{Request, local, work};
+use crate::store::CallTrees;
+use crate::{Request, local};
 
 const MAX_SETTINGS_FILES: usize = 32;
 
 pub(crate) async fn for_request(
     context: &Context,
-    wanted: Arc<Wanted>,
+    wanted: Arc<CallTrees>,
     request: Request<'_>,
 ) -> Result<(Program, Vec<Input>)> {
     let source = if request.source.is_empty() { &context.settings.default_source } else { request.source };
@@ -59,7 +57,7 @@ struct Run<'a> {
 type Listed = Vec<(String, String)>;
 
 impl Run<'_> {
-    /// Mounts the source and its dependencies, and gives the root with the entry files.
+    /// Mounts the source and its dependencies, and returns the root with the entry files.
     async fn gather(&mut self, source: &str, dependencies: &str) -> Result<(String, Vec<String>)> {
         Ok(if local::is_path(source) {
             // A YAML block ends its text with a newline.
@@ -67,7 +65,8 @@ impl Run<'_> {
             let root = self.mount_local(&source).await?;
             self.add_own_dependencies(dependencies, &root).await?;
             self.package(root, &source).await?
-        } else if let Some(reference) = Reference::from_source(source, &self.assembly.context.settings)? {
+        } else if let Some(reference) = Reference::from_source(source, &self.assembly.context.settings.fetch)?
+        {
             let is_operators = source == self.assembly.context.settings.default_source;
             let reference = Reference { is_operators, ..reference };
             let mounted = self.mount_remote(&reference).await;
@@ -83,7 +82,7 @@ impl Run<'_> {
         })
     }
 
-    /// Gives the root of the source's package.
+    /// Returns the root of the source's package.
     async fn mount_local(&mut self, source: &str) -> Result<String> {
         if Format::of_file(source).is_some() {
             self.assembly
@@ -93,7 +92,7 @@ impl Run<'_> {
             self.require_manifest(source).map_err(|error| error.about(format_args!("source {source}")))?;
             return Ok(source.to_owned());
         }
-        self.assembly.reach(source).await.map_err(|error| match error.kind() {
+        self.assembly.ensure_mounted(source).await.map_err(|error| match error.kind() {
             ErrorKind::Limit => error.about(format_args!("the package of source {source}")),
             _ => error,
         })?;
@@ -149,12 +148,12 @@ impl Run<'_> {
 
     async fn parse_dependencies(&self, text: &str) -> Result<Vec<Declaration>> {
         Syntax::Toml.check_length(text.len())?;
-        let (Context { budget, settings, .. }, text) = (self.assembly.context, Arc::<str>::from(text));
-        work::parse(budget, settings.limits, Syntax::Toml, text.len(), move || parse_dependencies(&text))
-            .await
+        let (length, text) = (text.len(), Arc::<str>::from(text));
+        let parse = move || parse_dependencies(&text);
+        Work::parse_alone(&self.assembly.context.budget, length, length * Syntax::Toml.growth(), parse).await
     }
 
-    /// Applies the manifest and settings at `root`, and gives the root with the entry files.
+    /// Applies the manifest and settings at `root`, and returns the root with the entry files.
     async fn package(&mut self, root: String, source: &str) -> Result<(String, Vec<String>)> {
         let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
         let vendor = self.config.vendor.then_some(root.as_str());
@@ -203,8 +202,8 @@ impl Run<'_> {
         for name in &self.config.settings {
             let (file, in_package) = (self.assembly.absolute(name), path::join(root, name));
             let is_file = |assembly: &Assembly<'_>, path| matches!(assembly.files.find(path), Entry::File(_));
-            let is_there = match self.assembly.reach(&file).await {
-                Err(error) if error.kind() == ErrorKind::Crowded => return Err(error),
+            let is_there = match self.assembly.ensure_mounted(&file).await {
+                Err(error) if error.kind() == ErrorKind::CacheFull => return Err(error),
                 reached => reached.is_ok() && is_file(&self.assembly, &file),
             };
             let file = if !is_there && is_file(&self.assembly, &in_package) { &in_package } else { &file };
@@ -214,7 +213,7 @@ impl Run<'_> {
     }
 
     async fn apply_settings(&mut self, file: &str) -> Result<Listed> {
-        self.assembly.reach(file).await?;
+        self.assembly.ensure_mounted(file).await?;
         let parsed = self
             .assembly
             .parse(file, Syntax::Yaml, |text| SettingsFile::parse(text, Dialect::Function))
@@ -233,7 +232,7 @@ impl Run<'_> {
                 root.map_err(|error| error.about(format_args!("{file}: package {name}")))?,
             );
         }
-        let switches = settings.laid_over(Switches::default());
+        let switches = settings.applied_to(Switches::default());
         self.options.extend(Options {
             arguments: settings.arguments,
             overrides: settings.overrides.unwrap_or_default(),

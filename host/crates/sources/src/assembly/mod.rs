@@ -1,6 +1,7 @@
 //! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
 
-use fkw_program::{Entry, File, Files, MANIFEST, Size, path};
+use fkw_fetch::{Error, ErrorKind, FetchRequest, Format, Policy, Reference, Result, Work};
+use fkw_program::{Credentials, Entry, File, Files, MANIFEST, Size, path};
 use fkw_scheduler::Budget;
 
 mod command;
@@ -15,14 +16,11 @@ use std::time::{Duration, Instant};
 pub(crate) use command::{for_command, with_dependencies};
 pub(crate) use function::for_request;
 
-use crate::archive::Format;
+use crate::Settings;
 use crate::cache::Input;
-use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Disk, Roots, Trail};
+use crate::local::{self, Disk, ReadPaths, Roots};
 use crate::package::{Declaration, Manifest, Syntax, parse_text};
-use crate::remote::{Policy, Reference, Visit};
-use crate::store::{Origin, Served, Store, Wanted};
-use crate::{Credentials, Settings, work};
+use crate::store::{CachedTree, CallTrees, Origin, Store};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -43,7 +41,7 @@ pub(crate) struct Context {
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     /// It stays empty in the server.
-    pub trail: Arc<Trail>,
+    pub read_paths: Arc<ReadPaths>,
 }
 
 /// The files of one program, as they are gathered.
@@ -55,14 +53,14 @@ struct Assembly<'a> {
     deadline: Option<Instant>,
     files: Files,
     inputs: Vec<Input>,
-    wanted: Arc<Wanted>,
+    wanted: Arc<CallTrees>,
     /// The size of all mounted trees.
     bytes: usize,
     text_bytes: usize,
 }
 
 impl<'a> Assembly<'a> {
-    fn new(context: &'a Context, wanted: Arc<Wanted>, credentials: &'a Credentials) -> Self {
+    fn new(context: &'a Context, wanted: Arc<CallTrees>, credentials: &'a Credentials) -> Self {
         let roots = context.roots.clone();
         Self {
             context,
@@ -93,14 +91,14 @@ impl<'a> Assembly<'a> {
     }
 
     /// Mounts the package that holds a local path, unless the path can be seen already.
-    async fn reach(&mut self, absolute: &str) -> Result<()> {
+    async fn ensure_mounted(&mut self, absolute: &str) -> Result<()> {
         match self.files.find(absolute) {
             Entry::Outside => self.roots.check(absolute)?,
             Entry::Missing if self.roots.cover(absolute) => {}
             _ => return Ok(()),
         }
-        if !self.context.settings.is_server() {
-            self.context.trail.add(absolute);
+        if self.context.settings.reads_working_directory {
+            self.context.read_paths.add(absolute);
         }
         let directory = local::package_directory(&self.roots, absolute)?;
         self.mount_local(&directory).await
@@ -109,28 +107,28 @@ impl<'a> Assembly<'a> {
     /// Mounts a local directory, or what a local archive holds.
     async fn mount_local(&mut self, absolute: &str) -> Result<()> {
         self.roots.check(absolute)?;
-        if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
+        if !self.context.settings.reads_working_directory || Format::of_file(absolute).is_some() {
             let tree =
                 self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
             self.mount(tree)?;
         } else {
-            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());
+            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.read_paths.clone());
             self.files.mount_live(absolute, Arc::new(disk));
         }
         Ok(())
     }
 
     /// `is_source` tells the request's own source from a dependency.
-    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<Served> {
+    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<CachedTree> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
-        let logins = reference.logins_for(self.credentials, is_source, settings, policy);
+        let logins = reference.logins_for(self.credentials, is_source, &settings.fetch, policy);
         let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let visit = Visit { remote: reference.remote.clone(), logins, insecure };
-        self.load(Origin::Remote(Box::new(visit))).await
+        let request = FetchRequest { remote: reference.remote.clone(), logins, insecure };
+        self.load(Origin::Remote(Box::new(request))).await
     }
 
-    async fn load(&self, origin: Origin) -> Result<Served> {
+    async fn load(&self, origin: Origin) -> Result<CachedTree> {
         let loading = self.context.store.tree(origin, &self.wanted);
         let Some(deadline) = self.deadline else { return loading.await };
         let margin = (deadline.saturating_duration_since(Instant::now()) / 10).min(MAX_ANSWER_TIME);
@@ -138,8 +136,8 @@ impl<'a> Assembly<'a> {
         tokio::time::timeout_at((deadline - margin).into(), loading).await.map_err(|_| late())?
     }
 
-    /// Gives the directory at which the tree can now be seen.
-    fn mount(&mut self, (loaded, input): Served) -> Result<String> {
+    /// Returns the directory at which the tree can now be seen.
+    fn mount(&mut self, (loaded, input): CachedTree) -> Result<String> {
         if !self.inputs.contains(&input) {
             self.inputs.push(input);
             self.bytes += loaded.tree.size();
@@ -177,8 +175,8 @@ impl<'a> Assembly<'a> {
         let may_have_aliases = syntax == Syntax::Yaml
             && [b'&', b'*'].iter().all(|mark| file.pieces().any(|piece| piece.contains(mark)));
         let length = file.len() + if may_have_aliases { ALIAS_ALLOWANCE } else { 0 };
-        let Context { budget, settings, .. } = self.context;
-        work::parse(budget, settings.limits, syntax, length, move || parse_text(&file.bytes(), parse)).await
+        let parse = move || parse_text(&file.bytes(), parse);
+        Work::parse_alone(&self.context.budget, length, length * syntax.growth(), parse).await
     }
 
     async fn manifest(&self, root: &str) -> Result<Option<Manifest>> {

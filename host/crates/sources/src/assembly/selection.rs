@@ -1,12 +1,11 @@
 //! Picks one package out of a tree that may hold many.
 
+use fkw_fetch::{Error, Result, Selector, Version, decode_text};
 use fkw_program::{Entry, MANIFEST, path};
 use fkw_scheduler::checkpoint;
 
 use super::Assembly;
-use crate::error::{Error, Result};
-use crate::package::{Manifest, Selector, Syntax};
-use crate::version::Version;
+use crate::package::{Manifest, Syntax};
 
 impl Assembly<'_> {
     /// The root of the package in `directory` that `selector` names; without one, `directory` itself.
@@ -49,7 +48,7 @@ impl Assembly<'_> {
     async fn manifest_named(&self, directory: &str, name: &str) -> Option<Manifest> {
         let Entry::File(file) = self.files.find(&path::join(directory, MANIFEST)) else { return None };
         Syntax::Toml.check_length(file.len()).ok()?;
-        if !String::from_utf8_lossy(&file.bytes()).contains(name) {
+        if !decode_text(&file.bytes()).ok()?.contains(name) {
             return None;
         }
         self.parse_file(file, Syntax::Toml, Manifest::parse)

@@ -1,79 +1,47 @@
 //! A map that is bounded in bytes, and forgets what has gone unused the longest.
 
-use std::collections::BTreeMap;
-
 use fkw_program::Digest;
+use lru::LruCache;
 
 /// What an item costs besides its stated size. It also bounds their number.
 const ITEM_OVERHEAD: usize = 4096;
 
-struct Item<V> {
-    value: V,
-    bytes: usize,
-    used: u64,
-}
-
 pub(crate) struct Lru<V> {
-    /// Not a hash table, which endless inserts and removals make double.
-    items: BTreeMap<Digest, Item<V>>,
+    /// Each with its size.
+    items: LruCache<Digest, (V, usize)>,
     bytes: usize,
     limit: usize,
-    clock: u64,
 }
 
 impl<V> Lru<V> {
     pub fn new(limit: usize) -> Self {
-        Self { items: BTreeMap::new(), bytes: 0, limit, clock: 0 }
+        Self { items: LruCache::unbounded(), bytes: 0, limit }
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// Counts as a use.
     pub fn get(&mut self, key: &Digest) -> Option<&mut V> {
-        let item = self.items.get_mut(key)?;
-        self.clock += 1;
-        item.used = self.clock;
-        Some(&mut item.value)
+        self.items.get_mut(key).map(|(value, _)| value)
     }
 
     /// A value that is larger than the whole limit is not kept.
     pub fn insert(&mut self, key: Digest, value: V, bytes: usize) {
-        self.remove(&key);
         let bytes = bytes + ITEM_OVERHEAD;
-        if bytes > self.limit {
-            return;
+        if bytes <= self.limit {
+            self.bytes += bytes;
+            self.bytes -= self.items.put(key, (value, bytes)).map_or(0, |(_, bytes)| bytes);
         }
-        if self.bytes + bytes > self.limit {
-            // Making room for more than one item spreads the cost of sorting over many inserts.
-            self.shrink_to((self.limit - self.limit / 8).saturating_sub(bytes));
+        while self.bytes > self.limit {
+            self.bytes -= self.items.pop_lru().map_or(self.bytes, |(_, (_, bytes))| bytes);
         }
-        self.clock += 1;
-        self.bytes += bytes;
-        self.items.insert(key, Item { value, bytes, used: self.clock });
-    }
-
-    pub fn remove(&mut self, key: &Digest) {
-        self.bytes -= self.items.remove(key).map_or(0, |item| item.bytes);
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&V) -> bool) {
-        self.bytes -= self
-            .items
-            .extract_if(.., |_, item| !keep(&item.value))
-            .map(|(_, item)| item.bytes)
-            .sum::<usize>();
-    }
-
-    fn shrink_to(&mut self, bytes: usize) {
-        let mut by_age: Vec<_> = self.items.iter().map(|(key, item)| (item.used, *key)).collect();
-        by_age.sort_unstable();
-        for (_, key) in by_age {
-            if self.bytes <= bytes {
-                break;
-            }
-            self.remove(&key);
+        let dropped = self.items.iter().filter(|(_, (value, _))| !keep(value)).map(|(key, _)| *key);
+        for key in dropped.collect::<Vec<_>>() {
+            self.bytes -= self.items.pop(&key).map_or(0, |(_, bytes)| bytes);
         }
     }
 }

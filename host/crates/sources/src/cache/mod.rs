@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use fkw_fetch::Loaded;
 use fkw_program::{Digest, Program, Tree};
 
 use self::eviction::Claim;
@@ -21,17 +22,6 @@ use self::shared_files::{Set, SharedFiles};
 const MAX_CLAIMS: usize = 64;
 /// What an item costs besides its tree and its texts. It also bounds their number.
 const ITEM_OVERHEAD: usize = 8 << 10;
-
-/// An origin's answer.
-pub(crate) struct Loaded {
-    /// Where programs see the tree.
-    pub mount: String,
-    pub tree: Tree,
-    /// Names this answer, so that the origin can be asked cheaply whether it still holds.
-    pub version: String,
-    /// Pinned and public: nothing that the origin could say would change it.
-    pub settled: bool,
-}
 
 /// One insertion of a tree that a program was made of.
 #[derive(Clone, Copy, PartialEq, Eq)]

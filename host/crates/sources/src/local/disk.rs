@@ -8,10 +8,10 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use fkw_fetch::Limits;
 use fkw_program::{Digest, Entry, File, Hasher, LiveMount};
 
 use super::roots::{NOT_A_FILE, OpenRoots, Roots, is_missing, read_at_most};
-use crate::Limits;
 
 #[derive(Debug)]
 pub(crate) struct Disk {
@@ -19,14 +19,14 @@ pub(crate) struct Disk {
     limits: Limits,
     identity: Digest,
     seen: Mutex<HashMap<String, Entry>>,
-    trail: Arc<Trail>,
+    read_paths: Arc<ReadPaths>,
 }
 
 /// Every path that a command has looked at, whether or not anything was there.
 #[derive(Debug, Default)]
-pub(crate) struct Trail(Mutex<BTreeSet<String>>);
+pub(crate) struct ReadPaths(Mutex<BTreeSet<String>>);
 
-impl Trail {
+impl ReadPaths {
     pub fn add(&self, absolute: &str) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(absolute.to_owned());
     }
@@ -37,10 +37,10 @@ impl Trail {
 }
 
 impl Disk {
-    pub fn new(roots: &Roots, limits: Limits, trail: Arc<Trail>) -> Self {
+    pub fn new(roots: &Roots, limits: Limits, read_paths: Arc<ReadPaths>) -> Self {
         static DISKS: AtomicUsize = AtomicUsize::new(0);
         let identity = Hasher::new("disk").number(DISKS.fetch_add(1, Relaxed)).finish();
-        Self { roots: roots.open(), limits, identity, seen: Mutex::default(), trail }
+        Self { roots: roots.open(), limits, identity, seen: Mutex::default(), read_paths }
     }
 }
 
@@ -50,7 +50,7 @@ impl LiveMount for Disk {
     }
 
     fn find(&self, absolute: &str) -> Entry {
-        self.trail.add(absolute);
+        self.read_paths.add(absolute);
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         let read = || match self.read(Path::new(absolute)) {
             Ok(entry) => entry,

@@ -6,7 +6,7 @@ mod roots;
 mod snapshot;
 mod walk;
 
-pub(crate) use disk::{Disk, Trail};
+pub(crate) use disk::{Disk, ReadPaths};
 pub(crate) use freshness::max_age;
 pub(crate) use roots::Roots;
 pub(crate) use snapshot::{load, package_directory};

@@ -1,6 +1,6 @@
 //! Decides which local paths may be read, and reads them.
 //!
-//! A path is judged as written and again with its links resolved. It is then opened through cap-std,
+//! A path is checked as written and again with its links resolved. It is then opened through cap-std,
 //! beneath its root, so that a link which changes in between still cannot lead out.
 
 use std::io::{self, Read};
@@ -9,12 +9,12 @@ use std::{fs, iter};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, DirEntry, File, Metadata, OpenOptions, OpenOptionsExt};
+use fkw_fetch::{Error, Result};
 use fkw_program::{MANIFEST, path};
 use rustix::fs::OFlags;
 
 use crate::Settings;
-use crate::error::{Error, Result};
-use crate::package::{Manifest, Place, decode_text, parse_dependencies};
+use crate::package::{Locator, Manifest, parse_dependencies, parse_text};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Roots {
@@ -37,11 +37,11 @@ impl Roots {
             roots.allow_package_of(&absolute(settings.default_source.trim_end()));
         }
         for declaration in parse_dependencies(&settings.dependencies).unwrap_or_default() {
-            if let Place::Path(path) = &declaration.place {
+            if let Locator::Path(path) = &declaration.locator {
                 roots.allow_package(&absolute(path));
             }
         }
-        if !settings.is_server() {
+        if settings.reads_working_directory {
             roots.allow_package_of(&settings.working_directory);
         }
         roots
@@ -68,13 +68,13 @@ impl Roots {
             if real.is_none() || !seen.contains(&real) {
                 seen.push(real);
                 let bytes = fs::read(path::join(&root, MANIFEST)).unwrap_or_default();
-                let manifest = decode_text(&bytes).and_then(Manifest::parse).unwrap_or_default();
-                waiting.extend(manifest.dependencies.iter().filter_map(
-                    |declaration| match &declaration.place {
-                        Place::Path(relative) => Some(path::join(&root, relative)),
+                let manifest = parse_text(&bytes, Manifest::parse).unwrap_or_default();
+                waiting.extend(manifest.dependencies.iter().filter_map(|declaration| {
+                    match &declaration.locator {
+                        Locator::Path(relative) => Some(path::join(&root, relative)),
                         _ => None,
-                    },
-                ));
+                    }
+                }));
             }
             if !self.allowed.contains(&root) {
                 self.allowed.push(root);
@@ -124,7 +124,7 @@ pub(crate) struct OpenRoots {
 }
 
 impl OpenRoots {
-    /// Follows links, and gives the real path with what lies there.
+    /// Follows links, and returns the real path with what lies there.
     pub fn follow(&self, path: &Path) -> io::Result<(PathBuf, Metadata)> {
         let real = fs::canonicalize(path)?;
         let metadata = self.inspect(&real)?;

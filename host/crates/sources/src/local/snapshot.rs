@@ -2,14 +2,11 @@
 
 use std::path::Path;
 
+use fkw_fetch::{Error, Format, Loaded, Meter, Result};
 use fkw_program::{MANIFEST, Node, Tree, path};
 
 use super::roots::Roots;
 use super::walk::{self, unreadable};
-use crate::archive::Format;
-use crate::cache::Loaded;
-use crate::error::{Error, Result};
-use crate::meter::Meter;
 
 /// How often to start again when the files change while they are read.
 const ATTEMPTS: usize = 5;
@@ -26,7 +23,7 @@ pub(crate) fn package_directory(roots: &Roots, source: &str) -> Result<String> {
     Ok(path::ancestors(own).take_while(|root| roots.cover(root)).find(has_manifest).unwrap_or(own).to_owned())
 }
 
-/// Loads a directory, an archive or a lone file. None means that it is still at version `known`.
+/// Loads a directory, an archive or a lone file. Returns `None` if it is still at version `known`.
 pub(crate) fn load(
     roots: &Roots,
     source: &str,
@@ -44,13 +41,13 @@ pub(crate) fn load(
         let version = version()?;
         if version == listed.to_string() {
             let (mount, tree) = unpack(source, node, meter)?;
-            return Ok(Some(Loaded { mount: mount.to_owned(), tree, version, settled: false }));
+            return Ok(Some(Loaded { mount: mount.to_owned(), tree, version, is_immutable: false }));
         }
     }
     Err(Error::unavailable(format!("{source} keeps changing while it is read")))
 }
 
-/// Gives the tree, and the directory at which programs see it.
+/// Returns the tree, and the directory at which programs see it.
 fn unpack<'a>(source: &'a str, node: Node, meter: &Meter<'_>) -> Result<(&'a str, Tree)> {
     match (node, Format::of_file(source)) {
         (Node::Directory(tree), _) => Ok((source, tree)),

@@ -4,11 +4,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Metadata, MetadataExt};
+use fkw_fetch::{Counter, Error, Meter, Result};
 use fkw_program::{Digest, File, Hasher, Node, Tree};
 
 use super::roots::{NOT_A_FILE, OpenRoots, is_missing};
-use crate::error::{Error, Result};
-use crate::meter::{Meter, Tally};
 
 /// Returns a digest that changes whenever a name, a link or a file does. It reads no file.
 pub(super) fn version(roots: &OpenRoots, source: &str, meter: &Meter<'_>) -> Result<Digest> {
@@ -22,8 +21,8 @@ pub(super) fn read(roots: &OpenRoots, source: &str, meter: &Meter<'_>) -> Result
 
 fn walk(roots: &OpenRoots, source: &str, meter: &Meter<'_>, reads_files: bool) -> Result<(Node, Digest)> {
     let (real, metadata) = roots.follow(Path::new(source)).map_err(|error| unreadable(source, &error))?;
-    let (tally, version) = (Tally::new(meter), Hasher::new("local version"));
-    let mut walk = Walk { roots, meter, reads_files, tally, version, above: Vec::new() };
+    let (counter, version) = (Counter::new(meter), Hasher::new("local version"));
+    let mut walk = Walk { roots, meter, reads_files, counter, version, above: Vec::new() };
     Ok((walk.visit(real, &metadata)?, walk.version.finish()))
 }
 
@@ -31,7 +30,7 @@ struct Walk<'a> {
     roots: &'a OpenRoots,
     meter: &'a Meter<'a>,
     reads_files: bool,
-    tally: Tally<'a>,
+    counter: Counter<'a>,
     version: Hasher,
     /// The directories that are being walked, to notice a link back to one.
     above: Vec<PathBuf>,
@@ -39,7 +38,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, real: PathBuf, metadata: &Metadata) -> Result<Node> {
-        self.tally.count(self.above.len(), if metadata.is_file() { metadata.len() as usize } else { 0 })?;
+        self.counter.count(self.above.len(), if metadata.is_file() { metadata.len() as usize } else { 0 })?;
         self.version.field(real.as_os_str().as_encoded_bytes());
         if metadata.is_file() {
             self.visit_file(&real, metadata)

@@ -1,24 +1,22 @@
 //! One line of a `[dependencies]` table.
 
+use fkw_fetch::{Error, Reference, Result, Revision, Selector, Settings};
 use fkw_program::path;
 use toml::Value;
 
 use super::manifest::Fields;
-use crate::Settings;
-use crate::error::{Error, Result};
-use crate::remote::{Reference, Revision};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Declaration {
     pub key: String,
-    pub place: Place,
+    pub locator: Locator,
     pub selector: Option<Selector>,
     /// It is from `--dependencies`.
     pub is_operators: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Place {
+pub(crate) enum Locator {
     Path(String),
     Remote(Address),
 }
@@ -47,20 +45,14 @@ pub(crate) enum Address {
     },
 }
 
-/// Picks one package out of a tree that may hold many.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Selector {
-    pub name: String,
-    /// None means the highest.
-    pub version: Option<String>,
-}
-
 impl Declaration {
     pub(super) fn parse(key: &str, value: &Value) -> Result<Self> {
         let named = |package: Option<String>, version| {
-            let place =
-                Place::Remote(Address::Named { package: package.unwrap_or_else(|| key.to_owned()), version });
-            Ok(Self { key: key.to_owned(), place, selector: None, is_operators: false })
+            let locator = Locator::Remote(Address::Named {
+                package: package.unwrap_or_else(|| key.to_owned()),
+                version,
+            });
+            Ok(Self { key: key.to_owned(), locator, selector: None, is_operators: false })
         };
         let fields = match value {
             Value::String(version) => {
@@ -78,7 +70,12 @@ impl Declaration {
         let address = if let Some(path) = fields.text("path")? {
             // A path is taken as it is, whatever version is written beside it.
             let selector = package.map(|name| Selector { name, version });
-            return Ok(Self { key: key.to_owned(), place: Place::Path(path), selector, is_operators: false });
+            return Ok(Self {
+                key: key.to_owned(),
+                locator: Locator::Path(path),
+                selector,
+                is_operators: false,
+            });
         } else if let Some(url) = fields.text("git")? {
             Address::Git { url, revision: revision(tag, fields)? }
         } else if let Some(url) = fields.text("oci")? {
@@ -92,7 +89,7 @@ impl Declaration {
         };
         let selector = (package.is_some() || version.is_some())
             .then(|| Selector { name: package.unwrap_or_else(|| key.to_owned()), version });
-        Ok(Self { key: key.to_owned(), place: Place::Remote(address), selector, is_operators: false })
+        Ok(Self { key: key.to_owned(), locator: Locator::Remote(address), selector, is_operators: false })
     }
 
     pub fn import_name(&self) -> String {

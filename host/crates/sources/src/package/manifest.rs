@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use fkw_fetch::{Error, Result, line_at};
 use fkw_program::{Options, Switches, split_pair};
 use toml::{Table, Value};
 
-use super::{Address, Declaration, Syntax, line_at};
-use crate::error::{Error, Result};
+use super::{Address, Declaration, Syntax};
 
 #[derive(Debug, Default)]
 pub(crate) struct Manifest {
@@ -90,7 +90,7 @@ fn parse_table(text: &str) -> Result<Table> {
     Syntax::Toml.check_length(text.len())?;
     // The parser's own text quotes the line, which can hold a URL with a password.
     text.parse().map_err(|error: toml::de::Error| {
-        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
         Error::invalid(format!("line {line} is not valid TOML: {}", error.message()))
     })
 }

@@ -6,14 +6,13 @@ mod option_text;
 mod settings_file;
 mod yaml;
 
-pub(crate) use declaration::{Address, Declaration, Place, Selector};
+pub(crate) use declaration::{Address, Declaration, Locator};
 pub(crate) use manifest::{Manifest, parse_dependencies, parse_lock};
 pub(crate) use option_text::Dialect;
 pub(crate) use settings_file::SettingsFile;
 
+use fkw_fetch::{Error, ErrorKind, Result, decode_text, line_at};
 use fkw_program::Size;
-
-use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) const LOCK: &str = "kcl.mod.lock";
 pub(crate) const DEFAULT_SETTINGS: &str = "kcl.yaml";
@@ -40,32 +39,11 @@ impl Syntax {
     }
 }
 
-/// The text of a file, without the byte-order mark that some editors add.
-pub(crate) fn decode_text(bytes: &[u8]) -> Result<&str> {
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") || bytes.contains(&0) {
-        return Err(Error::invalid("the file is UTF-16 or binary; save it as UTF-8"));
-    }
-    match str::from_utf8(bytes) {
-        Ok(text) => Ok(text.trim_start_matches('\u{feff}')),
-        Err(error) => {
-            let line = line_at(bytes, error.valid_up_to());
-            Err(Error::invalid(format!("line {line} is not UTF-8; save the file as UTF-8")))
-        }
-    }
-}
-
 /// Parses a file. Text pasted from a web page can hold a space that no editor shows and no parser names.
 pub(crate) fn parse_text<T>(bytes: &[u8], parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let text = decode_text(bytes)?;
-    parse(text).map_err(|error| match text.find('\u{a0}').filter(|_| error.kind() == ErrorKind::Invalid) {
-        Some(at) => Error::invalid(format!(
-            "{error} (line {} has a non-breaking space)",
-            line_at(text.as_bytes(), at)
-        )),
+    parse(&text).map_err(|error| match text.find('\u{a0}').filter(|_| error.kind() == ErrorKind::Invalid) {
+        Some(at) => Error::invalid(format!("{error} (line {} has a non-breaking space)", line_at(&text, at))),
         None => error,
     })
-}
-
-fn line_at(bytes: &[u8], offset: usize) -> usize {
-    1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
 }

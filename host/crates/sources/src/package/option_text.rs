@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use fkw_fetch::Result;
+
 use super::yaml::{Node, Yaml};
-use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dialect {

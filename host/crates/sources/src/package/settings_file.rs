@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use fkw_fetch::Result;
 use fkw_program::Switches;
 
 use super::option_text::{Dialect, option_text};
 use super::yaml::{self, Node, Yaml};
-use crate::error::Result;
 
-/// What is none was not mentioned, which differs from empty when files are laid over each other.
+/// `None` means not mentioned, which differs from empty when files are merged.
 #[derive(Debug, Default)]
 pub(crate) struct SettingsFile {
     pub files: Vec<String>,
@@ -38,7 +38,7 @@ impl SettingsFile {
         if let Some(configs) = field(&document, "kcl_cli_configs")? {
             settings.read_configs(configs)?;
         }
-        let sort_keys = settings.laid_over(Switches::default()).sort_keys;
+        let sort_keys = settings.applied_to(Switches::default()).sort_keys;
         for option in field(&document, "kcl_options")?.map_or(Ok([].as_slice()), items)? {
             let key = field(option, "key")?.and_then(Node::scalar);
             let value = entries(option)?.iter().rfind(|[name, _]| name.scalar() == Some("value"));
@@ -58,7 +58,7 @@ impl SettingsFile {
     }
 
     /// `switches`, with those that the file mentions set as it says.
-    pub fn laid_over(&self, mut switches: Switches) -> Switches {
+    pub fn applied_to(&self, mut switches: Switches) -> Switches {
         for ((_, switch), given) in SWITCHES.iter().zip(self.switches) {
             let switch = switch(&mut switches);
             *switch = given.unwrap_or(*switch);

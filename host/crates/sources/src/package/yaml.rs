@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use fkw_fetch::{Error, Result};
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
-
-use crate::error::{Error, Result};
 
 const MAX_DEPTH: usize = 128;
 /// How many times its own size a document may grow to through aliases, beyond a first MiB.

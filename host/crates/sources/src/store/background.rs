@@ -5,15 +5,15 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use fkw_fetch::Result;
 use fkw_program::Digest;
 use fkw_scheduler::{Permit, Quota, Spawner, lock};
 
-use super::{Origin, Served, Store, Wanted};
+use super::{CachedTree, CallTrees, Origin, Store};
 use crate::cache::IN_USE;
-use crate::error::Result;
 
 /// How long a load goes on after a caller has left, so that the caller's next try can join it.
-const LINGER_TIME: Duration = Duration::from_secs(30);
+const DETACHED_TIME: Duration = Duration::from_secs(30);
 
 impl Store {
     /// Checks a tree after `delay`, and a remote one again while it is in use. The result lives as long
@@ -48,27 +48,31 @@ impl Store {
             .map(|item| item.state.origin.clone());
         let Some(origin) = origin else { return false };
         let (store, is_remote) = (self.clone(), matches!(*origin, Origin::Remote(_)));
-        let flight =
-            self.flights.join(key, move || async move { store.load(key, origin, &Wanted::default()).await });
+        let flight = self
+            .flights
+            .join(key, move || async move { store.load(key, origin, &CallTrees::default()).await });
         flight.await.is_ok() && is_remote
     }
 }
 
 /// A wait for a load. If it is dropped, the wait goes on in the background, where the quota allows.
-pub(super) struct Lingering<'a> {
-    flight: Option<Pin<Box<dyn Future<Output = Result<Served>> + Send>>>,
+pub(super) struct Detaching<'a> {
+    flight: Option<Pin<Box<dyn Future<Output = Result<CachedTree>> + Send>>>,
     quota: &'a Arc<Quota>,
     spawner: Spawner,
 }
 
-impl<'a> Lingering<'a> {
-    pub fn new(flight: impl Future<Output = Result<Served>> + Send + 'static, quota: &'a Arc<Quota>) -> Self {
+impl<'a> Detaching<'a> {
+    pub fn new(
+        flight: impl Future<Output = Result<CachedTree>> + Send + 'static,
+        quota: &'a Arc<Quota>,
+    ) -> Self {
         Self { flight: Some(Box::pin(flight)), quota, spawner: Spawner::current() }
     }
 }
 
-impl Future for Lingering<'_> {
-    type Output = Result<Served>;
+impl Future for Detaching<'_> {
+    type Output = Result<CachedTree>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let Some(flight) = &mut self.flight else { return Poll::Pending };
@@ -78,14 +82,14 @@ impl Future for Lingering<'_> {
     }
 }
 
-impl Drop for Lingering<'_> {
+impl Drop for Detaching<'_> {
     fn drop(&mut self) {
         if let Some(flight) = self.flight.take()
             && let Some(permit) = self.quota.try_acquire(&self.spawner.owner().tenant)
         {
             self.spawner.clone().spawn(async move {
                 let _permit = permit;
-                _ = tokio::time::timeout(LINGER_TIME, flight).await;
+                _ = tokio::time::timeout(DETACHED_TIME, flight).await;
             });
         }
     }

@@ -1,42 +1,46 @@
-//! Asks an origin for its tree, and files the answer.
+//! Asks an origin for its tree, and caches it.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use fkw_fetch::{Error, ErrorKind, Loaded, Result, Work};
 use fkw_program::Digest;
 use fkw_scheduler::{Lease, Slot, current_owner, lock};
 use tokio::time::{sleep, timeout};
 
-use super::{Freshness, MAX_LOAD_TIME, Origin, Pause, Served, Store, Wanted};
-use crate::cache::{Insertion, Loaded};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Backoff, CachedTree, CallTrees, Freshness, MAX_LOAD_TIME, Origin, Store};
+use crate::cache::Insertion;
 use crate::local;
-use crate::work::Work;
 
-/// The longest that an origin's `Retry-After` is heeded.
-const MAX_PAUSE: Duration = Duration::from_secs(5 * 60);
+/// The longest that an origin's `Retry-After` is honoured.
+const MAX_BACKOFF: Duration = Duration::from_secs(5 * 60);
 /// How long a tree waits for room. Its call then lets go of its other trees, which may be in the way.
 const MAX_ROOM_WAIT: Duration = Duration::from_secs(10);
 const ROOM_POLL: Duration = Duration::from_millis(20);
 
 impl Store {
-    /// Returns what those who wait are to be served.
-    pub(super) async fn load(&self, key: Digest, origin: Arc<Origin>, wanted: &Wanted) -> Result<Served> {
-        let error = match self.pause(key) {
+    /// Loads a tree, or falls back to the cached one during an outage.
+    pub(super) async fn load(
+        &self,
+        key: Digest,
+        origin: Arc<Origin>,
+        wanted: &CallTrees,
+    ) -> Result<CachedTree> {
+        let error = match self.backoff(key) {
             Some(error) => error,
             None => {
                 match self.budget.run(Slot::Download, |lease| self.attempt(lease, key, &origin, wanted)).await
                 {
                     Ok(served) => return Ok(served),
-                    Err(error) => self.heed(key, error),
+                    Err(error) => self.record_backoff(key, error),
                 }
             }
         };
         let (mut cache, now) = (lock(&self.cache), Instant::now());
-        let may_pass = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Crowded);
+        let is_transient = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::CacheFull);
         match cache.item(&key) {
-            Some(item) if may_pass && now - item.state.confirmed < self.settings.grace_period => {
+            Some(item) if is_transient && now - item.state.confirmed < self.settings.grace_period => {
                 tracing::warn!(source = item.loaded.mount, cause = %error, "cannot check a source; serving its last version");
                 item.state.checked = now;
                 Ok((item.loaded.clone(), item.input))
@@ -53,8 +57,8 @@ impl Store {
         lease: Lease,
         key: Digest,
         origin: &Arc<Origin>,
-        wanted: &Wanted,
-    ) -> Result<Served> {
+        wanted: &CallTrees,
+    ) -> Result<CachedTree> {
         let work = Work { lease, limits: self.settings.limits };
         loop {
             let known = lock(&self.cache).item(&key).map(|item| item.loaded.version.clone());
@@ -65,8 +69,8 @@ impl Store {
                         work.decode(move |meter| local::load(&roots, &path, known.as_deref(), meter)).await?;
                     newer.map(|loaded| (loaded, held))
                 }
-                Origin::Remote(visit) => {
-                    timeout(MAX_LOAD_TIME, self.fetcher.load(visit, known.as_deref(), &work))
+                Origin::Remote(request) => {
+                    timeout(MAX_LOAD_TIME, self.fetcher.load(request, known.as_deref(), &work))
                         .await
                         .map_err(|_| Error::unavailable("it took more than five minutes"))??
                 }
@@ -88,11 +92,11 @@ impl Store {
         key: Digest,
         origin: &Arc<Origin>,
         loaded: &Loaded,
-        wanted: &Wanted,
-    ) -> Result<Served> {
+        wanted: &CallTrees,
+    ) -> Result<CachedTree> {
         let (since, state_bytes, max_bytes) =
             (Instant::now(), origin.size(), self.settings.max_program_bytes());
-        let crowded = || Error::new(ErrorKind::Crowded, "the cache of sources has no room for it");
+        let cache_full = || Error::new(ErrorKind::CacheFull, "the cache of sources has no room for it");
         if loaded.tree.size() + state_bytes > max_bytes {
             return Err(self.settings.program_too_large());
         }
@@ -107,7 +111,7 @@ impl Store {
                 // Others who wait for this tree may need no other, so only this call is told.
                 if others.sum::<usize>() + loaded.tree.size() > max_bytes {
                     wanted.is_too_large.store(true, Relaxed);
-                    return Err(crowded());
+                    return Err(cache_full());
                 }
                 let watcher = cache.item(&key).map_or_else(Weak::new, |old| old.state.watcher.clone());
                 let state = Freshness { origin: origin.clone(), confirmed: since, checked: since, watcher };
@@ -121,26 +125,27 @@ impl Store {
             };
             while lock(&self.cache).release() == releases {
                 if since.elapsed() > MAX_ROOM_WAIT {
-                    return Err(crowded());
+                    return Err(cache_full());
                 }
                 sleep(ROOM_POLL).await;
             }
         }
     }
 
-    /// The error that answers in an origin's stead, while it has asked to be left alone.
-    fn pause(&self, key: Digest) -> Option<Error> {
-        let (mut pauses, now) = (lock(&self.pauses), Instant::now());
-        pauses.retain(|_, pause| now < pause.until);
-        pauses.get(&key).map(|pause| pause.error.clone())
+    /// Returns the origin's last error while its backoff lasts.
+    fn backoff(&self, key: Digest) -> Option<Error> {
+        let (mut backoffs, now) = (lock(&self.backoffs), Instant::now());
+        backoffs.retain(|_, backoff| now < backoff.until);
+        backoffs.get(&key).map(|backoff| backoff.error.clone())
     }
 
-    fn heed(&self, key: Digest, error: Error) -> Error {
+    fn record_backoff(&self, key: Digest, error: Error) -> Error {
         if let Some(time) = error.retry_after()
-            && let Some(_permit) = self.pause_quota.try_acquire(&current_owner().tenant)
+            && let Some(_permit) = self.backoff_quota.try_acquire(&current_owner().tenant)
         {
-            let pause = Pause { until: Instant::now() + time.min(MAX_PAUSE), error: error.clone(), _permit };
-            lock(&self.pauses).insert(key, pause);
+            let backoff =
+                Backoff { until: Instant::now() + time.min(MAX_BACKOFF), error: error.clone(), _permit };
+            lock(&self.backoffs).insert(key, backoff);
         }
         error
     }

@@ -1,6 +1,6 @@
 //! Serves trees from the cache while they are current, and loads them when they are not.
 //!
-//! A tree is filed under its origin *and* the login that fetched it. So a request is only ever given
+//! A tree is keyed by its origin *and* the login that fetched it. So a request is only ever given
 //! what the origin has given to the same credentials, and two hosts' packages never mix.
 
 mod background;
@@ -11,29 +11,28 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use fkw_fetch::{Error, FetchRequest, Fetcher, Loaded, Result};
 use fkw_program::{Digest, Hasher, Program};
 use fkw_scheduler::{Budget, Flights, Permit, Quota, current_owner, lock};
 
-use self::background::Lingering;
+use self::background::Detaching;
 use crate::Settings;
-use crate::cache::{Assembled, Cache, Input, Loaded};
-use crate::error::{Error, Result};
+use crate::cache::{Assembled, Cache, Input};
 use crate::local::{self, Roots};
-use crate::remote::{Fetcher, Visit};
 
-/// The longest that one attempt to load may take, however steadily its origin drips.
+/// The longest that one attempt to load may take, even if bytes keep arriving.
 const MAX_LOAD_TIME: Duration = Duration::from_secs(5 * 60);
 
 pub(crate) enum Origin {
     Local { roots: Arc<Roots>, path: String },
-    Remote(Box<Visit>),
+    Remote(Box<FetchRequest>),
 }
 
 impl Origin {
     fn key(&self) -> Digest {
         match self {
             Self::Local { path, .. } => Hasher::new("local").field(path).finish(),
-            Self::Remote(visit) => visit.key(),
+            Self::Remote(request) => request.key(),
         }
     }
 
@@ -41,19 +40,19 @@ impl Origin {
     fn size(&self) -> usize {
         match self {
             Self::Local { path, .. } => path.len(),
-            Self::Remote(visit) => visit.size(),
+            Self::Remote(request) => request.size(),
         }
     }
 }
 
 /// The trees that one call has asked for. None of them is evicted to make room for another.
 #[derive(Default)]
-pub(crate) struct Wanted {
+pub(crate) struct CallTrees {
     keys: Mutex<Vec<Digest>>,
     is_too_large: AtomicBool,
 }
 
-impl Wanted {
+impl CallTrees {
     /// Whether a tree was turned away because these are more than one program may have.
     pub fn is_too_large(&self) -> bool {
         self.is_too_large.load(Relaxed)
@@ -62,7 +61,7 @@ impl Wanted {
 
 struct Freshness {
     origin: Arc<Origin>,
-    /// When the origin last vouched for the tree.
+    /// When the origin last confirmed the tree.
     confirmed: Instant,
     /// When it was last asked, even in vain.
     checked: Instant,
@@ -70,14 +69,14 @@ struct Freshness {
     watcher: Weak<Permit>,
 }
 
-/// An origin's request to be left alone.
-struct Pause {
+/// A pause that an origin asked for, as with `Retry-After`.
+struct Backoff {
     until: Instant,
     error: Error,
     _permit: Permit,
 }
 
-pub(crate) type Served = (Arc<Loaded>, Input);
+pub(crate) type CachedTree = (Arc<Loaded>, Input);
 
 pub(crate) struct Store {
     settings: Arc<Settings>,
@@ -85,12 +84,12 @@ pub(crate) struct Store {
     fetcher: Fetcher,
     cache: Mutex<Cache<Freshness>>,
     /// The loads under way. All who need the same tree wait for the same one.
-    flights: Flights<Digest, Result<Served>>,
-    pauses: Mutex<BTreeMap<Digest, Pause>>,
-    pause_quota: Arc<Quota>,
+    flights: Flights<Digest, Result<CachedTree>>,
+    backoffs: Mutex<BTreeMap<Digest, Backoff>>,
+    backoff_quota: Arc<Quota>,
     watcher_quota: Arc<Quota>,
     /// Loads that go on for a while after their caller has left.
-    lingering_quota: Arc<Quota>,
+    detached_quota: Arc<Quota>,
 }
 
 impl Store {
@@ -101,10 +100,10 @@ impl Store {
             budget,
             fetcher,
             flights: Flights::default(),
-            pauses: Mutex::default(),
-            pause_quota: Quota::new(64, 1024),
+            backoffs: Mutex::default(),
+            backoff_quota: Quota::new(64, 1024),
             watcher_quota: Quota::new(64, 1024),
-            lingering_quota: Quota::new(1, 8),
+            detached_quota: Quota::new(1, 8),
         })
     }
 
@@ -124,7 +123,7 @@ impl Store {
         lock(&self.cache).remember(request, Assembled { program, inputs });
     }
 
-    pub async fn tree(self: &Arc<Self>, origin: Origin, wanted: &Arc<Wanted>) -> Result<Served> {
+    pub async fn tree(self: &Arc<Self>, origin: Origin, wanted: &Arc<CallTrees>) -> Result<CachedTree> {
         let key = origin.key();
         lock(&wanted.keys).push(key);
         if let Some(served) = self.claim(&mut lock(&self.cache), key) {
@@ -139,11 +138,11 @@ impl Store {
                 None => store.load(key, Arc::new(origin), &wanted).await,
             }
         });
-        let served = Lingering::new(flight, &self.lingering_quota).await?;
+        let served = Detaching::new(flight, &self.detached_quota).await?;
         if let Some(item) = lock(&self.cache).item(&key) {
             item.claim(&current_owner().tenant, Instant::now());
             let is_remote = matches!(*item.state.origin, Origin::Remote(_));
-            if is_remote && !item.loaded.settled && item.state.watcher.strong_count() == 0 {
+            if is_remote && !item.loaded.is_immutable && item.state.watcher.strong_count() == 0 {
                 item.state.watcher = self.watch(key, self.settings.refresh_interval);
             }
         }
@@ -151,14 +150,14 @@ impl Store {
     }
 
     /// Notes that the running tenant uses a tree. Returns it if its origin need not be asked first.
-    fn claim(self: &Arc<Self>, cache: &mut Cache<Freshness>, key: Digest) -> Option<Served> {
+    fn claim(self: &Arc<Self>, cache: &mut Cache<Freshness>, key: Digest) -> Option<CachedTree> {
         let (item, now) = (cache.item(&key)?, Instant::now());
         item.claim(&current_owner().tenant, now);
         let (state, loaded) = (&mut item.state, &item.loaded);
         let (age, interval) = (now - state.checked, self.settings.refresh_interval);
         let is_watched = state.watcher.strong_count() > 0;
         let is_current = match *state.origin {
-            _ if loaded.settled => true,
+            _ if loaded.is_immutable => true,
             Origin::Local { .. } => {
                 let max_age = local::max_age(&loaded.tree);
                 // From half that age it is checked in the background, so that a busy source never waits.

@@ -8,13 +8,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use fkw_fetch::ErrorKind;
 use fkw_scheduler::{Budget, Capacity, Config, Owner, Scheduler, Slots};
-use fkw_sources::{ErrorKind, Resolver, Settings};
+use fkw_sources::{Resolver, Settings};
 use tokio::task::JoinSet;
 
 use crate::origins::{Reply, Repository, WebServer, archive};
 use crate::support::{
-    Ask, Folder, Outcome, allowing, ask, budget, code, eventually, needing, noise, trusting,
+    Ask, Folder, Outcome, allowing, ask, budget, code, eventually, fetching, needing, noise, trusting,
 };
 
 const MIB: usize = 1 << 20;
@@ -69,7 +70,8 @@ fn stalling(sent: usize) -> (WebServer, Settings) {
         true => Reply::ok("quick"),
         false => Reply { cut_off: true, stalls: true, ..Reply::ok("#".repeat(2 * sent)) },
     });
-    let settings = Settings { stall_timeout: Duration::from_secs(3600), ..allowing(&[&server.host]) };
+    let settings =
+        fetching(allowing(&[&server.host]), |fetch| fetch.stall_timeout = Duration::from_secs(3600));
     (server, settings)
 }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use fkw_sources::{ErrorKind, Limits, Settings};
+use fkw_fetch::{ErrorKind, Limits};
+use fkw_sources::Settings;
 
 use crate::budget::Tenants;
 use crate::origins::{Reply, Repository, WebServer, archive};
@@ -131,20 +132,13 @@ async fn an_evicted_tree_counts_while_a_call_holds_it_but_holds_up_no_small_one(
     waiting.await.unwrap().unwrap();
 }
 
-#[derive(clap::Parser)]
-struct Command {
-    #[command(flatten)]
-    flags: fkw_sources::Flags,
-}
-
 #[tokio::test]
 async fn the_default_size_limit_follows_the_budget_and_can_be_reached() {
-    let flags = <Command as clap::Parser>::parse_from(["test"]).flags;
-    let limit = |budget: usize| flags.settings(budget << 20).unwrap().limits.bytes >> 20;
+    let limit = |budget: usize| Settings::for_budget(budget << 20).limits.bytes >> 20;
     assert_eq!([limit(768), limit(4096)], [128, 256]);
 
     let memory = 48 << 20;
-    let Settings { limits: limits @ Limits { bytes, .. }, cache_bytes, .. } = flags.settings(memory).unwrap();
+    let Settings { limits: limits @ Limits { bytes, .. }, cache_bytes, .. } = Settings::for_budget(memory);
     let data = noise(0, bytes);
     let tar = archive("a.tar", &[("main.k", ""), ("data", &data)]);
     let (server, repository) = (WebServer::http(move |_| Reply::ok(tar.clone())), Repository::start());

@@ -3,15 +3,23 @@
 use std::fs;
 use std::time::Duration;
 
+use fkw_fetch::Limits;
 use fkw_program::{Entry, Program, Switches};
-use fkw_sources::{CommandLine, Limits, Mode, Settings};
+use fkw_sources::{CommandLine, Settings};
 
 use crate::origins::{Access, Registry, manifest};
 use crate::support::{Folder, ask, code, packages, resolver, text};
 
 fn in_folder(folder: &Folder, directory: &str) -> Settings {
-    let mode = Mode::Command { cache_directory: Some(folder.at("cache").into()), progress: false };
-    Settings { mode, working_directory: folder.at(directory), source_roots: Vec::new(), ..folder.settings() }
+    let mut settings = folder.settings();
+    (settings.fetch.serves_tenants, settings.fetch.cache_directory) =
+        (false, Some(folder.at("cache").into()));
+    Settings {
+        reads_working_directory: true,
+        working_directory: folder.at(directory),
+        source_roots: Vec::new(),
+        ..settings
+    }
 }
 
 fn words(text: &str) -> Vec<String> {

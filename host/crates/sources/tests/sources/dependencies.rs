@@ -4,7 +4,7 @@ use fkw_program::Config;
 use fkw_sources::Settings;
 
 use crate::origins::{ALICE, Access, Registry, Repository, manifest};
-use crate::support::{Ask, Folder, allowing, ask, needing, packages, resolver};
+use crate::support::{Ask, Folder, allowing, ask, fetching, needing, packages, resolver};
 
 #[tokio::test]
 async fn every_form_is_fetched() {
@@ -32,11 +32,10 @@ async fn every_form_is_fetched() {
 
     let (host, url) = (&registry.host, repository.url("public"));
     let settings = allowing(&[host, &repository.server.host]);
-    let resolver = resolver(Settings {
-        default_registry: host.clone(),
-        default_repository: "base".to_owned(),
-        ..settings
-    });
+    let resolver = resolver(fetching(settings, |fetch| {
+        fetch.default_registry = host.clone();
+        fetch.default_repository = "base".to_owned();
+    }));
     for (line, expected) in [
         ("k8s = \"1.31\"".to_owned(), "k8s=1.31"),
         ("[dependencies]\nk8s = \"1.29\"".to_owned(), "k8s=1.29"),
@@ -175,9 +174,11 @@ async fn vendor_is_used_only_when_asked_for_and_follows_the_lock() {
         ("vendor/k8s_1.30/main.k", "vendored"),
         ("main.k", ""),
     ]);
-    let allowed_sources = allowing(&[&registry.host]).allowed_sources;
-    let resolver =
-        resolver(Settings { default_registry: registry.host.clone(), allowed_sources, ..folder.settings() });
+    let allowed_sources = allowing(&[&registry.host]).fetch.allowed_sources;
+    let resolver = resolver(fetching(folder.settings(), |fetch| {
+        fetch.default_registry = registry.host.clone();
+        fetch.allowed_sources = allowed_sources;
+    }));
     for (vendor, expected) in [(true, "extra=fetched k8s=vendored"), (false, "extra=fetched k8s=fetched")] {
         let request = Ask { config: Config { vendor, ..Config::default() }, ..ask(".") };
         assert_eq!(packages(&*request.program(&resolver).await), expected);

@@ -4,11 +4,12 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use fkw_sources::{ErrorKind, Limits, Settings};
+use fkw_fetch::{ErrorKind, Limits};
+use fkw_sources::Settings;
 use tar::{EntryType, Header};
 
 use crate::origins::{ALICE, Reply, WebServer, archive, sha256};
-use crate::support::{Ask, allowing, ask, resolver, trusting};
+use crate::support::{Ask, allowing, ask, fetching, resolver, trusting};
 
 /// Gives these replies in turn, and then the last one again.
 fn in_turn(replies: &'static [fn() -> Reply]) -> WebServer {
@@ -125,7 +126,8 @@ async fn a_cut_off_or_stalled_download_leaves_nothing_behind() {
     for (stalls, cause) in [(false, "cut off"), (true, "stalled")] {
         let server = WebServer::https(move |_| Reply { cut_off: true, stalls, ..Reply::ok("abcd") });
         let stall_timeout = Duration::from_secs(if stalls { 1 } else { 60 });
-        let resolver = resolver(Settings { stall_timeout, ..allowing(&[&server.host]) });
+        let resolver =
+            resolver(fetching(allowing(&[&server.host]), |fetch| fetch.stall_timeout = stall_timeout));
         let error = ask(format!("{}/a.k", server.url)).fails(&resolver, cause).await;
         assert_eq!((error.kind(), resolver.cached_bytes()), (ErrorKind::Unavailable, 0));
     }
@@ -137,8 +139,9 @@ async fn a_slow_origin_delays_only_those_who_asked_for_it_and_only_until_their_d
         let is_slow = request.target == "/slow.k";
         Reply { cut_off: is_slow, stalls: is_slow, ..Reply::ok("quick") }
     });
-    let resolver =
-        resolver(Settings { stall_timeout: Duration::from_secs(3600), ..allowing(&[&server.host]) });
+    let resolver = resolver(fetching(allowing(&[&server.host]), |fetch| {
+        fetch.stall_timeout = Duration::from_secs(3600)
+    }));
     let slow = Ask {
         deadline: Some(Instant::now() + Duration::from_millis(300)),
         ..ask(format!("{}/slow.k", server.url))

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use fkw_fetch::ErrorKind;
 use fkw_program::Config;
-use fkw_sources::{ErrorKind, Settings};
+use fkw_sources::Settings;
 use tokio::task::JoinSet;
 
 use crate::origins::{ALICE, Access, BOB, Registry, Reply, Repository, WebServer};

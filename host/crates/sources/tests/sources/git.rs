@@ -2,8 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
+use fkw_fetch::{ErrorKind, Limits};
 use fkw_program::Entry;
-use fkw_sources::{ErrorKind, Limits, Settings};
+use fkw_sources::Settings;
 
 use crate::origins::{ALICE, BOB, Reply, Repository, WebServer};
 use crate::support::{allowing, ask, resolver, text};

@@ -3,11 +3,12 @@
 use std::process::Command;
 
 use base64::Engine as _;
-use fkw_sources::{ErrorKind, Mode, Settings};
+use fkw_fetch::ErrorKind;
+use fkw_sources::Settings;
 use serde_json::json;
 
 use crate::origins::{ALICE, BOB, Reply, Seen, WebServer, archive, run, sha256};
-use crate::support::{Ask, Folder, allowing, ask, login, resolver, trusting};
+use crate::support::{Ask, Folder, allowing, ask, fetching, login, resolver, trusting};
 
 /// Both exist only in the network namespace of a test.
 const PRIVATE: &str = "10.77.0.5";
@@ -94,9 +95,8 @@ async fn a_private_peer_is_used_but_never_quoted() {
                 "moved" => Reply::status(302).with("location", &format!("https://{text}.invalid/")),
                 _ => package(request),
             });
-        let mode =
-            if is_command { Mode::Command { cache_directory: None, progress: false } } else { Mode::Server };
-        let (resolver, host) = (resolver(Settings { mode, ..trusting() }), &server.host);
+        let (resolver, host) =
+            (resolver(fetching(trusting(), |fetch| fetch.serves_tenants = !is_command)), &server.host);
         assert_eq!(ask(format!("oci://{host}/app:1")).code(&resolver).await, "code");
         for source in
             ["git::https://HOST/repo", "oci://HOST/tags", "oci://HOST/digest:1", "oci://HOST/moved:1"]
@@ -139,16 +139,15 @@ async fn only_the_operator_lets_the_operators_login_travel_unprotected() {
     for (tls, is_trusted) in [(true, true), (true, false), (false, false)] {
         let server = WebServer::at("127.0.0.1", tls, registry(Some("Basic".to_owned())));
         let (host, folder) = (&server.host, Folder::with(&[]));
-        let base = Settings {
-            certificate_file: trusting().certificate_file.filter(|_| is_trusted),
-            ..allowing(&[host])
-        };
+        let base = fetching(allowing(&[host]), |fetch| {
+            fetch.certificate_file = trusting().fetch.certificate_file.filter(|_| is_trusted)
+        });
         let docker = |name: &str, key: String| {
             let auth = base64::engine::general_purpose::STANDARD.encode("bob:bob-password");
             folder.write(&[(name, &json!({"auths": {key: {"auth": auth}}}).to_string())]);
-            Settings { docker_config: Some(folder.at(name).into()), ..base.clone() }
+            fetching(base.clone(), |fetch| fetch.docker_config = Some(folder.at(name).into()))
         };
-        let variables = |url: String| Settings { credentials: login(&url, BOB), ..base.clone() };
+        let variables = |url: String| fetching(base.clone(), |fetch| fetch.credentials = login(&url, BOB));
         let (source, with_login) =
             (format!("oci://{host}/app:1"), format!("oci://bob:bob-password@{host}/app:1"));
         for (settings, source, is_allowed) in [
@@ -180,7 +179,7 @@ async fn only_the_operator_lets_the_operators_login_travel_unprotected() {
         assert!(server.seen().last().unwrap().is_from(if is_trusted { BOB } else { ALICE }));
         if !tls {
             ask(&source)
-                .program(&resolver(Settings { plain_http: Some(true), ..variables(host.clone()) }))
+                .program(&resolver(fetching(variables(host.clone()), |fetch| fetch.plain_http = Some(true))))
                 .await;
             assert!(server.seen().last().unwrap().is_from(BOB));
         }

@@ -2,8 +2,9 @@
 
 use std::fs;
 
+use fkw_fetch::{ErrorKind, Limits};
 use fkw_program::{Config, Entry, Switches};
-use fkw_sources::{ErrorKind, Limits, Settings};
+use fkw_sources::Settings;
 
 use crate::origins::{archive, manifest};
 use crate::support::{Ask, Folder, ask, code, needing, packages, resolver, text, trusting};
@@ -105,13 +106,13 @@ async fn files_are_read_as_people_save_them() {
 
 #[tokio::test]
 async fn a_faulty_file_is_named_with_its_line_and_cause() {
-    let utf16: Vec<u8> = "\u{feff}[package]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}[package]\n[".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let aliases: String =
         (0..30).map(|level| format!("k{}: &a{0} [*a{level}, *a{level}]\n", level + 1)).collect();
     let (aliases, deep) = (format!("k0: &a0 x\n{aliases}"), "- ".repeat(50_000));
     let cases: [(&str, &[u8], &str); 12] = [
         ("kcl.yaml", b"kcl_cli_configs:\n  sort_keys:\xc2\xa0true", "line 2 has a non-breaking space"),
-        ("kcl.mod", &utf16, "kcl.mod: the file is UTF-16"),
+        ("kcl.mod", &utf16, "kcl.mod: line 2 is not valid TOML"),
         ("kcl.mod", b"[package]\nname = \"gr\xf6\xdfe\"", "kcl.mod: line 2 is not UTF-8"),
         ("kcl.mod", b"\n\na = { git = \"https://u:alice-password@h\" ", "kcl.mod: line 3 is not valid TOML"),
         (

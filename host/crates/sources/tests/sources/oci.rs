@@ -4,13 +4,13 @@ use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use base64::Engine as _;
-use fkw_sources::{ErrorKind, Settings};
+use fkw_fetch::ErrorKind;
 use serde_json::{Value, json};
 
 use crate::origins::{
     ALICE, Access, BOB, Layer, Registry, Reply, Seen, WebServer, archive, manifest, sha256,
 };
-use crate::support::{Ask, Folder, allowing, ask, login, resolver, trusting};
+use crate::support::{Ask, Folder, allowing, ask, fetching, login, resolver, trusting};
 
 const PACKAGE: &[(&str, &str)] = &[("kcl.mod", ""), ("main.k", "code")];
 
@@ -29,8 +29,9 @@ async fn every_reference_and_layout_is_pulled() {
         digests.push(registry.push_as(layer, "team/app", tag, &files).await);
     }
     registry.push_index("team/app", "0.1", &digests[2]).await;
-    let resolver =
-        resolver(Settings { default_registry: registry.host.clone(), ..allowing(&[&registry.host]) });
+    let resolver = resolver(fetching(allowing(&[&registry.host]), |fetch| {
+        fetch.default_registry = registry.host.clone()
+    }));
 
     let by_digest = format!("@{}", digests[0]);
     for (suffix, expected) in [
@@ -82,14 +83,17 @@ async fn the_operators_login_comes_from_variables_or_a_docker_configuration() {
     registry.push("app", "1", PACKAGE).await;
     let (host, source) = (&registry.host, ask(format!("oci://{}/app:1", registry.host)));
     assert_eq!(
-        source.code(&resolver(Settings { credentials: login(host, BOB), ..allowing(&[host]) })).await,
+        source
+            .code(&resolver(fetching(allowing(&[host]), |fetch| fetch.credentials = login(host, BOB))))
+            .await,
         "code"
     );
 
     let folder =
         Folder::with(&[("config.json", "{\"auths\": {\"example.org\": {\"password\": \"other\"}}}")]);
-    let resolver =
-        resolver(Settings { docker_config: Some(folder.at("config.json").into()), ..allowing(&[host]) });
+    let resolver = resolver(fetching(allowing(&[host]), |fetch| {
+        fetch.docker_config = Some(folder.at("config.json").into())
+    }));
     source.fails(&resolver, "wants credentials").await;
     let helped = json!({"auths": {host: {"identitytoken": "token"}}, "credsStore": "helper"});
     folder.write(&[("config.json", &helped.to_string())]);
@@ -111,7 +115,7 @@ async fn the_insecure_switch_affects_its_own_request_only() {
     for (access, cause) in [(Access::PlainHttp, "cannot reach"), (Access::Public, "certificate")] {
         let registry = Registry::start(access);
         registry.push("app", "1", PACKAGE).await;
-        let resolver = resolver(Settings { certificate_file: None, ..allowing(&[&registry.host]) });
+        let resolver = resolver(fetching(allowing(&[&registry.host]), |fetch| fetch.certificate_file = None));
         let source = ask(format!("oci://{}/app:1", registry.host));
         assert_eq!(Ask { insecure: true, ..source.clone() }.code(&resolver).await, "code");
         source.fails(&resolver, cause).await;
@@ -127,7 +131,7 @@ async fn plain_http_is_used_for_localhost_or_when_the_operator_says_so() {
         [(&localhost, None, true), (&localhost, Some(false), false), (&registry.host, Some(true), true)]
     {
         let result = ask(format!("oci://{host}/app:1"))
-            .result(&resolver(Settings { plain_http, ..allowing(&[host]) }))
+            .result(&resolver(fetching(allowing(&[host]), |fetch| fetch.plain_http = plain_http)))
             .await;
         assert_eq!(result.is_ok(), works, "{host} {plain_http:?}");
     }

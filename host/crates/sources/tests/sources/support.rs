@@ -4,9 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fkw_program::{Config, Entry, Hasher, Program};
+use fkw_fetch::Error;
+use fkw_program::{Config, Credentials, Entry, Hasher, Program};
 use fkw_scheduler::{Budget, Capacity, Slots};
-use fkw_sources::{Credentials, Error, Request, Resolver, Settings};
+use fkw_sources::{Request, Resolver, Settings};
 use tempfile::TempDir;
 
 use crate::origins::{Sources, authority_file, write_files};
@@ -16,16 +17,21 @@ pub type Outcome = Result<Arc<Program>, Error>;
 /// Allows these loopback hosts by name, and trusts their certificate.
 pub fn allowing(hosts: &[&str]) -> Settings {
     let prefixes = |host| ["oci", "https", "http"].map(|scheme| format!("{scheme}://{host}"));
-    Settings { allowed_sources: hosts.iter().flat_map(prefixes).collect(), ..trusting() }
+    fetching(trusting(), |fetch| fetch.allowed_sources = hosts.iter().flat_map(prefixes).collect())
 }
 
 pub fn trusting() -> Settings {
-    // Should a test get a default wrong, it must still not leave this machine.
-    Settings {
-        certificate_file: Some(authority_file()),
-        default_registry: "127.0.0.1:1".to_owned(),
-        ..Settings::default()
-    }
+    fetching(Settings::default(), |fetch| {
+        fetch.certificate_file = Some(authority_file());
+        // Should a test get a default wrong, it must still not leave this machine.
+        fetch.default_registry = "127.0.0.1:1".to_owned();
+    })
+}
+
+/// Changes the settings for fetching.
+pub fn fetching(mut settings: Settings, change: impl FnOnce(&mut fkw_fetch::Settings)) -> Settings {
+    change(&mut settings.fetch);
+    settings
 }
 
 pub fn resolver(settings: Settings) -> Resolver {

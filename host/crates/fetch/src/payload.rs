@@ -10,13 +10,13 @@ use md5::{Digest as _, Md5};
 use ring::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
 use serde::{Deserialize, Serialize};
 
-use super::git;
 use crate::archive::Format;
 use crate::error::{Error, Result};
+use crate::git;
 use crate::meter::Meter;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Payload {
+pub(crate) struct Payload {
     /// A manifest's digest, a commit, or a download's digest and entity tag.
     pub version: String,
     /// Whether a login was sent for it.
@@ -27,7 +27,7 @@ pub(super) struct Payload {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum Packing {
+pub enum Packing {
     /// One file, by this name.
     File(String),
     Archive(Format),
@@ -69,8 +69,8 @@ impl Payload {
     }
 }
 
-/// The one directory beneath `top` that `pattern` matches. `list` gives a directory's directories.
-pub(super) fn descend<D>(
+/// The one directory beneath `top` that `pattern` matches. `list` returns a directory's directories.
+pub(crate) fn descend<D>(
     top: D,
     pattern: &str,
     meter: &Meter<'_>,
@@ -113,7 +113,7 @@ const ALGORITHMS: [(Algorithm, &str, usize); 4] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Checksum {
+pub struct Checksum {
     algorithm: Algorithm,
     /// `TYPE:HEX`, in lower case.
     text: String,
@@ -121,7 +121,7 @@ pub(crate) struct Checksum {
 
 impl Checksum {
     /// Reads `TYPE:HEX`, or bare `HEX`, whose length then gives the type.
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let text = text.to_ascii_lowercase();
         let (given, hex) =
             text.split_once(':').map_or((None, text.as_str()), |(name, hex)| (Some(name), hex));
@@ -135,21 +135,21 @@ impl Checksum {
     }
 
     /// An OCI digest, which is never of a weak type.
-    pub(super) fn parse_digest(text: &str) -> Result<Self> {
+    pub(crate) fn parse_digest(text: &str) -> Result<Self> {
         let digest = Self::parse(text).ok().filter(Self::resists_collisions);
         digest.ok_or_else(|| Error::invalid("expected a digest: sha256: and 64 hexadecimal digits"))
     }
 
-    pub(super) async fn sha256(bytes: &[u8]) -> Self {
+    pub(crate) async fn sha256(bytes: &[u8]) -> Self {
         Self::of(Algorithm::Sha256, bytes).await
     }
 
-    pub(super) fn resists_collisions(&self) -> bool {
+    pub(crate) fn resists_collisions(&self) -> bool {
         matches!(self.algorithm, Algorithm::Sha256 | Algorithm::Sha512)
     }
 
     /// `what` names the bytes in the error.
-    pub(super) async fn verify(&self, bytes: &[u8], what: &str) -> Result<()> {
+    pub(crate) async fn verify(&self, bytes: &[u8], what: &str) -> Result<()> {
         if Self::of(self.algorithm, bytes).await == *self {
             return Ok(());
         }

@@ -15,7 +15,7 @@ const STEP_BYTES: usize = 16 << 10;
 /// Trees are walked by recursion.
 const MAX_DEPTH: usize = 64;
 
-/// What the reading of one source runs under. Both methods may wait, and fail if the work is to end.
+/// The budget and scheduler for reading one source. Both methods may wait, and fail if the work is to end.
 pub trait Account {
     fn reserve(&self, bytes: usize) -> Result<()>;
 
@@ -24,7 +24,7 @@ pub trait Account {
 }
 
 /// Where it returns an [`io::Error`], a refusal is an [`Error`] inside that.
-pub(crate) struct Meter<'a> {
+pub struct Meter<'a> {
     pub limits: Limits,
     account: &'a dyn Account,
     scratch: Cell<usize>,
@@ -69,24 +69,24 @@ impl<'a> Meter<'a> {
     }
 
     /// A decoder may read a lot and return nothing, so its input needs checkpoints as its output does.
-    pub fn paced<R>(&self, reader: R) -> Paced<'_, R> {
-        Paced { reader, account: self.account }
+    pub fn yielding<R>(&self, reader: R) -> Yielding<'_, R> {
+        Yielding { reader, account: self.account }
     }
 }
 
-pub(crate) struct Paced<'a, R> {
+pub struct Yielding<'a, R> {
     reader: R,
     account: &'a dyn Account,
 }
 
-impl<R: Read> Read for Paced<'_, R> {
+impl<R: Read> Read for Yielding<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.account.checkpoint()?;
         self.reader.read(buffer)
     }
 }
 
-impl<R: BufRead> BufRead for Paced<'_, R> {
+impl<R: BufRead> BufRead for Yielding<'_, R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.account.checkpoint()?;
         self.reader.fill_buf().map(|bytes| &bytes[..bytes.len().min(STEP_BYTES)])
@@ -97,20 +97,20 @@ impl<R: BufRead> BufRead for Paced<'_, R> {
     }
 }
 
-impl<R: Seek> Seek for Paced<'_, R> {
+impl<R: Seek> Seek for Yielding<'_, R> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         self.reader.seek(position)
     }
 }
 
 /// Counts the entries of one source against the limits.
-pub(crate) struct Tally<'a> {
+pub struct Counter<'a> {
     meter: &'a Meter<'a>,
     bytes: usize,
     files: usize,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Counter<'a> {
     pub fn new(meter: &'a Meter<'a>) -> Self {
         Self { meter, bytes: 0, files: 0 }
     }

@@ -5,18 +5,17 @@ use std::{fmt, fs};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use fkw_program::Hasher;
+use fkw_program::{Credentials, Hasher};
 use serde::Deserialize;
 
-use super::Policy;
-use super::location::{Oci, Remote};
-use super::reference::{GIT_HOSTS, Reference};
+use crate::Policy;
 use crate::error::{Error, Result};
-use crate::package::decode_text;
-use crate::{Credentials, Settings};
+use crate::location::{Oci, Remote};
+use crate::reference::{GIT_HOSTS, Reference};
+use crate::{Settings, decode_text};
 
 #[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Login {
+pub struct Login {
     username: String,
     password: String,
     /// It is the operator's, who has not allowed it to travel without verified TLS.
@@ -25,7 +24,7 @@ pub(crate) struct Login {
 
 impl Login {
     /// A token may come as the user name alone.
-    pub(super) fn new(username: &str, password: &str) -> Option<Self> {
+    pub(crate) fn new(username: &str, password: &str) -> Option<Self> {
         // A Secret made from a file usually ends in a newline.
         let [username, password] =
             [username, password].map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
@@ -39,34 +38,34 @@ impl Login {
     /// Marks it as the operator's. `url` is what the operator wrote beside it.
     fn of_operator(self, url: &str, remote: &Remote, settings: &Settings) -> Self {
         let is_plain_registry = matches!(remote, Remote::Oci(oci)
-            if settings.plain_http == Some(true) || !settings.is_server() && oci.host.starts_with("localhost:"));
+            if settings.plain_http == Some(true) || !settings.serves_tenants && oci.host.starts_with("localhost:"));
         Self { needs_tls: !is_plain_registry && !url.trim().starts_with("http://"), ..self }
     }
 
     /// The value of an `Authorization` header.
-    pub(super) fn basic(&self) -> String {
+    pub(crate) fn basic(&self) -> String {
         format!("Basic {}", BASE64.encode(format!("{}:{}", self.username, self.password)))
     }
 }
 
-pub(super) fn needs_tls(login: &Result<Option<Login>>) -> bool {
+pub(crate) fn needs_tls(login: &Result<Option<Login>>) -> bool {
     matches!(login, Ok(Some(Login { needs_tls: true, .. })))
 }
 
 /// What one request may send to one host.
 #[derive(Clone, Default)]
-pub(crate) struct Logins {
-    pub(super) preferred: Option<Login>,
+pub struct Logins {
+    pub(crate) preferred: Option<Login>,
     /// The request's own, for a connection that the operator's may not use.
-    pub(super) own: Option<Login>,
+    pub(crate) own: Option<Login>,
 }
 
 impl Logins {
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.preferred.iter().chain(&self.own).map(|login| login.username.len() + login.password.len()).sum()
     }
 
-    pub(super) fn hash_into(&self, hasher: &mut Hasher) {
+    pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
         for login in [&self.preferred, &self.own] {
             hasher.field(login.as_ref().map(Login::basic).unwrap_or_default());
             hasher.number(login.as_ref().is_some_and(|login| login.needs_tls).into());
@@ -157,7 +156,7 @@ struct DockerAuth {
 }
 
 /// The file is read each time, because a cloud registry's password is replaced every few hours.
-pub(super) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Login>> {
+pub(crate) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Login>> {
     let (Remote::Oci(Oci { host, .. }), Some(file)) = (remote, &settings.docker_config) else {
         return Ok(None);
     };
@@ -171,7 +170,7 @@ pub(super) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Optio
         true => format!("{}: line {} is not valid Docker configuration", file.display(), error.line()),
         false => format!("{}: not valid JSON: {error}", file.display()),
     };
-    let config: DockerConfig = serde_json::from_str(text).map_err(|error| Error::invalid(invalid(error)))?;
+    let config: DockerConfig = serde_json::from_str(&text).map_err(|error| Error::invalid(invalid(error)))?;
     let mut entries =
         config.auths.into_iter().flatten().filter(|(url, _)| canonical_host(url) == canonical_host(host));
     Ok(entries.find_map(|(url, entry)| {

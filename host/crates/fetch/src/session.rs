@@ -7,12 +7,12 @@ use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode, Url};
 
-use super::Policy;
-use super::address::Scope;
-use super::body::Body;
-use super::client::{Clients, root_cause};
-use super::location::authority;
+use crate::Policy;
+use crate::address::Scope;
+use crate::body::Body;
+use crate::client::{Clients, root_cause};
 use crate::error::{Error, Result};
+use crate::location::authority;
 use crate::work::Work;
 
 const MAX_REDIRECTS: usize = 10;
@@ -23,11 +23,11 @@ const MAX_WAIT: Duration = Duration::from_secs(5);
 /// What the HTTP and TLS libraries buffer for one connection.
 const CONNECTION_BYTES: usize = 1 << 20;
 /// The most that a manifest, a token or a page of tags may take.
-pub(super) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
+pub(crate) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
 /// Which addresses a call may lead to, on hosts that `--allow-source` does not name.
 #[derive(Clone)]
-pub(super) enum Reach {
+pub(crate) enum Access {
     /// For a body that the tenant gets to see, whatever it holds.
     Public,
     /// For the protocols of git and of registries, which no other service speaks.
@@ -37,8 +37,8 @@ pub(super) enum Reach {
 }
 
 #[derive(Clone)]
-pub(super) struct Call {
-    pub reach: Reach,
+pub(crate) struct HttpRequest {
+    pub access: Access,
     pub method: Method,
     pub url: Url,
     pub headers: Vec<(HeaderName, String)>,
@@ -49,10 +49,10 @@ pub(super) struct Call {
     pub max_bytes: Option<usize>,
 }
 
-impl Call {
-    pub fn get(url: Url, reach: Reach) -> Self {
+impl HttpRequest {
+    pub fn get(url: Url, access: Access) -> Self {
         Self {
-            reach,
+            access,
             method: Method::GET,
             url,
             headers: Vec::new(),
@@ -63,7 +63,7 @@ impl Call {
     }
 }
 
-pub(super) struct Answer {
+pub(crate) struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     /// Who answered, after any redirects.
@@ -76,7 +76,7 @@ pub(super) struct Answer {
     pub body: Body,
 }
 
-impl Answer {
+impl Reply {
     pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -99,7 +99,7 @@ impl Answer {
 }
 
 /// Why one attempt failed.
-pub(super) struct Failure {
+pub(crate) struct Failure {
     pub error: Error,
     retry: bool,
 }
@@ -111,7 +111,7 @@ impl From<Error> for Failure {
 }
 
 #[derive(Clone)]
-pub(super) struct Session<'a> {
+pub(crate) struct Session<'a> {
     pub clients: &'a Clients,
     pub policy: &'a Policy,
     pub work: &'a Work,
@@ -119,26 +119,26 @@ pub(super) struct Session<'a> {
     pub host: String,
     pub insecure: bool,
     /// Set once the server has dialled a peer that may not be public. Nothing that it sent is quoted.
-    pub is_discreet: &'a AtomicBool,
+    pub hides_replies: &'a AtomicBool,
 }
 
 impl Session<'_> {
     /// What a message may call the host of `url`, which a private peer may have chosen.
     fn name(&self, url: &Url) -> String {
         let host = authority(url);
-        if self.is_discreet.load(Relaxed) && host != self.host {
+        if self.hides_replies.load(Relaxed) && host != self.host {
             "the host that it points to".to_owned()
         } else {
             host
         }
     }
 
-    /// Tries again after a broken connection or an answer that asks for it.
-    pub async fn send(&self, call: &Call) -> Result<Answer> {
+    /// Tries again after a broken connection or an reply that asks for it.
+    pub async fn send(&self, call: &HttpRequest) -> Result<Reply> {
         let mut pauses = BACK_OFF.into_iter();
         loop {
             let Failure { error, retry } = match self.attempt(call).await {
-                Ok(answer) => return Ok(answer),
+                Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
             match pauses.next().map(|pause| pause.max(error.retry_after().unwrap_or_default())) {
@@ -148,7 +148,7 @@ impl Session<'_> {
         }
     }
 
-    pub async fn attempt(&self, call: &Call) -> std::result::Result<Answer, Failure> {
+    pub async fn attempt(&self, call: &HttpRequest) -> std::result::Result<Reply, Failure> {
         let _connection = self.work.reserve(CONNECTION_BYTES).await?;
         let mut url = call.url.clone();
         for _ in 0..=MAX_REDIRECTS {
@@ -169,7 +169,7 @@ impl Session<'_> {
                 } else {
                     Body::new(self.work, 0)
                 };
-                return Ok(Answer { status, headers, url, host, is_private, body });
+                return Ok(Reply { status, headers, url, host, is_private, body });
             }
         }
         Err(Error::invalid(format!("it redirects more than {MAX_REDIRECTS} times")).into())
@@ -191,7 +191,11 @@ impl Session<'_> {
     }
 
     /// Also returns whether the peer is known to be private.
-    async fn exchange(&self, call: &Call, url: &Url) -> std::result::Result<(Response, bool), Failure> {
+    async fn exchange(
+        &self,
+        call: &HttpRequest,
+        url: &Url,
+    ) -> std::result::Result<(Response, bool), Failure> {
         let host = self.name(url);
         let route = self.clients.route(url).await.map_err(|cause| Failure {
             error: Error::unavailable(format!("cannot reach {host}: {cause}")).with_unconnected(true),
@@ -206,7 +210,7 @@ impl Session<'_> {
             .into());
         }
         if self.policy.serves_tenants && scope != Some(Scope::Public) {
-            self.is_discreet.store(true, Relaxed);
+            self.hides_replies.store(true, Relaxed);
         }
         let client = self.clients.client(url, &route, self.insecure).await?;
         let mut request = client.request(call.method.clone(), url.clone());
@@ -227,13 +231,13 @@ impl Session<'_> {
         Ok((response, scope > Some(Scope::Public)))
     }
 
-    fn widest_scope(&self, call: &Call, url: &Url) -> Scope {
+    fn widest_scope(&self, call: &HttpRequest, url: &Url) -> Scope {
         let is_verified = url.scheme() == "https" && !self.insecure;
-        match &call.reach {
+        match &call.access {
             _ if !self.policy.guards(url) => Scope::Local,
-            Reach::Private => Scope::Private,
-            Reach::Near(origin) if is_verified || url.origin() == *origin => Scope::Private,
-            Reach::Public | Reach::Near(_) => Scope::Public,
+            Access::Private => Scope::Private,
+            Access::Near(origin) if is_verified || url.origin() == *origin => Scope::Private,
+            Access::Public | Access::Near(_) => Scope::Public,
         }
     }
 

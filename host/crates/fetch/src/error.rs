@@ -1,4 +1,4 @@
-//! Why a source gave no program.
+//! Why a source could not be loaded.
 
 use std::time::Duration;
 use std::{fmt, io};
@@ -17,10 +17,10 @@ pub enum ErrorKind {
     Refused,
     /// It is larger than a limit allows.
     Limit,
-    /// The origin gave no usable answer. It may later.
+    /// The origin gave no usable reply. It may later.
     Unavailable,
     /// Other trees fill the cache for now. The resolver starts again, so no caller sees this.
-    Crowded,
+    CacheFull,
     /// The caller's deadline came first.
     Deadline,
 }
@@ -34,17 +34,17 @@ pub struct Error {
     quote: Option<String>,
     /// No connection was made, or its TLS failed.
     is_unconnected: bool,
-    /// How long the origin asked to be left alone.
+    /// How long to wait before asking the origin again.
     retry_after: Option<Duration>,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// A message quotes what tenants and origins wrote, which can be of any length.
 const MAX_MESSAGE_BYTES: usize = 2048;
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
+    pub fn new(kind: ErrorKind, message: impl AsRef<str>) -> Self {
         Self {
             kind,
             message: one_line(message.as_ref()),
@@ -54,59 +54,59 @@ impl Error {
         }
     }
 
-    pub(crate) fn invalid(message: impl AsRef<str>) -> Self {
+    pub fn invalid(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }
 
-    pub(crate) fn not_found(message: impl AsRef<str>) -> Self {
+    pub fn not_found(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::NotFound, message)
     }
 
-    pub(crate) fn refused(message: impl AsRef<str>) -> Self {
+    pub fn refused(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Refused, message)
     }
 
-    pub(crate) fn limit(message: impl AsRef<str>) -> Self {
+    pub fn limit(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Limit, message)
     }
 
-    pub(crate) fn unavailable(message: impl AsRef<str>) -> Self {
+    pub fn unavailable(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Unavailable, message)
     }
 
     /// Puts what the error is about in front of it.
-    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+    pub fn about(self, subject: impl fmt::Display) -> Self {
         let mut subject = subject.to_string();
         subject.truncate(subject.floor_char_boundary(MAX_MESSAGE_BYTES / 4));
         Self { message: one_line(&format!("{subject}: {}", self.message)), ..self }
     }
 
     /// Adds text that an origin sent. No message holds such text itself, so it can be left out.
-    pub(crate) fn quoting(self, quote: impl fmt::Display) -> Self {
+    pub fn quoting(self, quote: impl fmt::Display) -> Self {
         Self { quote: Some(one_line(&quote.to_string())), ..self }
     }
 
-    pub(crate) fn without_quote(self) -> Self {
+    pub fn without_quote(self) -> Self {
         Self { quote: None, ..self }
     }
 
-    pub(crate) fn with_note(self, note: &str) -> Self {
+    pub fn with_note(self, note: &str) -> Self {
         Self { message: format!("{}; {note}", self.message), ..self }
     }
 
-    pub(crate) fn with_unconnected(self, is_unconnected: bool) -> Self {
+    pub fn with_unconnected(self, is_unconnected: bool) -> Self {
         Self { is_unconnected, ..self }
     }
 
-    pub(crate) fn is_unconnected(&self) -> bool {
+    pub fn is_unconnected(&self) -> bool {
         self.is_unconnected
     }
 
-    pub(crate) fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
+    pub fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
         Self { retry_after, ..self }
     }
 
-    pub(crate) fn retry_after(&self) -> Option<Duration> {
+    pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
     }
 

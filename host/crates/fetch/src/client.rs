@@ -1,6 +1,6 @@
 //! Makes the HTTP client for one exchange.
 //!
-//! A client connects only to the addresses that were judged for it, so a name cannot change in
+//! A client connects only to the addresses that were checked for it, so a name cannot change in
 //! between. It keeps no idle connection, so a fetch holds one socket at a time.
 
 use std::io;
@@ -19,15 +19,15 @@ use rustls_platform_verifier::Verifier;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use super::address::Scope;
 use crate::Settings;
+use crate::address::Scope;
 use crate::error::{Error, Result};
 
 /// How often a lookup that is past its quota asks again.
 const LOOKUP_POLL: Duration = Duration::from_millis(20);
 
 /// Where a URL leads.
-pub(super) struct Route {
+pub(crate) struct Route {
     addresses: Vec<SocketAddr>,
     is_proxied: bool,
     /// The operator's proxy takes a login over TLS, and certificates are checked for all peers or none.
@@ -41,7 +41,7 @@ impl Route {
     }
 }
 
-pub(super) struct Clients {
+pub(crate) struct Clients {
     settings: Arc<Settings>,
     proxies: Matcher,
     lookups: Arc<Quota>,
@@ -78,7 +78,7 @@ impl Clients {
             Some(address) => Ok(vec![SocketAddr::new(address, 0)]),
             None => self.look_up(host.to_owned()).await,
         };
-        // A proxy looks the name up for itself. Where we can too, we judge what we find.
+        // A proxy looks the name up for itself. Where we can too, we check what we find.
         let addresses = if is_proxied { addresses.unwrap_or_default() } else { addresses? };
         Ok(Route { addresses, is_proxied, must_verify })
     }
@@ -106,7 +106,7 @@ impl Clients {
             .read_timeout(self.settings.stall_timeout)
             .pool_max_idle_per_host(0);
         if !route.is_proxied {
-            builder = builder.no_proxy().dns_resolver(Judged(route.addresses.clone()));
+            builder = builder.no_proxy().dns_resolver(FixedResolver(route.addresses.clone()));
         }
         let builder = if insecure && !route.must_verify {
             builder.tls_danger_accept_invalid_certs(true)
@@ -122,10 +122,10 @@ impl Clients {
     }
 }
 
-/// Answers every lookup with the addresses that were judged.
-struct Judged(Vec<SocketAddr>);
+/// Answers every lookup with the addresses that were checked.
+struct FixedResolver(Vec<SocketAddr>);
 
-impl Resolve for Judged {
+impl Resolve for FixedResolver {
     fn resolve(&self, _: Name) -> Resolving {
         Box::pin(std::future::ready(Ok(Box::new(self.0.clone().into_iter()) as Addrs)))
     }
@@ -157,7 +157,7 @@ fn no_tls(cause: impl std::fmt::Display) -> Error {
 }
 
 /// The outer messages say little, and quote the whole URL.
-pub(super) fn root_cause(error: &reqwest::Error) -> String {
+pub(crate) fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
     causes.last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }

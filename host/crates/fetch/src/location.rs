@@ -1,25 +1,25 @@
-//! Where a remote source lies, and which version of it is meant.
+//! Where a remote source is, and which version of it is meant.
 
 use std::fmt;
 
 use fkw_program::{Hasher, path};
 use reqwest::Url;
 
-use super::payload::{Checksum, Packing};
 use crate::error::{Error, Result};
+use crate::payload::{Checksum, Packing};
 
 const MAX_NAME_BYTES: usize = 1024;
 
 /// No part of it is a login. Its text leaves out a URL's query, which may be a signature.
 #[derive(Clone, Debug)]
-pub(crate) enum Remote {
+pub enum Remote {
     Oci(Oci),
     Git(Git),
     Http(Http),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Oci {
+pub struct Oci {
     /// In lower case, with its port if it has one.
     pub host: String,
     pub repository: String,
@@ -27,21 +27,21 @@ pub(crate) struct Oci {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Target {
+pub enum Target {
     Highest,
     Tag(String),
     Digest(Checksum),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Git {
+pub struct Git {
     pub url: Url,
     pub revision: Revision,
     pub subdirectory: String,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Revision {
+pub enum Revision {
     Default,
     /// `?ref=`: a tag, a branch or a commit.
     Any(String),
@@ -51,7 +51,7 @@ pub(crate) enum Revision {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Http {
+pub struct Http {
     pub url: Url,
     pub packing: Packing,
     pub checksum: Option<Checksum>,
@@ -59,7 +59,7 @@ pub(crate) struct Http {
 }
 
 impl Target {
-    pub(super) fn tag(tag: &str) -> Result<Self> {
+    pub(crate) fn tag(tag: &str) -> Result<Self> {
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         if tag.len() <= 128
             && tag.starts_with(is_word)
@@ -72,7 +72,7 @@ impl Target {
 }
 
 impl Revision {
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         match self {
             Self::Default => "",
             Self::Any(name) | Self::Tag(name) | Self::Branch(name) | Self::Commit(name) => name,
@@ -80,17 +80,17 @@ impl Revision {
     }
 
     /// The commit, or the start of one, that this may be.
-    pub(super) fn commit_prefix(&self) -> Option<String> {
+    pub(crate) fn commit_prefix(&self) -> Option<String> {
         let (Self::Any(name) | Self::Commit(name)) = self else { return None };
         let is_hex = (4..=40).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
         is_hex.then(|| name.to_ascii_lowercase())
     }
 
-    pub(super) fn full_commit(&self) -> Option<String> {
+    pub(crate) fn full_commit(&self) -> Option<String> {
         self.commit_prefix().filter(|prefix| prefix.len() == 40)
     }
 
-    pub(super) fn checked(self) -> Result<Self> {
+    pub(crate) fn checked(self) -> Result<Self> {
         let name = self.name();
         if name.len() > MAX_NAME_BYTES || name.contains(|c: char| c.is_control() || c == ' ') {
             return Err(Error::invalid(format!("{name:?} is not the name of a branch, tag or commit")));
@@ -105,19 +105,19 @@ impl Revision {
 
 impl Remote {
     /// The host, with its port unless that is the scheme's own.
-    pub(super) fn host(&self) -> String {
+    pub(crate) fn host(&self) -> String {
         match self {
             Self::Oci(oci) => oci.host.clone(),
             Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) => authority(url),
         }
     }
 
-    pub(super) fn is_plain_url(&self) -> bool {
+    pub(crate) fn is_plain_url(&self) -> bool {
         matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
     }
 
     /// The bytes of memory that it holds, at most.
-    pub(super) fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         let query = if let Self::Http(http) = self {
             http.url.as_str().len() + http.packing.to_string().len()
         } else {
@@ -132,7 +132,7 @@ impl Remote {
     }
 
     /// Whether it names its content, and not something that can move.
-    pub(super) fn is_pinned(&self) -> bool {
+    pub(crate) fn is_pinned(&self) -> bool {
         match self {
             Self::Oci(oci) => matches!(oci.target, Target::Digest(_)),
             Self::Git(git) => git.revision.full_commit().is_some(),
@@ -150,7 +150,7 @@ impl Remote {
         }
     }
 
-    pub(super) fn subdirectory(&self) -> &str {
+    pub(crate) fn subdirectory(&self) -> &str {
         match self {
             Self::Oci(_) => "",
             Self::Git(Git { subdirectory, .. }) | Self::Http(Http { subdirectory, .. }) => subdirectory,
@@ -159,7 +159,7 @@ impl Remote {
 
     /// Where programs see its files, and so what their messages call them. Only the same content
     /// gets the same directory.
-    pub(super) fn mount(&self) -> String {
+    pub(crate) fn mount(&self) -> String {
         let (kind, name) = match self {
             Self::Oci(oci) => ("oci", oci.repository.as_str()),
             Self::Git(git) => (git.url.scheme(), git.url.path()),
@@ -177,7 +177,7 @@ impl Remote {
     }
 
     /// Adds all that decides its content, including what its text leaves out.
-    pub(super) fn hash_into(&self, hasher: &mut Hasher) {
+    pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
         hasher.field(self.to_string());
         if let Self::Http(Http { url, packing, checksum, .. }) = self {
             hasher.field(url.as_str()).field(packing.to_string());
@@ -213,7 +213,7 @@ impl fmt::Display for Remote {
     }
 }
 
-pub(super) fn authority(url: &Url) -> String {
+pub(crate) fn authority(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
     url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
 }

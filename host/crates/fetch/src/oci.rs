@@ -8,13 +8,13 @@ use reqwest::{Method, header};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::body::Body;
-use super::location::{Oci, Target};
-use super::oci_auth::Registry;
-use super::payload::{Checksum, Packing, Payload};
-use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach};
 use crate::archive::Format;
+use crate::body::Body;
 use crate::error::{Error, Result};
+use crate::location::{Oci, Target};
+use crate::oci_auth::Registry;
+use crate::payload::{Checksum, Packing, Payload};
+use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply};
 use crate::version::Version;
 use crate::work::Work;
 
@@ -52,8 +52,8 @@ struct Tags {
     tags: Option<Vec<String>>,
 }
 
-/// None means that it is still at version `known`.
-pub(super) async fn fetch(
+/// Returns `None` if it is still at version `known`.
+pub(crate) async fn fetch(
     registry: &mut Registry<'_>,
     oci: &Oci,
     known: Option<&str>,
@@ -65,25 +65,26 @@ pub(super) async fn fetch(
     };
     if known.is_some() {
         // Registries do not count this against their limits on pulls.
-        let answer = registry.send(Call { method: Method::HEAD, ..manifest_call(registry, &name)? }).await?;
-        if answer.status.is_success() && answer.header(DIGEST_HEADER) == known {
+        let reply =
+            registry.send(HttpRequest { method: Method::HEAD, ..manifest_call(registry, &name)? }).await?;
+        if reply.status.is_success() && reply.header(DIGEST_HEADER) == known {
             return Ok(None);
         }
     }
-    let answer = get_manifest(registry, &name, pinned).await?;
-    let version = Checksum::sha256(&answer.body).await.to_string();
+    let reply = get_manifest(registry, &name, pinned).await?;
+    let version = Checksum::sha256(&reply.body).await.to_string();
     if known == Some(&version) {
         return Ok(None);
     }
 
-    let (digest, size) = find_layer(registry, answer.body).await?;
+    let (digest, size) = find_layer(registry, reply.body).await?;
     let limits = registry.work().limits;
     if size > limits.packed_bytes() {
         return Err(limits.too_large());
     }
-    let call = Call {
+    let call = HttpRequest {
         max_bytes: Some(size),
-        ..Call::get(registry.url(&format!("blobs/{digest}"))?, Reach::Private)
+        ..HttpRequest::get(registry.url(&format!("blobs/{digest}"))?, Access::Private)
     };
     let bytes = registry.get(call, "such layer").await?.body.into_bytes();
     digest.verify(&bytes, "the layer").await?;
@@ -92,23 +93,23 @@ pub(super) async fn fetch(
     Ok(Some(Payload { version, private: registry.has_login(), packing: Packing::Archive(format), bytes }))
 }
 
-fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<Call> {
+fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<HttpRequest> {
     let headers = vec![(header::ACCEPT, MANIFEST_TYPES.to_owned())];
-    Ok(Call {
+    Ok(HttpRequest {
         headers,
         max_bytes: Some(MAX_DOCUMENT_BYTES),
-        ..Call::get(registry.url(&format!("manifests/{name}"))?, Reach::Private)
+        ..HttpRequest::get(registry.url(&format!("manifests/{name}"))?, Access::Private)
     })
 }
 
-async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&Checksum>) -> Result<Answer> {
+async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&Checksum>) -> Result<Reply> {
     let what = if pinned.is_some() { "such repository or digest" } else { "such repository or tag" };
-    let answer = registry.get(manifest_call(registry, name)?, what).await?;
-    let announced = answer.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
+    let reply = registry.get(manifest_call(registry, name)?, what).await?;
+    let announced = reply.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
     if let Some(digest) = pinned.or(announced.as_ref()) {
-        digest.verify(&answer.body, "the manifest").await?;
+        digest.verify(&reply.body, "the manifest").await?;
     }
-    Ok(answer)
+    Ok(reply)
 }
 
 /// Returns the digest and size of the package among a manifest's layers, or those of all that an index lists.
@@ -121,8 +122,8 @@ async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum
     }
     for descriptor in listed {
         let digest = Checksum::parse_digest(&descriptor.digest)?;
-        let answer = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
-        let (manifest, reservation) = parse::<Manifest>(registry.work(), answer.body, "manifest").await?;
+        let reply = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
+        let (manifest, reservation) = parse::<Manifest>(registry.work(), reply.body, "manifest").await?;
         layers.extend(manifest.layers.unwrap_or_default());
         reservations.push(reservation);
     }
@@ -159,15 +160,18 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
     let mut highest = None;
     let mut page = registry.url("tags/list")?;
     for _ in 0..MAX_TAG_PAGES {
-        let answer = registry
+        let reply = registry
             .get(
-                Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(page, Reach::Private) },
+                HttpRequest {
+                    max_bytes: Some(MAX_DOCUMENT_BYTES),
+                    ..HttpRequest::get(page, Access::Private)
+                },
                 "such repository",
             )
             .await?;
         let next =
-            answer.header(header::LINK).and_then(next_link).map(|next| registry.follow(&answer.url, next));
-        let (Tags { tags }, _reservation) = parse(registry.work(), answer.body, "list of tags").await?;
+            reply.header(header::LINK).and_then(next_link).map(|next| registry.follow(&reply.url, next));
+        let (Tags { tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;
         for tag in tags.unwrap_or_default() {
             checkpoint().await;
             // Signatures and attestations are filed under the digest that they are about.
@@ -195,7 +199,7 @@ fn next_link(links: &str) -> Option<&str> {
 }
 
 /// The error does not quote the document, which may be any page that the pod can reach.
-pub(super) async fn parse<T: DeserializeOwned + Send + 'static>(
+pub(crate) async fn parse<T: DeserializeOwned + Send + 'static>(
     work: &Work,
     body: Body,
     what: &'static str,

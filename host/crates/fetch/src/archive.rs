@@ -9,7 +9,7 @@ use ruzstd::decoding::errors::FrameDecoderError;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::meter::{Meter, Tally};
+use crate::meter::{Counter, Meter};
 use crate::tree_builder::TreeBuilder;
 
 /// What xz and zstd may look back over. The first is enough for their default levels and for
@@ -25,7 +25,7 @@ const TAR_ENTRY_BYTES: usize = 2048;
 const ZIP_ENTRY_BYTES: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Format {
+pub enum Format {
     Tar,
     TarGzip,
     TarBzip2,
@@ -89,7 +89,7 @@ impl Format {
             // Its buffer is copied as it doubles.
             Self::TarZstd => DECODER_BYTES + 2 * window,
         })?;
-        let input = meter.paced(bytes);
+        let input = meter.yielding(bytes);
         match self {
             Self::Zip => unzip(bytes, tree, meter),
             Self::Tar => untar(input, tree, meter),
@@ -154,7 +154,7 @@ fn untar(mut stream: impl Read, tree: &mut TreeBuilder<'_>, meter: &Meter<'_>) -
 
 fn unzip(bytes: &[u8], tree: &mut TreeBuilder<'_>, meter: &Meter<'_>) -> io::Result<()> {
     reserve_zip_index(bytes, meter)?;
-    let mut archive = zip::ZipArchive::new(meter.paced(Cursor::new(bytes)))?;
+    let mut archive = zip::ZipArchive::new(meter.yielding(Cursor::new(bytes)))?;
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         // Some Windows tools separate directories with a backslash.
@@ -173,10 +173,10 @@ fn unzip(bytes: &[u8], tree: &mut TreeBuilder<'_>, meter: &Meter<'_>) -> io::Res
 /// The reader indexes every entry before it returns the first. This counts all that could be one.
 fn reserve_zip_index(bytes: &[u8], meter: &Meter<'_>) -> Result<()> {
     const RECORD_BYTES: usize = 46;
-    let mut tally = Tally::new(meter);
+    let mut counter = Counter::new(meter);
     for (index, record) in bytes.windows(RECORD_BYTES).enumerate() {
         if record.starts_with(b"PK\x01\x02") {
-            tally.count(0, 0)?;
+            counter.count(0, 0)?;
             // The lengths of its name, its extra fields and its comment, which grow as they are decoded.
             let texts = [28, 30, 32].map(|at| usize::from(u16::from_le_bytes([record[at], record[at + 1]])));
             meter.reserve(ZIP_ENTRY_BYTES + 8 * texts.iter().sum::<usize>())?;

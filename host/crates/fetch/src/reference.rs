@@ -4,20 +4,19 @@ use fkw_program::path;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
-use super::location::{Git, Http, Oci, Remote, Revision, Target, authority};
-use super::login::Login;
-use super::payload::{Checksum, Packing};
 use crate::Settings;
 use crate::archive::Format;
 use crate::error::{Error, Result};
-use crate::package::Selector;
+use crate::location::{Git, Http, Oci, Remote, Revision, Target, authority};
+use crate::login::Login;
+use crate::payload::{Checksum, Packing};
 
 /// The hosts whose repositories can be named without a scheme.
-pub(super) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
+pub(crate) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
 const MAX_BYTES: usize = 4096;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Reference {
+pub struct Reference {
     pub remote: Remote,
     /// `?mod=`
     pub selector: Option<Selector>,
@@ -25,6 +24,14 @@ pub(crate) struct Reference {
     pub login: Option<Login>,
     /// The operator wrote it, as the default source or in `--dependencies`.
     pub is_operators: bool,
+}
+
+/// Picks one package out of a tree that may hold many.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selector {
+    pub name: String,
+    /// None means the highest.
+    pub version: Option<String>,
 }
 
 impl Reference {
@@ -186,7 +193,7 @@ fn checked(text: &str) -> Result<&str> {
     Ok(text)
 }
 
-/// Gives the URL without its user information and fragment.
+/// Returns the URL without its user information and fragment.
 fn parse_url(text: &str) -> Result<(Url, Option<Login>)> {
     let mut url = Url::parse(text).map_err(|error| Error::invalid(format!("not a valid URL: {error}")))?;
     let login = Login::new(&decoded(url.username()), &decoded(url.password().unwrap_or_default()));

@@ -1,18 +1,18 @@
-//! Where the operator lets code come from.
+//! The operator's rules for remote sources: allowed prefixes and pinning.
 
 use fkw_program::path;
 use reqwest::Url;
 
-use super::location::{Git, Http, Remote, authority};
-use super::reference::GIT_HOSTS;
 use crate::Settings;
 use crate::error::{Error, Result};
+use crate::location::{Git, Http, Remote, authority};
+use crate::reference::GIT_HOSTS;
 
-pub(crate) struct Policy {
+pub struct Policy {
     prefixes: Vec<Prefix>,
     require_pinned: bool,
     /// A command acts for the owner of the machine, who may well run a registry on it.
-    pub(super) serves_tenants: bool,
+    pub(crate) serves_tenants: bool,
 }
 
 /// A place, as whole segments. `git::` and a final `.git` are no part of it.
@@ -55,7 +55,7 @@ impl Policy {
         Ok(Self {
             prefixes: settings.allowed_sources.iter().map(parse).collect::<Result<_>>()?,
             require_pinned: settings.require_pinned,
-            serves_tenants: settings.is_server(),
+            serves_tenants: settings.serves_tenants,
         })
     }
 
@@ -66,7 +66,7 @@ impl Policy {
                 Prefix::new(url.scheme(), &authority(url), url.path())
             }
         };
-        let is_allowed = !place.segments.iter().any(|segment| may_climb(segment))
+        let is_allowed = !place.segments.iter().any(|segment| may_traverse(segment))
             && self.prefixes.iter().any(|prefix| prefix.covers(&place));
         if !self.prefixes.is_empty() && !is_allowed {
             return Err(Error::refused("it is not under any prefix that --allow-source allows"));
@@ -83,18 +83,18 @@ impl Policy {
     }
 
     /// Whether a prefix has this host and port.
-    pub(super) fn names(&self, host: &str) -> bool {
+    pub(crate) fn names(&self, host: &str) -> bool {
         self.prefixes.iter().any(|prefix| prefix.host == host)
     }
 
     /// Whether the addresses of `url` are limited to a scope.
-    pub(super) fn guards(&self, url: &Url) -> bool {
+    pub(crate) fn guards(&self, url: &Url) -> bool {
         self.serves_tenants && !self.names(&authority(url))
     }
 }
 
 /// Whether some servers would read a segment as a step up, out of its prefix.
-fn may_climb(segment: &str) -> bool {
+fn may_traverse(segment: &str) -> bool {
     let decoded = percent_encoding::percent_decode_str(segment).decode_utf8_lossy();
     decoded.split(['/', '\\', ';']).any(|part| part == "..")
 }
@@ -102,7 +102,7 @@ fn may_climb(segment: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::remote::Reference;
+    use crate::Reference;
 
     fn allows(settings: &Settings, source: &str) -> bool {
         let reference = Reference::from_source(source, settings).unwrap().unwrap();

@@ -6,20 +6,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fkw_program::Size;
 use fkw_scheduler::{Budget, Lease, Reservation, Slot, TooLarge, Turns, blocking, checkpoint};
+use tokio::sync::Semaphore;
 
 use crate::Limits;
 use crate::error::{Error, Result};
 use crate::meter::{Account, Meter};
-use crate::package::Syntax;
 
 /// A longer text could take more than a turn to parse, so it gets a thread.
 const MAX_INLINE_BYTES: usize = 4 << 10;
 /// A reservation that grows does so in steps, since each one locks the budget.
 const STEP_BYTES: usize = 256 << 10;
 
+/// A parser has no checkpoints, so its thread runs on beside the workers and competes for their cores.
+static PARSER_THREADS: Semaphore = Semaphore::const_new(2);
+
 /// One attempt to load a source. It is dropped and started again when lighter work needs its room.
 #[derive(Clone)]
-pub(crate) struct Work {
+pub struct Work {
     pub lease: Lease,
     pub limits: Limits,
 }
@@ -55,33 +58,33 @@ impl Work {
         memory: usize,
         parse: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<(T, Reservation)> {
-        if length > MAX_INLINE_BYTES {
-            return self.decode(move |meter| meter.reserve(memory).and_then(|()| parse())).await;
-        }
         checkpoint().await;
         let reservation = self.reserve(memory).await?;
-        Ok((parse()?, reservation))
+        if length <= MAX_INLINE_BYTES {
+            return Ok((parse()?, reservation));
+        }
+        let permit = PARSER_THREADS.acquire().await;
+        Ok(self.decode(move |_| (parse().map(|parsed| (parsed, reservation)), permit).0).await?.0)
+    }
+
+    /// As [`Work::parse`], under a lease of its own.
+    pub async fn parse_alone<T: Send + 'static>(
+        budget: &Budget,
+        length: usize,
+        memory: usize,
+        parse: impl FnOnce() -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        let slot = if length > MAX_INLINE_BYTES { Slot::Download } else { Slot::None };
+        let attempt = move |lease| {
+            let (work, parse) = (Work { lease, limits: Limits::default() }, parse.clone());
+            async move { Ok(work.parse(length, memory, parse).await?.0) }
+        };
+        budget.run(slot, attempt).await
     }
 }
 
-/// As [`Work::parse`], for a manifest or a settings file.
-pub(crate) async fn parse<T: Send + 'static>(
-    budget: &Budget,
-    limits: Limits,
-    syntax: Syntax,
-    length: usize,
-    parse: impl FnOnce() -> Result<T> + Clone + Send + 'static,
-) -> Result<T> {
-    let slot = if length > MAX_INLINE_BYTES { Slot::Download } else { Slot::None };
-    let attempt = move |lease| {
-        let parse = parse.clone();
-        async move { Ok(Work { lease, limits }.parse(length, length * syntax.growth(), parse).await?.0) }
-    };
-    budget.run(slot, attempt).await
-}
-
 /// Makes `reservation` cover `bytes`.
-pub(crate) async fn grow(reservation: &mut Reservation, bytes: usize) -> Result<()> {
+pub async fn grow(reservation: &mut Reservation, bytes: usize) -> Result<()> {
     if bytes > reservation.size() {
         reservation.resize(bytes.saturating_add(STEP_BYTES)).await?;
     }

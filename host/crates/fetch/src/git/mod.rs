@@ -5,16 +5,16 @@ mod delta;
 mod pack;
 mod protocol;
 
-pub(crate) use checkout::check_out;
+pub use checkout::check_out;
 use protocol::{Connection, Depth};
 
-use super::location::{Git, Revision};
-use super::login::Login;
-use super::payload::{Packing, Payload};
-use super::session::Session;
 use crate::error::{Error, Result};
+use crate::location::{Git, Revision};
+use crate::login::Login;
+use crate::payload::{Packing, Payload};
+use crate::session::Session;
 
-/// None means that it is still at version `known`.
+/// Returns `None` if it is still at version `known`.
 pub(super) async fn fetch(
     session: &Session<'_>,
     git: &Git,

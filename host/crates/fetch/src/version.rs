@@ -1,7 +1,7 @@
 //! Orders versions as leniently as KCL's package manager: `v1`, `1.31` and `1.0rc1` all count.
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Version {
+pub struct Version {
     /// Without trailing zeros, so that `1.0` is `1`.
     numbers: Vec<u64>,
     stage: Stage,

@@ -1,4 +1,4 @@
-//! The body of an answer, with the reservation for its memory.
+//! The body of an reply, with the reservation for its memory.
 
 use std::ops::{Deref, DerefMut};
 
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::work::{Work, grow};
 
 /// It reserves for what has arrived, so an origin gains nothing by announcing more.
-pub(super) struct Body {
+pub(crate) struct Body {
     buffer: Buffer,
     reservation: Reservation,
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use fkw_program::{File, Node, Tree, path};
 
 use crate::error::{Error, Result};
-use crate::meter::{Meter, Tally};
+use crate::meter::{Counter, Meter};
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -17,25 +17,25 @@ enum Draft {
     Directory(Directory),
 }
 
-pub(crate) struct TreeBuilder<'a> {
+pub struct TreeBuilder<'a> {
     root: Directory,
     meter: &'a Meter<'a>,
-    tally: Tally<'a>,
+    counter: Counter<'a>,
 }
 
 impl<'a> TreeBuilder<'a> {
     pub fn new(meter: &'a Meter<'a>) -> Self {
-        Self { root: Directory::new(), meter, tally: Tally::new(meter) }
+        Self { root: Directory::new(), meter, counter: Counter::new(meter) }
     }
 
     /// A later file replaces an earlier one.
     pub fn add_file(&mut self, relative: &str, contents: impl Read, length: u64) -> io::Result<()> {
-        self.tally.count(path::segments(relative).count(), length as usize)?;
+        self.counter.count(path::segments(relative).count(), length as usize)?;
         Ok(self.add(relative, Some(self.meter.read_file(contents, length)?))?)
     }
 
     pub fn add_directory(&mut self, relative: &str) -> Result<()> {
-        self.tally.count(path::segments(relative).count(), 0)?;
+        self.counter.count(path::segments(relative).count(), 0)?;
         self.add(relative, None)
     }
 
@@ -56,7 +56,7 @@ impl<'a> TreeBuilder<'a> {
         let mut directory = &mut self.root;
         for (index, segment) in segments.into_iter().enumerate() {
             if index + 1 < depth && !directory.contains_key(segment) {
-                self.tally.count(depth, 0)?;
+                self.counter.count(depth, 0)?;
                 self.meter.reserve_entry(segment)?;
             }
             match directory.entry(segment.to_owned()).or_insert(Draft::Directory(Directory::new())) {

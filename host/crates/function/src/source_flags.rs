@@ -5,17 +5,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs, io};
 
+use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::BoolishValueParser;
-use fkw_program::Size;
-
-use crate::error::{Error, Result};
-use crate::package::decode_text;
-use crate::{Credentials, Limits, Mode, Settings};
+use fkw_fetch::{Limits, decode_text};
+use fkw_program::{Credentials, Size};
+use fkw_sources::Settings;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Sources", about = None, long_about = None)]
 #[group(id = "sources")]
-pub struct Flags {
+pub struct SourceFlags {
     /// A file of dependencies that every program gets: the body of a [dependencies] table
     #[arg(long, value_name = "FILE", env = "FUNCTION_KCL_DEPENDENCIES")]
     dependencies: Option<PathBuf>,
@@ -74,32 +73,18 @@ pub struct Flags {
     max_source_files: usize,
 }
 
-impl Flags {
+impl SourceFlags {
     /// The server's settings: these flags, and the variables that function-kcl reads.
-    ///
-    /// The cache takes a quarter of `memory_budget`, which is the value of `--memory-budget`.
     pub fn settings(&self, memory_budget: usize) -> Result<Settings> {
-        let defaults = Settings::default();
+        let defaults = Settings::for_budget(memory_budget);
         let docker_directory = variable("DOCKER_CONFIG").map(PathBuf::from).or_else(|| home(".docker"));
         let gates = variable("KPM_FEATURE_GATES").unwrap_or_default();
-        Ok(Settings {
-            working_directory: working_directory()?,
-            default_source: variable("FUNCTION_KCL_DEFAULT_SOURCE").unwrap_or_default(),
-            dependencies: self.read_dependencies()?,
-            source_roots: given(&self.source_roots).map(PathBuf::from).collect(),
-            limits: Limits {
-                bytes: self.max_source_size.map_or(Limits::default_bytes(memory_budget), |size| size.0),
-                files: self.max_source_files,
-            },
-            cache_bytes: memory_budget / 4,
+        let fetch = fkw_fetch::Settings {
             allowed_sources: given(&self.allowed_sources).map(str::to_owned).collect(),
             require_pinned: self.require_pinned_sources,
-            refresh_interval: self.source_refresh_interval,
-            grace_period: self.source_grace_period,
-            default_registry: variable("KPM_REG").unwrap_or(defaults.default_registry),
-            default_repository: variable("KPM_REPO").unwrap_or(defaults.default_repository),
+            default_registry: variable("KPM_REG").unwrap_or(defaults.fetch.default_registry),
+            default_repository: variable("KPM_REPO").unwrap_or(defaults.fetch.default_repository),
             plain_http: plain_http()?,
-            prefer_higher_versions: gates.split(',').any(|gate| gate.trim() == "SupportMVS=true"),
             credentials: Credentials {
                 url: variable("KCL_SRC_URL").unwrap_or_default(),
                 username: variable("KCL_SRC_USERNAME").unwrap_or_default(),
@@ -107,25 +92,41 @@ impl Flags {
             },
             docker_config: docker_directory.map(|directory| directory.join("config.json")),
             certificate_file: variable("SSL_CERT_FILE").map(PathBuf::from),
+            ..defaults.fetch
+        };
+        Ok(Settings {
+            fetch,
+            working_directory: working_directory()?,
+            default_source: variable("FUNCTION_KCL_DEFAULT_SOURCE").unwrap_or_default(),
+            dependencies: self.read_dependencies()?,
+            source_roots: given(&self.source_roots).map(PathBuf::from).collect(),
+            limits: Limits {
+                bytes: self.max_source_size.map_or(defaults.limits.bytes, |size| size.0),
+                files: self.max_source_files,
+            },
+            refresh_interval: self.source_refresh_interval,
+            grace_period: self.source_grace_period,
+            prefer_higher_versions: gates.split(',').any(|gate| gate.trim() == "SupportMVS=true"),
             ..defaults
         })
     }
 
     /// The settings of `eval` and `render`.
     pub fn command_settings(&self, memory_budget: usize) -> Result<Settings> {
+        let mut settings = Settings { reads_working_directory: true, ..self.settings(memory_budget)? };
         let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| home(".cache"));
-        let cache_directory = caches.map(|caches| caches.join("function-kcl-wasm"));
-        Ok(Settings {
-            mode: Mode::Command { cache_directory, progress: io::stderr().is_terminal() },
-            ..self.settings(memory_budget)?
-        })
+        settings.fetch.serves_tenants = false;
+        settings.fetch.cache_directory = caches.map(|caches| caches.join("function-kcl-wasm"));
+        if io::stderr().is_terminal() {
+            settings.fetch.on_progress = |line| eprintln!("{line}");
+        }
+        Ok(settings)
     }
 
     fn read_dependencies(&self) -> Result<String> {
         let Some(file) = &self.dependencies else { return Ok(String::new()) };
-        let bytes = fs::read(file).map_err(|error| Error::not_found(error.to_string()));
-        let text = bytes.and_then(|bytes| decode_text(&bytes).map(str::to_owned));
-        text.map_err(|error| error.about(format_args!("--dependencies {}", file.display())))
+        let read = || anyhow::Ok(decode_text(&fs::read(file)?)?.into_owned());
+        read().map_err(|error| anyhow!("--dependencies {}: {error}", file.display()))
     }
 }
 
@@ -142,12 +143,8 @@ fn home(name: &str) -> Option<PathBuf> {
 }
 
 fn working_directory() -> Result<String> {
-    let directory =
-        env::current_dir().map_err(|error| Error::not_found(format!("the working directory: {error}")))?;
-    directory
-        .into_os_string()
-        .into_string()
-        .map_err(|_| Error::invalid("the working directory's name is not UTF-8"))
+    let directory = env::current_dir().map_err(|error| anyhow!("the working directory: {error}"))?;
+    Ok(directory.to_str().context("the working directory's name is not UTF-8")?.to_owned())
 }
 
 fn plain_http() -> Result<Option<bool>> {
@@ -155,8 +152,6 @@ fn plain_http() -> Result<Option<bool>> {
         None => Ok(None),
         Some("on") => Ok(Some(true)),
         Some("off") => Ok(Some(false)),
-        Some(other) => {
-            Err(Error::invalid(format!("OCI_REG_PLAIN_HTTP: expected on or off, found {other:?}")))
-        }
+        Some(other) => bail!("OCI_REG_PLAIN_HTTP: expected on or off, found {other:?}"),
     }
 }

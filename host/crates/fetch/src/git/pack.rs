@@ -68,14 +68,15 @@ impl<'a> Reader<'a> {
             self.meter.reserve(OBJECT_OVERHEAD)?;
             let offset = pack.len() - rest.len();
             let (header, length) = read_header(&mut rest, offset)?;
-            let (start, mut inflated) = (rest, ZlibDecoder::new(self.meter.paced(&mut rest)));
+            let (start, mut inflated) = (rest, ZlibDecoder::new(self.meter.yielding(&mut rest)));
             match header {
                 Header::Whole(kind) => {
                     self.add(offset, kind, length, |object| io::copy(&mut inflated, object).map(drop))?;
                 }
                 Header::Delta(base) => {
                     deltas_left = self.spend(deltas_left, length)?;
-                    if io::copy(&mut self.meter.paced(inflated).take(length + 1), &mut io::sink())? != length
+                    if io::copy(&mut self.meter.yielding(inflated).take(length + 1), &mut io::sink())?
+                        != length
                     {
                         return Err(wrong_length());
                     }
@@ -104,7 +105,7 @@ impl<'a> Reader<'a> {
             }
             for Delta { offset, deflated } in deltas.into_iter().flatten().flatten() {
                 let mut delta =
-                    BufReader::new(self.meter.paced(ZlibDecoder::new(self.meter.paced(deflated))));
+                    BufReader::new(self.meter.yielding(ZlibDecoder::new(self.meter.yielding(deflated))));
                 let length = delta::read_header(&mut delta, &base)?;
                 self.add(offset, kind, length, |object| delta::apply(&mut delta, &base, object))?;
             }

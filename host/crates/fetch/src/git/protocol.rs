@@ -9,10 +9,10 @@ use gix_packetline::decode::{Stream, streaming};
 use reqwest::header::{CONTENT_TYPE, HeaderName};
 use reqwest::{Method, Url};
 
+use crate::body::Body;
 use crate::error::{Error, Result};
-use crate::remote::body::Body;
-use crate::remote::login::Login;
-use crate::remote::session::{Call, Reach, Session};
+use crate::login::Login;
+use crate::session::{Access, HttpRequest, Session};
 
 const PROTOCOL: HeaderName = HeaderName::from_static("git-protocol");
 const FLUSH: &str = "0000";
@@ -22,7 +22,7 @@ const MAX_REFS_BYTES: usize = 32 << 20;
 const MAX_REFS: usize = 100_000;
 /// What a ref costs besides its name, in the table and in a request for its commit.
 const REF_BYTES: usize = 512;
-/// The capabilities are looked for in this much of the first answer.
+/// The capabilities are looked for in this much of the first reply.
 const MAX_GREETING_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,14 +49,14 @@ impl<'a> Connection<'a> {
         )?;
         let authorization = login.map(Login::basic);
         let headers = vec![(PROTOCOL, "version=2".to_owned())];
-        let call = Call {
+        let call = HttpRequest {
             headers,
             authorization: authorization.clone(),
             max_bytes: Some(MAX_REFS_BYTES),
-            ..Call::get(url, Reach::Private)
+            ..HttpRequest::get(url, Access::Private)
         };
-        let answer = session.send(&call).await?.success("such repository", login.is_some())?;
-        if !answer
+        let reply = session.send(&call).await?.success("such repository", login.is_some())?;
+        if !reply
             .header(CONTENT_TYPE)
             .is_some_and(|kind| kind.starts_with("application/x-git-upload-pack-advertisement"))
         {
@@ -65,7 +65,7 @@ impl<'a> Connection<'a> {
             ));
         }
 
-        let body = answer.body.into_bytes();
+        let body = reply.body.into_bytes();
         let mut lines = text_lines(&body[..body.len().min(MAX_GREETING_BYTES)])
             .filter(|line| !line.as_ref().is_ok_and(|line| line.is_empty() || line.starts_with('#')));
         let first = lines.next().transpose()?.unwrap_or_default();
@@ -77,8 +77,8 @@ impl<'a> Connection<'a> {
         Ok(Self {
             session,
             // A repository that has moved is spoken to at its new address from here on.
-            service: session.follow(&answer.url, "../git-upload-pack")?,
-            authorization: authorization.filter(|_| answer.url.origin() == repository.origin()),
+            service: session.follow(&reply.url, "../git-upload-pack")?,
+            authorization: authorization.filter(|_| reply.url.origin() == repository.origin()),
             advertisement,
             capabilities: capabilities.split(' ').map(str::to_owned).collect(),
         })
@@ -157,8 +157,8 @@ impl<'a> Connection<'a> {
             headers.push((PROTOCOL, "version=2".to_owned()));
         }
         let (url, authorization) = (self.service.clone(), self.authorization.clone());
-        let call = Call {
-            reach: Reach::Private,
+        let call = HttpRequest {
+            access: Access::Private,
             method: Method::POST,
             url,
             headers,

@@ -8,17 +8,17 @@ use std::collections::HashMap;
 use reqwest::{StatusCode, Url, header};
 use serde::Deserialize;
 
-use super::location::Oci;
-use super::login::{Login, needs_tls};
-use super::oci::parse;
-use super::session::{Answer, Call, MAX_DOCUMENT_BYTES, Reach, Session};
 use crate::Settings;
 use crate::error::{Error, Result};
+use crate::location::Oci;
+use crate::login::{Login, needs_tls};
+use crate::oci::parse;
+use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply, Session};
 use crate::work::Work;
 
 const MAX_TOKEN_BYTES: usize = 64 << 10;
 
-pub(super) struct Registry<'a> {
+pub(crate) struct Registry<'a> {
     session: &'a Session<'a>,
     oci: &'a Oci,
     /// The repository's part of the API, ending in a slash.
@@ -88,32 +88,32 @@ impl<'a> Registry<'a> {
         self.session.follow(from, location)
     }
 
-    /// Fails unless the answer is a success. `what` names the thing that is asked for.
-    pub async fn get(&mut self, call: Call, what: &str) -> Result<Answer> {
+    /// Fails unless the reply is a success. `what` names the thing that is asked for.
+    pub async fn get(&mut self, call: HttpRequest, what: &str) -> Result<Reply> {
         self.send(call).await?.success(what, self.has_login)
     }
 
     /// Logs in when asked to, and again when a token has expired, which some registries call a 403.
-    pub async fn send(&mut self, mut call: Call) -> Result<Answer> {
+    pub async fn send(&mut self, mut call: HttpRequest) -> Result<Reply> {
         let origin = self.base.origin();
         if call.url.origin() != origin {
             return self.session.send(&call).await;
         }
         call.authorization.clone_from(&self.authorization);
-        let answer = self.session.send(&call).await?;
+        let reply = self.session.send(&call).await?;
         // Storage that the registry redirects to has no claim on its login.
-        if !matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-            || answer.url.origin() != origin
+        if !matches!(reply.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            || reply.url.origin() != origin
         {
-            return Ok(answer);
+            return Ok(reply);
         }
         let mut offered =
-            answer.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+            reply.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
         self.challenge = offered.find_map(Challenge::parse).or(self.challenge.take());
-        let Some(challenge) = self.challenge.clone() else { return Ok(answer) };
-        self.authorization = self.authorize(challenge, answer.is_private).await?;
+        let Some(challenge) = self.challenge.clone() else { return Ok(reply) };
+        self.authorization = self.authorize(challenge, reply.is_private).await?;
         if self.authorization == call.authorization {
-            return Ok(answer);
+            return Ok(reply);
         }
         call.authorization.clone_from(&self.authorization);
         self.session.send(&call).await
@@ -131,11 +131,14 @@ impl<'a> Registry<'a> {
             .extend_pairs(service.map(|service| ("service", service)))
             .append_pair("scope", &scope);
         // The registry is sent the token, so it must not get to read one from any private page.
-        let reach = if is_private { Reach::Near(self.base.origin()) } else { Reach::Public };
-        let call =
-            Call { authorization: basic, max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url, reach) };
-        let answer = self.session.send(&call).await?.success("token service", self.has_login)?;
-        let (Token { token, access_token }, _) = parse(self.work(), answer.body, "token").await?;
+        let access = if is_private { Access::Near(self.base.origin()) } else { Access::Public };
+        let call = HttpRequest {
+            authorization: basic,
+            max_bytes: Some(MAX_DOCUMENT_BYTES),
+            ..HttpRequest::get(url, access)
+        };
+        let reply = self.session.send(&call).await?.success("token service", self.has_login)?;
+        let (Token { token, access_token }, _) = parse(self.work(), reply.body, "token").await?;
         let token =
             token.into_iter().chain(access_token).find(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()));
         Ok(Some(format!(
@@ -147,11 +150,12 @@ impl<'a> Registry<'a> {
 
 /// For a registry that may use either. HTTPS is kept unless it cannot connect and plain HTTP answers.
 async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Result<bool> {
-    let ping = |url| Call { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Call::get(url, Reach::Private) };
+    let ping =
+        |url| HttpRequest { max_bytes: Some(MAX_DOCUMENT_BYTES), ..HttpRequest::get(url, Access::Private) };
     match session.attempt(&ping(secure)).await {
         // A TLS port answers plain text with a 400.
         Err(failure) if failure.error.is_unconnected() => match session.send(&ping(plain)).await {
-            Ok(answer) => Ok(answer.status != StatusCode::BAD_REQUEST),
+            Ok(reply) => Ok(reply.status != StatusCode::BAD_REQUEST),
             Err(error) => Err(error),
         },
         _ => Ok(false),

@@ -10,11 +10,11 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use fkw_program::Digest;
 
-use super::payload::Payload;
+use crate::payload::Payload;
 
 /// One file for each origin and login: a digest of the rest, a line of JSON, and the download.
 #[derive(Clone)]
-pub(super) struct CacheFile(PathBuf);
+pub(crate) struct CacheFile(PathBuf);
 
 impl CacheFile {
     pub fn new(directory: &Path, key: Digest) -> Self {

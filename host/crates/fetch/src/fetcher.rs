@@ -2,36 +2,36 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
-use fkw_program::{Digest, Hasher};
+use fkw_program::{Digest, Hasher, Tree};
 use fkw_scheduler::Reservation;
 
-use super::client::Clients;
-use super::location::Remote;
-use super::login::{Login, Logins, docker_login, needs_tls};
-use super::oci_auth::Registry;
-use super::payload::Payload;
-use super::session::Session;
-use super::user_cache::CacheFile;
-use super::{Policy, download, git, oci};
-use crate::cache::Loaded;
+use crate::Settings;
+use crate::client::Clients;
+use crate::disk_cache::CacheFile;
 use crate::error::{ErrorKind, Result};
+use crate::location::Remote;
+use crate::login::{Login, Logins, docker_login, needs_tls};
+use crate::oci_auth::Registry;
+use crate::payload::Payload;
+use crate::session::Session;
 use crate::work::Work;
-use crate::{Mode, Settings};
+use crate::{Policy, download, git, oci};
 
 /// A remote source, and how one request asks for it.
-pub(crate) struct Visit {
+pub struct FetchRequest {
     pub remote: Remote,
     pub logins: Logins,
     pub insecure: bool,
 }
 
-impl Visit {
+impl FetchRequest {
     pub fn size(&self) -> usize {
         self.remote.size() + self.logins.size()
     }
 
-    /// Two visits with the same key are entitled to the same answer.
+    /// Two requests with the same key are entitled to the same reply.
     pub fn key(&self) -> Digest {
         let mut hasher = Hasher::new("remote");
         self.remote.hash_into(&mut hasher);
@@ -40,84 +40,92 @@ impl Visit {
     }
 }
 
-pub(crate) struct Fetcher {
+/// A loaded source.
+pub struct Loaded {
+    /// Where programs see the tree.
+    pub mount: String,
+    pub tree: Tree,
+    /// Identifies the content, so that the origin can be asked cheaply whether it has changed.
+    pub version: String,
+    /// Pinned and public: nothing that the origin could say would change it.
+    pub is_immutable: bool,
+}
+
+pub struct Fetcher {
     settings: Arc<Settings>,
     policy: Arc<Policy>,
     clients: Clients,
+    /// How long a download on disk is used without a check.
+    max_age: Duration,
 }
 
 impl Fetcher {
-    pub fn new(settings: Arc<Settings>, policy: Arc<Policy>) -> Self {
-        Self { clients: Clients::new(settings.clone()), policy, settings }
+    pub fn new(settings: Arc<Settings>, policy: Arc<Policy>, max_age: Duration) -> Self {
+        Self { clients: Clients::new(settings.clone()), policy, settings, max_age }
     }
 
-    /// None means that it is still at version `known`. The reservation covers the tree.
+    /// Returns `None` if it is still at version `known`. The reservation covers the tree.
     pub async fn load(
         &self,
-        visit: &Visit,
+        request: &FetchRequest,
         known: Option<&str>,
         work: &Work,
     ) -> Result<Option<(Loaded, Reservation)>> {
-        let is_discreet = AtomicBool::new(false);
+        let hides_replies = AtomicBool::new(false);
         let session = Session {
             clients: &self.clients,
             policy: &self.policy,
             work,
-            host: visit.remote.host(),
-            insecure: visit.insecure,
-            is_discreet: &is_discreet,
+            host: request.remote.host(),
+            insecure: request.insecure,
+            hides_replies: &hides_replies,
         };
-        let loaded = self.fetch_and_unpack(&session, visit, known).await;
-        loaded.map_err(|error| if is_discreet.load(Relaxed) { error.without_quote() } else { error })
+        let loaded = self.fetch_and_unpack(&session, request, known).await;
+        loaded.map_err(|error| if hides_replies.load(Relaxed) { error.without_quote() } else { error })
     }
 
     async fn fetch_and_unpack(
         &self,
         session: &Session<'_>,
-        visit: &Visit,
+        request: &FetchRequest,
         known: Option<&str>,
     ) -> Result<Option<(Loaded, Reservation)>> {
-        let cache = match &self.settings.mode {
-            Mode::Command { cache_directory: Some(directory), .. } => {
-                Some(CacheFile::new(directory, visit.key()))
-            }
-            _ => None,
-        };
+        let cache = self.settings.cache_directory.as_ref().map(|path| CacheFile::new(path, request.key()));
         let fetched = match &cache {
-            Some(cache) => self.fetch_through(cache, session, visit).await?,
-            None => self.fetch(session, visit, known).await?.map(|payload| (payload, true)),
+            Some(cache) => self.fetch_through(cache, session, request).await?,
+            None => self.fetch(session, request, known).await?.map(|payload| (payload, true)),
         };
         let Some((payload, is_new)) = fetched else { return Ok(None) };
 
-        let remote = visit.remote.clone();
+        let remote = request.remote.clone();
         session
             .work
             .decode(move |meter| {
                 let tree = payload.unpack(remote.subdirectory(), meter)?;
                 cache.filter(|_| is_new).and_then(|cache| cache.write(&payload));
-                let settled = remote.is_pinned() && !payload.private;
-                Ok(Loaded { mount: remote.mount(), tree, version: payload.version, settled })
+                let is_immutable = remote.is_pinned() && !payload.private;
+                Ok(Loaded { mount: remote.mount(), tree, version: payload.version, is_immutable })
             })
             .await
             .map(Some)
     }
 
-    /// Asks the origin only if the copy on disk is due for a check. Also says whether the answer is new.
+    /// Asks the origin only if the copy on disk is due for a check. Also says whether the reply is new.
     async fn fetch_through(
         &self,
         cache: &CacheFile,
         session: &Session<'_>,
-        visit: &Visit,
+        request: &FetchRequest,
     ) -> Result<Option<(Payload, bool)>> {
         let Some((kept, age)) = cache.read() else {
-            return Ok(self.fetch(session, visit, None).await?.map(|payload| (payload, true)));
+            return Ok(self.fetch(session, request, None).await?.map(|payload| (payload, true)));
         };
-        if !visit.remote.is_pinned() && age >= self.settings.refresh_interval {
-            match self.fetch(session, visit, Some(&kept.version)).await {
+        if !request.remote.is_pinned() && age >= self.max_age {
+            match self.fetch(session, request, Some(&kept.version)).await {
                 Ok(Some(payload)) => return Ok(Some((payload, true))),
                 Ok(None) => {}
                 Err(error) if error.kind() == ErrorKind::Unavailable => {
-                    self.announce("Using the saved copy of", visit)
+                    self.announce("Using the saved copy of", request)
                 }
                 Err(error) => {
                     cache.remove();
@@ -133,24 +141,24 @@ impl Fetcher {
     async fn fetch(
         &self,
         session: &Session<'_>,
-        visit: &Visit,
+        request: &FetchRequest,
         known: Option<&str>,
     ) -> Result<Option<Payload>> {
-        self.announce(if known.is_some() { "Checking" } else { "Downloading" }, visit);
-        let login = match &visit.logins.preferred {
+        self.announce(if known.is_some() { "Checking" } else { "Downloading" }, request);
+        let login = match &request.logins.preferred {
             Some(login) => Ok(Some(login.clone())),
-            None => docker_login(&visit.remote, &self.settings),
+            None => docker_login(&request.remote, &self.settings),
         };
         if !needs_tls(&login) {
-            return self.fetch_as(login, session, &visit.remote, known).await;
+            return self.fetch_as(login, session, &request.remote, known).await;
         }
         // The whole exchange is verified, since a forged challenge could send the login anywhere.
         let verified = Session { insecure: false, ..session.clone() };
-        let may_fall_back = visit.insecure || session.host.starts_with("localhost:");
-        match self.fetch_as(login, &verified, &visit.remote, known).await {
+        let may_fall_back = request.insecure || session.host.starts_with("localhost:");
+        match self.fetch_as(login, &verified, &request.remote, known).await {
             Err(error) if error.is_unconnected() && may_fall_back => {
                 let fetched =
-                    self.fetch_as(Ok(visit.logins.own.clone()), session, &visit.remote, known).await;
+                    self.fetch_as(Ok(request.logins.own.clone()), session, &request.remote, known).await;
                 fetched.map_err(|error| match error.kind() {
                     ErrorKind::Refused => {
                         error.with_note("the operator's login is sent only over verified HTTPS")
@@ -179,9 +187,7 @@ impl Fetcher {
         }
     }
 
-    fn announce(&self, action: &str, visit: &Visit) {
-        if let Mode::Command { progress: true, .. } = self.settings.mode {
-            eprintln!("{action} {}", visit.remote.to_string().escape_debug());
-        }
+    fn announce(&self, action: &str, request: &FetchRequest) {
+        (self.settings.on_progress)(&format!("{action} {}", request.remote.to_string().escape_debug()));
     }
 }

@@ -10,8 +10,8 @@ use gix_object::{CommitRefIter, Kind, TagRefIter, TreeRefIter};
 
 use super::pack::{self, Objects, damaged};
 use crate::error::{Error, Result};
-use crate::meter::{Meter, Tally};
-use crate::remote::payload::descend;
+use crate::meter::{Counter, Meter};
+use crate::payload::descend;
 
 /// Enough of a commit or a tag to hold the id that it starts with.
 const FIRST_LINE: std::ops::Range<usize> = 0..128;
@@ -24,13 +24,13 @@ const MAX_ENTRY_BYTES: usize = 8 + MAX_NAME_BYTES + 20;
 const LISTING_GROWTH: usize = 8;
 
 /// The files beneath `subdirectory` in the commit, or tag, whose id starts with `prefix`.
-pub(crate) fn check_out(pack: &[u8], prefix: &str, subdirectory: &str, meter: &Meter<'_>) -> Result<Tree> {
+pub fn check_out(pack: &[u8], prefix: &str, subdirectory: &str, meter: &Meter<'_>) -> Result<Tree> {
     let objects = pack::read(pack, meter)?;
     let top = vec![top_tree(&objects, prefix)?];
     let mut checkout =
-        Checkout { objects: &objects, listings: HashMap::new(), meter, tally: Tally::new(meter) };
-    let place = descend(top, subdirectory, meter, |place| checkout.directories(place))?;
-    checkout.tree(&place, &mut Vec::new())
+        Checkout { objects: &objects, listings: HashMap::new(), meter, counter: Counter::new(meter) };
+    let at = descend(top, subdirectory, meter, |at| checkout.directories(at))?;
+    checkout.tree(&at, &mut Vec::new())
 }
 
 fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
@@ -55,12 +55,12 @@ fn top_tree(objects: &Objects, prefix: &str) -> Result<ObjectId> {
     }
 }
 
-/// A directory, after all that lie above it, which is how `..` in a link finds them.
-type Place = Vec<ObjectId>;
+/// The ids of the trees from the root down to a directory, so that `..` in a link can be resolved.
+type TreePath = Vec<ObjectId>;
 type Listing = Rc<HashMap<String, (EntryKind, ObjectId)>>;
 
 enum Target {
-    Directory(Place),
+    Directory(TreePath),
     File(ObjectId),
     Unreadable(&'static str),
 }
@@ -69,20 +69,20 @@ struct Checkout<'a> {
     objects: &'a Objects,
     listings: HashMap<ObjectId, Listing>,
     /// A small pack can name the same tree a billion times over.
-    tally: Tally<'a>,
+    counter: Counter<'a>,
     meter: &'a Meter<'a>,
 }
 
 impl Checkout<'_> {
-    fn tree(&mut self, place: &Place, above: &mut Vec<Place>) -> Result<Tree> {
-        above.push(place.clone());
+    fn tree(&mut self, at: &TreePath, above: &mut Vec<TreePath>) -> Result<Tree> {
+        above.push(at.clone());
         let mut entries = Vec::new();
-        for name in self.listing(place)?.keys() {
+        for name in self.listing(at)?.keys() {
             self.meter.reserve_entry(name)?;
-            let node = match self.resolve(place.clone(), name, &mut 0)? {
+            let node = match self.resolve(at.clone(), name, &mut 0)? {
                 Target::File(id) => {
                     let file = self.object(id, Kind::Blob)?.clone();
-                    self.tally.count(above.len(), file.len())?;
+                    self.counter.count(above.len(), file.len())?;
                     entries.push((name.clone(), Node::File(file)));
                     continue;
                 }
@@ -92,7 +92,7 @@ impl Checkout<'_> {
                 Target::Directory(inner) => Ok(inner),
                 Target::Unreadable(reason) => Err(reason),
             };
-            self.tally.count(above.len(), 0)?;
+            self.counter.count(above.len(), 0)?;
             entries.push(match node {
                 Ok(inner) => (name.clone(), Node::Directory(self.tree(&inner, above)?)),
                 Err(reason) => (name.clone(), Node::Unreadable(reason.into())),
@@ -102,11 +102,11 @@ impl Checkout<'_> {
         Ok(Tree::new(entries))
     }
 
-    fn directories(&mut self, place: &Place) -> Result<Vec<(String, Place)>> {
+    fn directories(&mut self, at: &TreePath) -> Result<Vec<(String, TreePath)>> {
         let mut directories = Vec::new();
-        for name in self.listing(place)?.keys() {
-            self.tally.count(place.len(), 0)?;
-            if let Target::Directory(inner) = self.resolve(place.clone(), name, &mut 0)? {
+        for name in self.listing(at)?.keys() {
+            self.counter.count(at.len(), 0)?;
+            if let Target::Directory(inner) = self.resolve(at.clone(), name, &mut 0)? {
                 self.meter.reserve(size_of_val(&*inner) + MAX_NAME_BYTES)?;
                 directories.push((name.clone(), inner));
             }
@@ -115,20 +115,20 @@ impl Checkout<'_> {
     }
 
     /// What a relative path names. Links are followed anywhere inside the repository.
-    fn resolve(&mut self, start: Place, relative: &str, links: &mut usize) -> Result<Target> {
+    fn resolve(&mut self, start: TreePath, relative: &str, links: &mut usize) -> Result<Target> {
         const LEADS_OUT: Target = Target::Unreadable("it is a link to nothing in the repository");
         let mut target = Target::Directory(start);
         for segment in path::segments(relative) {
-            let Target::Directory(mut place) = target else { return Ok(LEADS_OUT) };
-            target = match self.listing(&place)?.get(segment).copied() {
-                None if segment == ".." && place.len() > 1 => {
-                    place.pop();
-                    Target::Directory(place)
+            let Target::Directory(mut at) = target else { return Ok(LEADS_OUT) };
+            target = match self.listing(&at)?.get(segment).copied() {
+                None if segment == ".." && at.len() > 1 => {
+                    at.pop();
+                    Target::Directory(at)
                 }
                 None => return Ok(LEADS_OUT),
                 Some((EntryKind::Tree, id)) => {
-                    place.push(id);
-                    Target::Directory(place)
+                    at.push(id);
+                    Target::Directory(at)
                 }
                 Some((EntryKind::Blob | EntryKind::BlobExecutable, id)) => Target::File(id),
                 Some((EntryKind::Commit, _)) => {
@@ -140,15 +140,15 @@ impl Checkout<'_> {
                     if *links > MAX_LINKS || text.len() > MAX_LINK_BYTES || text.starts_with(b"/") {
                         return Ok(LEADS_OUT);
                     }
-                    self.resolve(place, &String::from_utf8_lossy(&text), links)?
+                    self.resolve(at, &String::from_utf8_lossy(&text), links)?
                 }
             };
         }
         Ok(target)
     }
 
-    fn listing(&mut self, place: &Place) -> Result<Listing> {
-        let Some(&id) = place.last() else { return Ok(Listing::default()) };
+    fn listing(&mut self, at: &TreePath) -> Result<Listing> {
+        let Some(&id) = at.last() else { return Ok(Listing::default()) };
         if let Some(listing) = self.listings.get(&id) {
             return Ok(listing.clone());
         }

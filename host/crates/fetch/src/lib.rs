@@ -1,0 +1,43 @@
+//! Fetches a remote source and unpacks it into a tree: OCI registries, git, HTTP and archives.
+//!
+//! A [`Reference`] is parsed from text and checked against the [`Policy`]. The [`Fetcher`] downloads it
+//! with the right [`Logins`]. All of it runs in the caller's turns and reserves memory first ([`Work`]).
+
+mod address;
+mod archive;
+mod body;
+mod client;
+mod disk_cache;
+mod download;
+mod error;
+mod fetcher;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+mod git;
+mod location;
+mod login;
+mod meter;
+mod oci;
+mod oci_auth;
+mod payload;
+mod policy;
+mod reference;
+mod session;
+mod settings;
+mod text;
+mod tree_builder;
+mod version;
+mod work;
+
+pub use archive::Format;
+pub use error::{Error, ErrorKind, Result};
+pub use fetcher::{FetchRequest, Fetcher, Loaded};
+pub use location::{Remote, Revision};
+pub use login::Logins;
+pub use meter::{Counter, Meter};
+pub use policy::Policy;
+pub use reference::{Reference, Selector};
+pub use settings::{Limits, Settings};
+pub use text::{decode_text, line_at};
+pub use version::Version;
+pub use work::Work;
