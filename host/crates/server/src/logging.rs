@@ -43,7 +43,7 @@ pub fn call(
     if !record.printed.is_empty() && admits(&record.printed) {
         info!(xr = xr(), text = record.printed, "the program printed");
     }
-    for warning in record.warnings.iter().filter(|warning| admits(warning)) {
+    for warning in record.warnings.iter().map(ToString::to_string).filter(|warning| admits(warning)) {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
     let (message, error) = match result.as_ref().map(|response| &response.fatal) {
