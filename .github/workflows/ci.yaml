@@ -32,4 +32,6 @@ jobs:
         run: |
           GOBIN=$RUNNER_TEMP/bin GOTOOLCHAIN=auto go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
+      # Some tests build a network of their own, which Ubuntu lets only root do.
+      - run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

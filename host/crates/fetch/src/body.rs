@@ -1,4 +1,4 @@
-//! The body of an reply, with the reservation for its memory.
+//! The body of a reply, with the reservation for its memory.
 
 use std::ops::{Deref, DerefMut};
 

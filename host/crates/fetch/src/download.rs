@@ -1,10 +1,11 @@
 //! Fetches a file or an archive over HTTP.
 
+use fkw_program::Credentials;
 use reqwest::{StatusCode, header};
 
 use crate::error::Result;
 use crate::location::Http;
-use crate::login::Login;
+use crate::login::basic;
 use crate::payload::{Checksum, Payload};
 use crate::session::{Access, HttpRequest, Session};
 
@@ -15,13 +16,11 @@ const MAX_TAG_BYTES: usize = 1024;
 pub(crate) async fn fetch(
     session: &Session<'_>,
     http: &Http,
-    login: Option<&Login>,
+    login: Option<&Credentials>,
     known: Option<&str>,
 ) -> Result<Option<Payload>> {
-    let mut call = HttpRequest {
-        authorization: login.map(Login::basic),
-        ..HttpRequest::get(http.url.clone(), Access::Public)
-    };
+    let mut call =
+        HttpRequest { authorization: login.map(basic), ..HttpRequest::get(http.url.clone(), Access::Public) };
     // `Last-Modified` is not used: it misses a second change within one second.
     let known_tag =
         known.and_then(|version| version.split_once(' ')).map(|(_, tag)| tag).filter(|tag| !tag.is_empty());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use fkw_program::{Digest, Hasher, Tree};
+use fkw_program::{Credentials, Digest, Hasher, Tree};
 use fkw_scheduler::Reservation;
 
 use crate::Settings;
@@ -12,7 +12,7 @@ use crate::client::Clients;
 use crate::disk_cache::CacheFile;
 use crate::error::{ErrorKind, Result};
 use crate::location::Remote;
-use crate::login::{Login, Logins, docker_login, needs_tls};
+use crate::login::{Logins, docker_login, needs_tls};
 use crate::oci_auth::Registry;
 use crate::payload::Payload;
 use crate::session::Session;
@@ -78,6 +78,7 @@ impl Fetcher {
             work,
             host: request.remote.host(),
             insecure: request.insecure,
+            needs_tls: false,
             hides_replies: &hides_replies,
         };
         let loaded = self.fetch_and_unpack(&session, request, known).await;
@@ -145,20 +146,20 @@ impl Fetcher {
         known: Option<&str>,
     ) -> Result<Option<Payload>> {
         self.announce(if known.is_some() { "Checking" } else { "Downloading" }, request);
-        let login = match &request.logins.preferred {
-            Some(login) => Ok(Some(login.clone())),
-            None => docker_login(&request.remote, &self.settings),
+        let Logins { operators, own } = request.logins.clone();
+        let login = match (operators, &own) {
+            (None, None) => docker_login(&request.remote, &self.settings),
+            (operators, _) => Ok(operators),
         };
-        if !needs_tls(&login) {
-            return self.fetch_as(login, session, &request.remote, known).await;
+        if !matches!(&login, Ok(Some(login)) if needs_tls(login, &request.remote, &self.settings)) {
+            return self.fetch_as(login.map(|login| login.or(own)), session, &request.remote, known).await;
         }
         // The whole exchange is verified, since a forged challenge could send the login anywhere.
-        let verified = Session { insecure: false, ..session.clone() };
+        let verified = Session { insecure: false, needs_tls: true, ..session.clone() };
         let may_fall_back = request.insecure || session.host.starts_with("localhost:");
         match self.fetch_as(login, &verified, &request.remote, known).await {
             Err(error) if error.is_unconnected() && may_fall_back => {
-                let fetched =
-                    self.fetch_as(Ok(request.logins.own.clone()), session, &request.remote, known).await;
+                let fetched = self.fetch_as(Ok(own), session, &request.remote, known).await;
                 fetched.map_err(|error| match error.kind() {
                     ErrorKind::Refused => {
                         error.with_note("the operator's login is sent only over verified HTTPS")
@@ -172,7 +173,7 @@ impl Fetcher {
 
     async fn fetch_as(
         &self,
-        login: Result<Option<Login>>,
+        login: Result<Option<Credentials>>,
         session: &Session<'_>,
         remote: &Remote,
         known: Option<&str>,

@@ -1,7 +1,7 @@
 //! Decides which login, if any, a host is sent.
 
 use std::collections::BTreeMap;
-use std::{fmt, fs};
+use std::fs;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -14,69 +14,46 @@ use crate::location::{Oci, Remote};
 use crate::reference::{GIT_HOSTS, Reference};
 use crate::{Settings, decode_text};
 
-#[derive(Clone, PartialEq, Eq)]
-pub struct Login {
-    username: String,
-    password: String,
-    /// It is the operator's, who has not allowed it to travel without verified TLS.
-    needs_tls: bool,
-}
-
-impl Login {
-    /// A token may come as the user name alone.
-    pub(crate) fn new(username: &str, password: &str) -> Option<Self> {
-        // A Secret made from a file usually ends in a newline.
-        let [username, password] =
-            [username, password].map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
-        (!username.is_empty() || !password.is_empty()).then_some(Self {
-            username,
-            password,
-            needs_tls: false,
-        })
-    }
-
-    /// Marks it as the operator's. `url` is what the operator wrote beside it.
-    fn of_operator(self, url: &str, remote: &Remote, settings: &Settings) -> Self {
-        let is_plain_registry = matches!(remote, Remote::Oci(oci)
-            if settings.plain_http == Some(true) || !settings.serves_tenants && oci.host.starts_with("localhost:"));
-        Self { needs_tls: !is_plain_registry && !url.trim().starts_with("http://"), ..self }
-    }
-
-    /// The value of an `Authorization` header.
-    pub(crate) fn basic(&self) -> String {
-        format!("Basic {}", BASE64.encode(format!("{}:{}", self.username, self.password)))
-    }
-}
-
-pub(crate) fn needs_tls(login: &Result<Option<Login>>) -> bool {
-    matches!(login, Ok(Some(Login { needs_tls: true, .. })))
-}
-
 /// What one request may send to one host.
 #[derive(Clone, Default)]
 pub struct Logins {
-    pub(crate) preferred: Option<Login>,
-    /// The request's own, for a connection that the operator's may not use.
-    pub(crate) own: Option<Login>,
+    /// It is preferred. Its `url` is what the operator wrote beside it.
+    pub(crate) operators: Option<Credentials>,
+    /// The request's own.
+    pub(crate) own: Option<Credentials>,
 }
 
 impl Logins {
     pub(crate) fn size(&self) -> usize {
-        self.preferred.iter().chain(&self.own).map(|login| login.username.len() + login.password.len()).sum()
+        let size = |login: &Credentials| login.url.len() + login.username.len() + login.password.len();
+        self.operators.iter().chain(&self.own).map(size).sum()
     }
 
     pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
-        for login in [&self.preferred, &self.own] {
-            hasher.field(login.as_ref().map(Login::basic).unwrap_or_default());
-            hasher.number(login.as_ref().is_some_and(|login| login.needs_tls).into());
+        for login in [&self.operators, &self.own] {
+            hasher.list(&login.as_ref().map_or(Vec::new(), |login| vec![login.url.clone(), basic(login)]));
         }
     }
 }
 
-impl fmt::Debug for Login {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Login").finish_non_exhaustive()
-    }
+/// Returns `None` if there is nothing to send. A token may come as the user name alone.
+pub(crate) fn login(url: &str, username: &str, password: &str) -> Option<Credentials> {
+    // A Secret made from a file usually ends in a newline.
+    let [url, username, password] =
+        [url, username, password].map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
+    (!username.is_empty() || !password.is_empty()).then_some(Credentials { url, username, password })
+}
+
+/// The value of an `Authorization` header.
+pub(crate) fn basic(login: &Credentials) -> String {
+    format!("Basic {}", BASE64.encode(format!("{}:{}", login.username, login.password)))
+}
+
+/// Whether the operator has not allowed this login of theirs to travel without verified TLS.
+pub(crate) fn needs_tls(operators: &Credentials, remote: &Remote, settings: &Settings) -> bool {
+    let is_plain_registry = matches!(remote, Remote::Oci(oci)
+        if settings.plain_http == Some(true) || !settings.serves_tenants && oci.host.starts_with("localhost:"));
+    !is_plain_registry && !operators.url.trim().starts_with("http://")
 }
 
 impl Reference {
@@ -89,7 +66,7 @@ impl Reference {
         policy: &Policy,
     ) -> Logins {
         if let Some(login) = self.login.clone().filter(|_| !self.is_operators) {
-            return Logins { preferred: Some(login), own: None };
+            return Logins { operators: None, own: Some(login) };
         }
         let host = self.remote.host();
         let operator = &settings.credentials;
@@ -110,29 +87,23 @@ impl Reference {
         let is_downgraded = self.remote.is_plain_url() && !operator.url.starts_with("http://");
 
         let request = request_applies.then_some(request);
-        let own = layered(&[request]);
-        let preferred = if let Some(login) = self.login.clone() {
-            let scheme = if self.remote.is_plain_url() { "http://" } else { "" };
-            Some(login.of_operator(scheme, &self.remote, settings))
-        } else if operator_applies
-            && !is_downgraded
-            && !(operator.username.is_empty() && operator.password.is_empty())
-        {
-            layered(&[Some(operator), request])
-                .map(|login| login.of_operator(&operator.url, &self.remote, settings))
-        } else {
-            own.clone()
+        let has_login = !(operator.username.is_empty() && operator.password.is_empty());
+        let operators = match &self.login {
+            None if operator_applies && has_login && !is_downgraded => {
+                layered(&operator.url, &[Some(operator), request])
+            }
+            in_url => in_url.clone(),
         };
-        Logins { preferred, own }
+        Logins { operators, own: layered("", &[request]) }
     }
 }
 
 /// Takes each field from the first layer that has it.
-fn layered(layers: &[Option<&Credentials>]) -> Option<Login> {
+fn layered(url: &str, layers: &[Option<&Credentials>]) -> Option<Credentials> {
     let field = |read: fn(&Credentials) -> &str| {
         layers.iter().flatten().map(|layer| read(layer)).find(|text| !text.is_empty())
     };
-    Login::new(field(|layer| &layer.username).unwrap_or_default(), field(|layer| &layer.password)?)
+    login(url, field(|layer| &layer.username).unwrap_or_default(), field(|layer| &layer.password)?)
 }
 
 /// The host and port of `host`, `https://host/v1/` or `oci://host/repository`.
@@ -156,7 +127,7 @@ struct DockerAuth {
 }
 
 /// The file is read each time, because a cloud registry's password is replaced every few hours.
-pub(crate) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Login>> {
+pub(crate) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Credentials>> {
     let (Remote::Oci(Oci { host, .. }), Some(file)) = (remote, &settings.docker_config) else {
         return Ok(None);
     };
@@ -180,7 +151,7 @@ pub(crate) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Optio
             .and_then(|pair| String::from_utf8(pair).ok())
             .unwrap_or_default();
         let (username, password) = pair.split_once(':').unwrap_or((&entry.username, &entry.password));
-        Some(Login::new(username, password)?.of_operator(&url, remote, settings))
+        login(&url, username, password)
     }))
 }
 
@@ -226,7 +197,7 @@ mod tests {
                 &Policy::new(&settings).unwrap(),
             );
             assert_eq!(
-                login.preferred.as_ref().map(|login| &*login.password),
+                login.operators.or(login.own).map(|login| login.password).as_deref(),
                 expected,
                 "{source} {request:?} {operator:?}"
             );

@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 
+use fkw_program::Credentials;
 use reqwest::{StatusCode, Url, header};
 use serde::Deserialize;
 
 use crate::Settings;
 use crate::error::{Error, Result};
 use crate::location::Oci;
-use crate::login::{Login, needs_tls};
+use crate::login::basic;
 use crate::oci::parse;
 use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply, Session};
 use crate::work::Work;
@@ -24,7 +25,7 @@ pub(crate) struct Registry<'a> {
     /// The repository's part of the API, ending in a slash.
     base: Url,
     /// A fault in the Docker configuration matters only once the registry asks for a login.
-    login: Result<Option<Login>>,
+    login: Result<Option<Credentials>>,
     has_login: bool,
     challenge: Option<Challenge>,
     authorization: Option<String>,
@@ -46,7 +47,7 @@ impl<'a> Registry<'a> {
     pub async fn connect(
         session: &'a Session<'a>,
         oci: &'a Oci,
-        login: Result<Option<Login>>,
+        login: Result<Option<Credentials>>,
         settings: &Settings,
     ) -> Result<Self> {
         let host = if matches!(&*oci.host, "docker.io" | "index.docker.io") {
@@ -60,7 +61,7 @@ impl<'a> Registry<'a> {
         };
         let is_plain = match settings.plain_http {
             Some(true) => true,
-            _ if needs_tls(&login) => false,
+            _ if session.needs_tls => false,
             Some(false) if !session.insecure => false,
             _ if session.insecure || host.starts_with("localhost:") => {
                 speaks_only_http(session, url("https", "")?, url("http", "")?).await?
@@ -122,7 +123,7 @@ impl<'a> Registry<'a> {
     async fn authorize(&mut self, challenge: Challenge, is_private: bool) -> Result<Option<String>> {
         let login = self.login.clone()?;
         self.has_login |= login.is_some();
-        let basic = login.as_ref().map(Login::basic);
+        let basic = login.as_ref().map(basic);
         let Challenge::Bearer { realm, service } = challenge else { return Ok(basic) };
 
         let mut url = self.follow(&self.base, &realm)?;

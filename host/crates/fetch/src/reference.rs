@@ -1,6 +1,6 @@
 //! Reads the text that names a remote source.
 
-use fkw_program::path;
+use fkw_program::{Credentials, path};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
@@ -8,7 +8,7 @@ use crate::Settings;
 use crate::archive::Format;
 use crate::error::{Error, Result};
 use crate::location::{Git, Http, Oci, Remote, Revision, Target, authority};
-use crate::login::Login;
+use crate::login::login;
 use crate::payload::{Checksum, Packing};
 
 /// The hosts whose repositories can be named without a scheme.
@@ -21,7 +21,7 @@ pub struct Reference {
     /// `?mod=`
     pub selector: Option<Selector>,
     /// The user information of its URL.
-    pub login: Option<Login>,
+    pub login: Option<Credentials>,
     /// The operator wrote it, as the default source or in `--dependencies`.
     pub is_operators: bool,
 }
@@ -194,9 +194,10 @@ fn checked(text: &str) -> Result<&str> {
 }
 
 /// Returns the URL without its user information and fragment.
-fn parse_url(text: &str) -> Result<(Url, Option<Login>)> {
+fn parse_url(text: &str) -> Result<(Url, Option<Credentials>)> {
     let mut url = Url::parse(text).map_err(|error| Error::invalid(format!("not a valid URL: {error}")))?;
-    let login = Login::new(&decoded(url.username()), &decoded(url.password().unwrap_or_default()));
+    let scheme = format!("{}://", url.scheme());
+    let login = login(&scheme, &decoded(url.username()), &decoded(url.password().unwrap_or_default()));
     let cleared = url.set_username("").and(url.set_password(None));
     cleared.map_err(|()| Error::invalid("not a valid URL: it has no host"))?;
     url.set_fragment(None);

@@ -118,6 +118,8 @@ pub(crate) struct Session<'a> {
     /// The source's own host.
     pub host: String,
     pub insecure: bool,
+    /// It carries a login of the operator's that may travel only over verified TLS.
+    pub needs_tls: bool,
     /// Set once the server has dialled a peer that may not be public. Nothing that it sent is quoted.
     pub hides_replies: &'a AtomicBool,
 }
@@ -133,7 +135,7 @@ impl Session<'_> {
         }
     }
 
-    /// Tries again after a broken connection or an reply that asks for it.
+    /// Tries again after a broken connection or a reply that asks for it.
     pub async fn send(&self, call: &HttpRequest) -> Result<Reply> {
         let mut pauses = BACK_OFF.into_iter();
         loop {

@@ -6,11 +6,11 @@ mod pack;
 mod protocol;
 
 pub use checkout::check_out;
+use fkw_program::Credentials;
 use protocol::{Connection, Depth};
 
 use crate::error::{Error, Result};
 use crate::location::{Git, Revision};
-use crate::login::Login;
 use crate::payload::{Packing, Payload};
 use crate::session::Session;
 
@@ -18,7 +18,7 @@ use crate::session::Session;
 pub(super) async fn fetch(
     session: &Session<'_>,
     git: &Git,
-    login: Option<&Login>,
+    login: Option<&Credentials>,
     known: Option<&str>,
 ) -> Result<Option<Payload>> {
     let connection = Connection::open(session, &git.url, login).await?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use fkw_program::Credentials;
 use fkw_scheduler::{Reservation, checkpoint};
 use gix_packetline::PacketLineRef;
 use gix_packetline::decode::{Stream, streaming};
@@ -11,7 +12,7 @@ use reqwest::{Method, Url};
 
 use crate::body::Body;
 use crate::error::{Error, Result};
-use crate::login::Login;
+use crate::login::basic;
 use crate::session::{Access, HttpRequest, Session};
 
 const PROTOCOL: HeaderName = HeaderName::from_static("git-protocol");
@@ -42,12 +43,16 @@ pub(super) struct Connection<'a> {
 }
 
 impl<'a> Connection<'a> {
-    pub async fn open(session: &'a Session<'a>, repository: &Url, login: Option<&Login>) -> Result<Self> {
+    pub async fn open(
+        session: &'a Session<'a>,
+        repository: &Url,
+        login: Option<&Credentials>,
+    ) -> Result<Self> {
         let url = session.follow(
             repository,
             &format!("{}/info/refs?service=git-upload-pack", repository.as_str().trim_end_matches('/')),
         )?;
-        let authorization = login.map(Login::basic);
+        let authorization = login.map(basic);
         let headers = vec![(PROTOCOL, "version=2".to_owned())];
         let call = HttpRequest {
             headers,

@@ -15,20 +15,13 @@ const PRIVATE: &str = "10.77.0.5";
 const PUBLIC: &str = "11.77.0.5";
 
 /// Runs the calling test again in a network namespace with no way out. Returns true in that run.
+/// It fails where `unshare -rn` or `ip` does; `--skip leaks::` leaves these tests out.
 fn has_own_network() -> bool {
     const MARK: &str = "FKW_TEST_OWN_NETWORK";
     if std::env::var_os(MARK).is_some() {
         return true;
     }
     let test = std::thread::current().name().unwrap().to_owned();
-    if !Command::new("unshare")
-        .args(["-rn", "ip", "link"])
-        .output()
-        .is_ok_and(|output| output.status.success())
-    {
-        eprintln!("skipping {test}: it needs `unshare -rn` and `ip`");
-        return false;
-    }
     let script = format!(
         "ip link set lo up && ip addr add {PRIVATE} dev lo && ip addr add {PUBLIC} dev lo && exec \"$@\" >&2"
     );
