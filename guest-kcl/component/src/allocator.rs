@@ -6,15 +6,16 @@
 #![expect(unsafe_code, reason = "an allocator hands out raw memory; evaluation is mostly small allocations")]
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::arch::wasm32;
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::null_mut;
 
 use dlmalloc::Dlmalloc;
 
+use crate::memory_grow;
+
 /// Small blocks are multiples of this, and aligned to it.
-const GRAIN: usize = 8;
-const LARGEST_SMALL: usize = 512;
+const GRANULE: usize = 8;
+const MAX_SMALL_BYTES: usize = 512;
 const SLAB_BYTES: usize = 32 << 10;
 const PAGE_BYTES: usize = 64 << 10;
 /// Once any call has touched a page of the first chunk, the host zeroes it after every later call.
@@ -22,19 +23,19 @@ const FIRST_CHUNK_BYTES: usize = 384 << 10;
 /// Each growth is a call to the host, so the heap doubles until it is this large, and then adds this much.
 const STEADY_GROWTH_BYTES: usize = 1 << 20;
 
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator(UnsafeCell::new(Heap {
-    free: [null_mut(); LARGEST_SMALL / GRAIN + 1],
+#[cfg_attr(target_family = "wasm", global_allocator)]
+pub static ALLOCATOR: Allocator = Allocator(UnsafeCell::new(Heap {
+    free: [null_mut(); MAX_SMALL_BYTES / GRANULE + 1],
     slab: null_mut(),
     slab_left: 0,
     large: Dlmalloc::new_with_allocator(Pages { taken: Cell::new(0) }),
 }));
 
-struct Allocator(UnsafeCell<Heap>);
+pub struct Allocator(UnsafeCell<Heap>);
 
 struct Heap {
-    /// For each size in grains, a list of freed blocks. Each holds the address of the next.
-    free: [*mut u8; LARGEST_SMALL / GRAIN + 1],
+    /// For each size in granules, a list of freed blocks. Each holds the address of the next.
+    free: [*mut u8; MAX_SMALL_BYTES / GRANULE + 1],
     slab: *mut u8,
     slab_left: usize,
     large: Dlmalloc<Pages>,
@@ -43,10 +44,10 @@ struct Heap {
 // SAFETY: the component has one thread.
 unsafe impl Sync for Allocator {}
 
-/// The size in grains, if the block is small.
+/// The size in granules, if the block is small.
 #[inline]
-fn grains(size: usize, align: usize) -> Option<usize> {
-    (size <= LARGEST_SMALL && align <= GRAIN).then(|| size.div_ceil(GRAIN))
+fn granules(size: usize, align: usize) -> Option<usize> {
+    (size <= MAX_SMALL_BYTES && align <= GRANULE).then(|| size.div_ceil(GRANULE))
 }
 
 // SAFETY: there is one thread and no method calls another while it holds the heap, so each has it
@@ -58,18 +59,18 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above.
         unsafe {
             let heap = &mut *self.0.get();
-            let Some(grains) = grains(layout.size(), layout.align()) else {
+            let Some(granules) = granules(layout.size(), layout.align()) else {
                 return or_out_of_memory(heap.large.malloc(layout.size(), layout.align()));
             };
-            let recycled = heap.free[grains];
+            let recycled = heap.free[granules];
             if !recycled.is_null() {
-                heap.free[grains] = recycled.cast::<*mut u8>().read();
+                heap.free[granules] = recycled.cast::<*mut u8>().read();
                 return recycled;
             }
-            let size = grains * GRAIN;
+            let size = granules * GRANULE;
             if heap.slab_left < size {
                 (heap.slab, heap.slab_left) =
-                    (or_out_of_memory(heap.large.malloc(SLAB_BYTES, GRAIN)), SLAB_BYTES);
+                    (or_out_of_memory(heap.large.malloc(SLAB_BYTES, GRANULE)), SLAB_BYTES);
             }
             let block = heap.slab;
             (heap.slab, heap.slab_left) = (block.add(size), heap.slab_left - size);
@@ -82,9 +83,9 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: as above.
         unsafe {
             let heap = &mut *self.0.get();
-            match grains(layout.size(), layout.align()) {
-                Some(grains) => {
-                    block.cast::<*mut u8>().write(std::mem::replace(&mut heap.free[grains], block))
+            match granules(layout.size(), layout.align()) {
+                Some(granules) => {
+                    block.cast::<*mut u8>().write(std::mem::replace(&mut heap.free[granules], block))
                 }
                 None => heap.large.free(block, layout.size(), layout.align()),
             }
@@ -94,7 +95,7 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
         // SAFETY: as above. The caller promises that the new size makes a valid layout.
         unsafe {
-            match (grains(layout.size(), layout.align()), grains(new_size, layout.align())) {
+            match (granules(layout.size(), layout.align()), granules(new_size, layout.align())) {
                 (None, None) => or_out_of_memory((*self.0.get()).large.realloc(
                     block,
                     layout.size(),
@@ -113,11 +114,10 @@ unsafe impl GlobalAlloc for Allocator {
     }
 }
 
-/// Asks for all of memory, so that the host ends the call and names the memory limit. To the compiler it has to
-/// look as if this returns, because the precompiler drops every call that does not.
+/// Asks for all of memory, so that the host ends the call and names the memory limit.
 fn or_out_of_memory(block: *mut u8) -> *mut u8 {
     if block.is_null() {
-        wasm32::memory_grow::<0>(u16::MAX.into());
+        memory_grow::<0>(u16::MAX.into());
     }
     block
 }
@@ -125,9 +125,9 @@ fn or_out_of_memory(block: *mut u8) -> *mut u8 {
 /// Most calls need no more than this, and so are spared the two `mprotect` calls of a growth.
 static mut FIRST_CHUNK: [u64; FIRST_CHUNK_BYTES / size_of::<u64>()] = [0; _];
 
-/// Gives dlmalloc the first chunk, and then new pages of linear memory.
+/// Supplies dlmalloc with the first chunk, and then with new pages of linear memory.
 struct Pages {
-    /// How many bytes it has given.
+    /// The number of bytes supplied so far.
     taken: Cell<usize>,
 }
 
@@ -141,7 +141,7 @@ unsafe impl dlmalloc::Allocator for Pages {
         }
         let pages = size.max(self.taken.get().min(STEADY_GROWTH_BYTES)).div_ceil(PAGE_BYTES);
         self.taken.update(|taken| taken.saturating_add(pages.saturating_mul(PAGE_BYTES)));
-        match wasm32::memory_grow::<0>(pages) {
+        match memory_grow::<0>(pages) {
             usize::MAX => (null_mut(), 0, 0),
             first => (std::ptr::with_exposed_provenance_mut(first * PAGE_BYTES), pages * PAGE_BYTES, 0),
         }

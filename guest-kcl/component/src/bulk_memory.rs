@@ -4,8 +4,6 @@
 
 #![expect(unsafe_code, reason = "these stand in for two instructions, and take the same raw addresses")]
 
-use std::arch::wasm32::v128;
-
 const PIECE_BYTES: usize = 1 << 20;
 
 /// Copies the first and the last `T`, which is everything if the length is at most that of two.
@@ -23,7 +21,7 @@ unsafe fn copy_ends<T>(to: *mut u8, from: *const u8, length: usize) {
 /// # Safety
 /// Both ranges are valid. They may overlap.
 #[unsafe(export_name = "interruptible-copy")]
-unsafe extern "C" fn copy(to: *mut u8, from: *const u8, length: usize) {
+pub unsafe extern "C" fn copy(to: *mut u8, from: *const u8, length: usize) {
     // SAFETY: the caller's ranges are passed on as they are.
     unsafe {
         // Most copies are of keys and names, and the instruction costs a call into the host.
@@ -33,13 +31,13 @@ unsafe extern "C" fn copy(to: *mut u8, from: *const u8, length: usize) {
             2..4 => copy_ends::<u16>(to, from, length),
             4..8 => copy_ends::<u32>(to, from, length),
             8..16 => copy_ends::<u64>(to, from, length),
-            16..=32 => copy_ends::<v128>(to, from, length),
+            16..=32 => copy_ends::<u128>(to, from, length),
             33..=64 => {
                 let last = length - 32;
                 let [a, b, c, d] =
-                    [0, 16, last, last + 16].map(|at| from.add(at).cast::<v128>().read_unaligned());
+                    [0, 16, last, last + 16].map(|at| from.add(at).cast::<u128>().read_unaligned());
                 for (at, part) in [(0, a), (16, b), (last, c), (last + 16, d)] {
-                    to.add(at).cast::<v128>().write_unaligned(part);
+                    to.add(at).cast::<u128>().write_unaligned(part);
                 }
             }
             65..=PIECE_BYTES => to.copy_from(from, length),
@@ -64,7 +62,7 @@ unsafe fn copy_in_pieces(to: *mut u8, from: *const u8, length: usize) {
 /// # Safety
 /// The range is valid.
 #[unsafe(export_name = "interruptible-fill")]
-unsafe extern "C" fn fill(to: *mut u8, byte: u32, length: usize) {
+pub unsafe extern "C" fn fill(to: *mut u8, byte: u32, length: usize) {
     let mut left = length;
     while left > 0 {
         let piece = left.min(PIECE_BYTES);

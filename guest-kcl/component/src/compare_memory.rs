@@ -6,8 +6,8 @@ const WORD: usize = size_of::<u64>();
 
 /// # Safety
 /// Both ranges are valid.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
+#[cfg_attr(target_family = "wasm", unsafe(no_mangle))]
+pub unsafe extern "C" fn memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
     let mut same = 0;
     // SAFETY: each read ends within `length`.
     unsafe {

@@ -18,6 +18,8 @@ mod bindings {
     export!(Evaluator);
 }
 
+#[cfg(target_family = "wasm")]
+use std::arch::wasm32::memory_grow;
 use std::rc::Rc;
 
 use bindings::function_kcl::evaluator::types::{Compatibility, Difference, Format, Switches, Unit};
