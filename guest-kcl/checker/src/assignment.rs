@@ -66,7 +66,7 @@ impl Checker<'_> {
                     (old, annotated) => return Err(type_changed(name, &old, &annotated)),
                 },
             };
-            // Inferring once for each target would cost their number to the power of the nesting.
+            // Inferring once for each target would be exponential in the nesting.
             let found = match &mut found {
                 Some(found) => found,
                 empty => empty.insert(self.infer_as(value, &context)?),

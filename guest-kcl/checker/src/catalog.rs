@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Imports;
 use crate::types::{Parameter, SchemaName, Type};
 
-/// What a unit tells its importers about one top-level name.
+/// What a unit exports for one top-level name.
 #[derive(Serialize, Deserialize)]
 pub struct Symbol {
     pub ty: Type,
@@ -98,7 +98,7 @@ impl<'a> Catalog<'a> {
         found.unwrap_or_else(|| Rc::new(Definition { role: Role::Mixin, ..Definition::default() }))
     }
 
-    /// Asks the schema, then its mixins, parents and protocol, and theirs, until one answers.
+    /// Searches the schema, then its mixins, parents and protocol, recursively, and returns the first match.
     fn search<T>(&self, name: &SchemaName, mut ask: impl FnMut(&Definition) -> Option<T>) -> Option<T> {
         let mut definition = self.definition(name);
         let mut waiting = Vec::new();
@@ -117,7 +117,7 @@ impl<'a> Catalog<'a> {
         self.search(schema, |definition| definition.attributes.get(name).map(Box::as_ref).cloned())
     }
 
-    /// As `attribute`, but optional if any ancestor makes it so.
+    /// Like `attribute`, but optional if any ancestor makes it so.
     pub fn inherited(&self, parent: &SchemaName, name: &str) -> Option<Attribute> {
         let nearest = self.attribute(parent, name)?;
         let optional = self.search(parent, |definition| {

@@ -161,7 +161,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Adds the types of an unpacked value's keys and values, and gives the keys that it is known to have.
+    /// Adds the types of an unpacked value's keys and values, and returns the keys that it is known to have.
     fn unpack(&self, span: Span, found: &Type, parts: &mut Parts) -> Result<Vec<(Rc<str>, Type)>> {
         for member in found.members() {
             let (key, value) = match member {
@@ -176,7 +176,7 @@ impl Checker<'_> {
                     ));
                 }
             };
-            // What is not followed may replace any earlier entry.
+            // A value of unknown type may replace any earlier entry.
             if value == Type::Unknown {
                 parts.known.clear();
             }

@@ -18,7 +18,7 @@ pub fn defined_name(statement: &Statement) -> Option<&Name> {
     }
 }
 
-/// The name's ending counts as much as the keyword.
+/// A name's suffix, such as `Mixin`, decides the role as the keyword does.
 fn role_of(schema: &Schema) -> Role {
     match schema.keyword {
         SchemaKeyword::Protocol => Role::Protocol,
@@ -94,7 +94,7 @@ impl Checker<'_> {
                 );
                 return Err(Diagnostic::compile(schema.name.span, message));
             }
-            // The official checker does not hold the other keys to a type that has a name.
+            // The official checker does not check the other keys against a named type.
             let is_named = matches!(signature.key.kind, ast::TypeKind::Named(_));
             let key = if signature.others_only && is_named { STR } else { key };
             definition.index_signature =

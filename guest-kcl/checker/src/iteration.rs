@@ -23,7 +23,7 @@ impl Checker<'_> {
         })
     }
 
-    /// Declares the loop's variables, and gives the iterable's type.
+    /// Declares the loop's variables, and returns the iterable's type.
     fn bind(&mut self, variables: &LoopVariables, iterable: &Expr) -> Result<Type> {
         let found = self.infer(iterable)?;
         let has_two = variables.second.is_some();

@@ -39,14 +39,14 @@ pub trait Imports {
     /// resolved to. `None` for a standard module or an unreferenced import.
     fn unit_of(&self, import: Span) -> Option<&str>;
 
-    /// What [`Checked::symbols`] gave for that name of that unit, which may be an indirect dependency.
+    /// That name's entry in [`Checked::symbols`] of that unit, which may be an indirect dependency.
     fn symbol(&self, unit: &str, name: &str) -> Option<Vec<u8>>;
 
     /// For "did you mean".
     fn names(&self, unit: &str) -> Vec<String>;
 }
 
-/// A unit that has passed.
+/// A unit that has passed the checker.
 pub struct Checked<'a>(Checker<'a>);
 
 /// The type of each top-level name, in the checker's own encoding.

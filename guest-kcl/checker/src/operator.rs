@@ -1,4 +1,4 @@
-//! Which operands each operator takes, and what it gives.
+//! The operand and result types of each operator.
 
 use kcl_diagnostic::{Diagnostic, Result, Span};
 use kcl_syntax::ast::{self, BinaryOperator, Comparison, Expr, UnaryOperator};
@@ -91,7 +91,7 @@ impl Checker<'_> {
 
     fn merge_dicts(&self, left: &Dict, right: &Dict) -> Type {
         let mut known = right.known.clone();
-        // What is not followed may replace any entry.
+        // A value of unknown type may replace any entry.
         if right.value != Type::Unknown {
             known.extend(left.known.iter().filter(|(key, _)| right.get(key).is_none()).cloned());
         }

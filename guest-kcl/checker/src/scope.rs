@@ -60,7 +60,7 @@ impl Scopes {
         Some(&imports[index].1)
     }
 
-    /// An import or a global. A file may lean on the import of a sibling.
+    /// An import or a global. A file may use a sibling's import.
     pub fn top_level(&self, name: &Name) -> Option<Type> {
         let of_sibling = || match &self.imports.get(&name.text)?[..] {
             [(_, first), rest @ ..] if rest.iter().all(|(_, other)| other == first) => Some(first.clone()),

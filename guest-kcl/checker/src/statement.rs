@@ -14,7 +14,7 @@ impl Checker<'_> {
         statements.iter().try_for_each(|statement| self.statement(statement).map(drop))
     }
 
-    /// Gives the type that the statement has as the last of a lambda.
+    /// Returns the type that the statement has as the last of a lambda.
     fn statement(&mut self, statement: &Statement) -> Result<Type> {
         match &statement.kind {
             StatementKind::Expression(value) => return self.infer(value),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The most nodes that a type may have when written out. Types share their parts, so without a limit
 /// each line of a program could double the cost of comparing or storing one.
 const MAX_SIZE: u32 = 2048;
-/// What a level of nesting adds to the size, which so bounds recursion too.
+/// The size that a level of nesting adds, so that the size limit also bounds recursion.
 const LEVEL_SIZE: u32 = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub enum Type {
     Any,
     /// A type that the checker does not follow. It fits everything, and a variable keeps it.
     Unknown,
-    /// Of None and Undefined.
+    /// The type of None and Undefined.
     None,
     /// A scalar, or with a value, a literal type.
     Bool(Option<bool>),
@@ -27,7 +27,7 @@ pub enum Type {
     Quantity(Option<Rc<str>>),
     List(Rc<Measured<Type>>),
     Dict(Rc<Measured<Dict>>),
-    /// Of two or more members, none of them a union.
+    /// Has two or more members, none of them a union.
     Union(Rc<Measured<Vec<Type>>>),
     Function(Rc<Measured<Function>>),
     /// A schema itself, which can be instantiated.
@@ -103,7 +103,7 @@ impl std::hash::Hash for SchemaName {
 pub enum Package {
     Standard(Rc<str>),
     Unit(Rc<str>),
-    /// Of an import that nothing refers to.
+    /// The type of an import that nothing refers to.
     Unresolved,
 }
 
@@ -125,7 +125,7 @@ impl Type {
         Dict { key, value, known: Vec::new() }.into()
     }
 
-    /// Of exactly these members, as in an annotation. `Catalog::join` drops the redundant ones.
+    /// A union of exactly these members, as in an annotation. `Catalog::join` drops redundant ones.
     pub fn union(members: impl IntoIterator<Item = Type>) -> Type {
         let mut inner: Vec<_> = members.into_iter().flat_map(|member| member.members().to_vec()).collect();
         match size_of(&inner) {

@@ -65,7 +65,7 @@ impl Switches {
     pub fn meet(&self, switch: Switch) -> bool {
         if let Some(met) = self.met {
             let (mut met, difference) = (met.borrow_mut(), Difference { switch, place: self.place });
-            // Room is kept for each switch's first place, so that no release goes unnamed.
+            // Each switch's first place is always recorded, so that every affected release is named.
             let has_room = met.len() < MAX_DIFFERENCES - Switch::ALL.len()
                 || met.iter().all(|known| known.switch != switch);
             if has_room && !met.contains(&difference) {

@@ -86,7 +86,7 @@ pub fn lower(
 }
 
 impl<'a> Lowering<'a> {
-    /// The package that `name` refers to in a module. A file may lean on the imports of its siblings.
+    /// The package that `name` refers to in a module. A file may use the imports of its siblings.
     pub fn package(&self, module: usize, name: &str) -> Option<Package<'a>> {
         let imports = self.names.imports[module].iter().rev().chain(self.names.imports.iter().flatten());
         imports.filter(|(_, import)| &*import.name().text == name).find_map(|(span, import)| {

@@ -61,7 +61,6 @@ impl Lowering<'_> {
             default: default.map(Box::new),
             merges: attribute.default.as_ref().is_some_and(|default| default.merges),
             deprecation: self.deprecation(&attribute.decorators)?,
-            found: Default::default(),
         })
     }
 

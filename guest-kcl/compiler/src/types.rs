@@ -14,7 +14,7 @@ use crate::lower::{Lowering, Package, link};
 /// Aliases of aliases can double a type's size at each step.
 const MAX_TYPE_PARTS: usize = 100_000;
 
-/// Where an expansion stands. Aliases may hold each other, so it needs bounds of its own.
+/// The state of an alias expansion. Aliases may refer to each other, so its depth and size are bounded.
 #[derive(Clone, Copy)]
 struct Expansion<'a> {
     module: usize,

@@ -74,7 +74,7 @@ pub struct Details {
     pub place: Option<Place>,
     /// Related places and advice, then the schemas and calls that led here, innermost first.
     pub notes: Vec<Note>,
-    /// What `runtime.catch` gives the program, where that is not the message.
+    /// What `runtime.catch` returns to the program, where that is not the message.
     pub caught_as: Option<String>,
 }
 

@@ -6,5 +6,5 @@ mod number;
 mod options;
 pub mod yaml;
 
-pub use number::passed_on;
+pub use number::as_release_reads;
 pub use options::Options;

@@ -31,7 +31,7 @@ pub(crate) fn through_json(value: f64) -> f64 {
 }
 
 /// A float that function-kcl would have passed through JSON text: as it is, unless a release is declared.
-pub fn passed_on(value: f64, switches: &Switches) -> f64 {
+pub fn as_release_reads(value: f64, switches: &Switches) -> f64 {
     let changed = through_json(value);
     if changed != value && value.is_finite() && switches.meet(Switch::FloatDigits) { changed } else { value }
 }

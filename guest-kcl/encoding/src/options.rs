@@ -84,7 +84,7 @@ impl Options {
 
     #[inline]
     pub fn keeps(&self, value: &Value) -> bool {
-        !(value.is_unwritable() || self.ignore_none && value.is_nullish())
+        !(value.is_omitted() || self.ignore_none && value.is_nullish())
     }
 
     pub fn check_length(&self, length: usize) -> Result<()> {

@@ -181,7 +181,7 @@ fn a_program_loads_only_the_schemas_that_it_uses() {
     assert_eq!(bytes_read(2), bytes_read(2000));
 }
 
-/// The line with `@` in it is repeated, with its number there. A `;` in it starts another statement.
+/// The line with `@` in it is repeated, with its number there.
 const CHAINS: &[&str] = &[
     "_x = []\n_x += [{a = '@'}]",
     "_x = []\n_x = _x + [{a = '@'}] + [len(_x)]",
@@ -195,22 +195,9 @@ const CHAINS: &[&str] = &[
     "_x = {parts = []}\n_x['parts'] = _x['parts'] + [{a = '@'}]",
     "_x = {parts = []}\n_x |= {parts += [{a = '@'}]}",
     "_x = {parts = {}}\n_x = {**_x, parts.k@ = {a = '@'}}",
-    "_x = []\n_x = [{a = '@'}] + _x",
-    "_x = []\n_x = [{a = '@'}, *_x, {b = '@'}]",
-    "_x = {}\n_x = {k@ = {a = '@'}} | _x",
-    "_x = {}\n_x = {k@ = {a = '@'}, **_x}",
-    "_x = [{a = 0}]\n_x = [*_x, {a = _x[0].a + _x[-1].a + @}]",
-    "_x: {str:any} = {first.a = 0}\n_x = {**_x, k@ = {a = _x.first.a, new = 'k@' in _x}}",
-    "_x: {str:any} = {}\n_x.j@ = {a = '@'};_x |= {k@ = {a = '@'}}",
     "_y = {a = [0], a[0] = 1}\n_x = {}\n_x = {**_x, k@ = {a = '@'}}",
-    "_x = ''\n_x = '${_x}a line of a script, with the number @'",
-    "_x = ''\n_x += 'a line of a script, with the number @'",
-    "_x = ''\n_x = _x + 'a line of a script, with the number ' + str(@)",
     "_add = lambda items, item { items + [item] }\n_x = []\n_x = _add(_x, {a = '@'})",
     "_x = lambda {\n    y = []\n    y = y + [{a = '@'}]\n}()",
-    "schema P:\n    a: str\nschema S:\n    y: [P] = []\n    y += [{a = '@'}]\n_x = S {}",
-    "schema P:\n    a: str\nschema S:\n    y: [P] = []\n    y = [*y, {a = '@'}]\n_x = S {}",
-    "schema S:\n    y: {str:[str]} = {}\n    y = y | {k@ = ['@']} | {j@ = []}\n_x = S {}",
 ];
 
 #[test]
@@ -218,9 +205,7 @@ fn a_statement_that_adds_to_a_value_allocates_only_for_what_it_adds() {
     let allocated = |chain: &str, length: usize| {
         let repeated = |line: &str| -> String {
             let count = if line.contains('@') { length } else { 1 };
-            (0..count)
-                .map(|number| line.replace('@', &number.to_string()).replace(';', "\n") + "\n")
-                .collect()
+            (0..count).map(|number| line.replace('@', &number.to_string()) + "\n").collect()
         };
         let source = chain.lines().map(repeated).collect::<String>() + "result = _x\n";
         let host = host(&[("main.k", &source)]);

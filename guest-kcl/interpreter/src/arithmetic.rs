@@ -36,7 +36,7 @@ fn others(operator: BinaryOperator, left: Value, right: &Value, strict: bool) ->
     use BinaryOperator::{Add, Multiply};
     let result = match (operator, left, right) {
         (Add, Value::Str(left), Value::Str(right)) => return Ok(Value::Str(left.joined(right))),
-        (Add, Value::List(left), Value::List(right)) => return Ok(Value::List(left.joined(right.clone()))),
+        (Add, Value::List(left), Value::List(right)) => return Ok(Value::List(left.joined(right))),
         (Multiply, Value::Int(count), Value::Str(_) | Value::List(_)) => return Ok(repeated(right, count)),
         (Multiply, left @ (Value::Str(_) | Value::List(_)), Value::Int(count)) => {
             return Ok(repeated(&left, *count));
@@ -123,7 +123,7 @@ fn overflow(operator: BinaryOperator, left: i64, right: i64, bits: u32) -> Diagn
     Diagnostic::evaluation(format!("{left} {} {right} does not give a {bits}-bit int", operator.symbol()))
 }
 
-/// A size that cannot be had ends as any failed allocation does, so the host names the memory limit.
+/// An oversized result fails as an allocation, so that the host reports the memory limit.
 fn repeated(sequence: &Value, count: i64) -> Value {
     let count = usize::try_from(count.max(0)).unwrap_or(usize::MAX);
     let total =

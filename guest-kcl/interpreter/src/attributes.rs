@@ -1,6 +1,6 @@
 //! An instance while its body runs: how its attributes are read and written.
 //!
-//! The config has the last word: its entry is merged in after every assignment.
+//! The config takes precedence: its entry is merged in after every assignment.
 
 use std::rc::Rc;
 
@@ -10,10 +10,10 @@ use kcl_ir::{Attribute, Deprecation, Expr, Statement, Type};
 use kcl_value::{CallArguments, Depth, Dict, Edit, Entry, Key, Value};
 
 use crate::class::Class;
-use crate::conform::plainly_fits;
-use crate::machine::{Frame, Machine, led_to};
+use crate::conform::trivially_fits;
+use crate::machine::{Frame, Machine, add_trace};
 use crate::merge::Merge;
-use crate::order::{Run, Wanted, kept_ahead};
+use crate::order::{Run, Wanted, early_value_step};
 use crate::progress::Progress;
 use crate::site::Site;
 
@@ -50,21 +50,12 @@ impl Object {
     #[inline(always)]
     fn writing(&self, position: usize, write: impl FnOnce() -> Result<()>) -> Result<()> {
         let Class { plan, members, .. } = self.class;
-        let ahead = kept_ahead(plan, &self.progress, position, &members[position].setters);
+        let ahead = early_value_step(plan, &self.progress, position, &members[position].setters);
         let swap = |step| self.progress.swap_ahead(position, step, &mut self.values.entry_at(position).value);
         ahead.into_iter().for_each(swap);
         let result = write();
         ahead.into_iter().for_each(swap);
         result
-    }
-
-    /// Lets go of a value that is about to be replaced, so that one that builds on it need not copy it to
-    /// be tested. It stays if converting the new one could call a lambda that reads it.
-    fn release(self: &Rc<Self>, position: usize, annotation: Option<&Type>) {
-        let is_captured = Rc::strong_count(self) > 1;
-        if !is_captured || !annotation.is_some_and(Type::names_a_schema) {
-            self.values.entry_at(position).value.assign(Value::Undefined);
-        }
     }
 
     #[inline]
@@ -120,14 +111,14 @@ impl Machine {
         statement: &Statement,
         frame: &Frame<'_>,
     ) -> Result<()> {
-        let Some(position) = object.class.position_near(&attribute.key, &attribute.found) else {
+        let Some(position) = object.class.position(&attribute.key) else {
             return Ok(());
         };
         let configured = object.configured(&attribute.key);
         if let Some(deprecation) = &attribute.deprecation
             && configured.is_some()
         {
-            self.refuse_deprecated(&attribute.key, deprecation, frame)
+            self.check_deprecation(&attribute.key, deprecation, frame)
                 .map_err(|error| error.at(object.site.of(&attribute.key)))?;
         }
         let slot = Slot { object, position, annotation: Some(&attribute.annotation) };
@@ -172,7 +163,6 @@ impl Machine {
         let slot = Slot { object, position, annotation };
         object.writing(position, || {
             if let Some(value) = value {
-                object.release(position, annotation);
                 let value = self.conform_attribute(slot, value, frame.place(statement.span), frame)?;
                 object.replace(position, value);
             }
@@ -189,7 +179,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<()> {
         let Some(entry) = configured else { return Ok(()) };
-        let fits = |annotation| plainly_fits(&entry.value, annotation);
+        let fits = |annotation| trivially_fits(&entry.value, annotation);
         if entry.edit == Edit::REPLACE && slot.annotation.is_none_or(fits) {
             let mut own = slot.object.values.entry_at(slot.position);
             own.value.assign(entry.value);
@@ -198,7 +188,7 @@ impl Machine {
         }
         let site = slot.object.site.of(&entry.key);
         self.apply_config(slot, entry, site, frame).map_err(|error| {
-            led_to(error.at(site), frame.place(statement.span), || "for this attribute".into())
+            add_trace(error.at(site), frame.place(statement.span), || "for this attribute".into())
         })
     }
 
@@ -232,7 +222,7 @@ impl Machine {
     }
 
     /// Fails unless the decorator says `strict=False`.
-    pub fn refuse_deprecated(
+    pub fn check_deprecation(
         &self,
         name: &str,
         deprecation: &'static Deprecation,

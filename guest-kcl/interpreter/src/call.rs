@@ -13,14 +13,14 @@ use crate::access;
 use crate::attributes::Object;
 use crate::class::Class;
 use crate::locals::Captured;
-use crate::machine::{Frame, Machine, led_to};
+use crate::machine::{Frame, Machine, add_trace};
 use crate::statement::Block;
 use crate::unit::Unit;
 
 /// What a function value holds.
 pub enum Callee {
     Lambda(Closure),
-    /// With the string that it is a method of, if it is one.
+    /// The string is the receiver, if the builtin is a method.
     Builtin(&'static Builtin, Option<Str>),
     Schema(&'static Class),
     /// `S.instances`
@@ -98,7 +98,7 @@ impl Machine {
         self.call_value(self.evaluate(callee, frame)?, arguments, *span, frame)
     }
 
-    /// As `call_expression`, but a string's method is neither looked up nor made into a value.
+    /// Like `call_expression`, but calls a string's method directly, without allocating a bound method.
     #[inline(never)]
     pub fn method_call(&self, call: &'static MethodCall, span: &Span, frame: &Frame<'_>) -> Result<Value> {
         let MethodCall { receiver, selector, method, arguments } = call;
@@ -109,7 +109,7 @@ impl Machine {
             }
             other => {
                 let member =
-                    access::select(other, selector).map_err(|error| frame.blame(error, &selector.span));
+                    access::select(other, selector).map_err(|error| frame.locate(error, &selector.span));
                 self.call_value(member?, arguments, *span, frame)
             }
         }
@@ -155,7 +155,7 @@ impl Machine {
         match Callee::of(function) {
             Some(Callee::Lambda(closure)) => self
                 .nested(|| self.call_lambda(closure, arguments, frame.place(span), frame))
-                .map_err(|error| led_to(error, frame.place(span), || "in this call".into())),
+                .map_err(|error| add_trace(error, frame.place(span), || "in this call".into())),
             Some(Callee::Builtin(builtin, receiver)) => {
                 self.call_builtin(builtin, receiver.as_ref(), &arguments, span, frame)
             }
@@ -167,7 +167,7 @@ impl Machine {
                 frame,
             ),
             Some(Callee::Instances(class)) => {
-                Ok(self.built.list(class, &arguments, self.units.len() as u32 - 1))
+                Ok(self.instances.list(class, &arguments, self.units.len() as u32 - 1))
             }
             None => Err(Diagnostic::evaluation("this function cannot be called")),
         }
@@ -193,7 +193,7 @@ impl Machine {
         caller: &Frame<'_>,
     ) -> Result<Value> {
         let lambda = closure.code()?;
-        self.locals.with_own_ranks(|| {
+        self.locals.with_own_priorities(|| {
             self.locals.scoped(|base| {
                 let object = closure.object.as_ref().or(caller.object);
                 let frame = Frame {

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use kcl_value::Str;
 
 /// A shorter string is scanned each time, so that it does not push a long one out of the cache.
-const SHORTEST_CACHED: usize = 128;
+const MIN_CACHED_BYTES: usize = 128;
 /// Enough for a loop that compares or interleaves a few strings.
-const MOST_CACHED: usize = 4;
+const MAX_CACHED: usize = 4;
 
 thread_local! {
     /// The most recently used is last.
@@ -25,7 +25,7 @@ pub struct Characters {
 
 impl Characters {
     pub fn of(text: &Str) -> Characters {
-        if text.len() < SHORTEST_CACHED {
+        if text.len() < MIN_CACHED_BYTES {
             return Characters::scan(text);
         }
         RECENT.with_borrow_mut(|recent| {
@@ -33,7 +33,7 @@ impl Characters {
                 Some(position) => recent.remove(position),
                 None => Characters::scan(text),
             };
-            if recent.len() == MOST_CACHED {
+            if recent.len() == MAX_CACHED {
                 recent.remove(0);
             }
             recent.push(found.clone());

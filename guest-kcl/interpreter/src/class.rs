@@ -1,7 +1,7 @@
 //! A loaded schema, with all that it inherits laid out once for every instance.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -28,14 +28,14 @@ pub struct Class {
     /// The nearest one up the chain of parents, with the unit that declares it.
     pub index_signature: Option<(&'static IndexSignature, &'static Unit)>,
     handle: OnceCell<Rc<dyn SchemaType>>,
-    /// Of the latest instance that had neither arguments nor extra keys. Those of a loop all share one.
+    /// Caches the metadata of the last instance without arguments or extra keys, for a loop's instances to share.
     latest: RefCell<Option<Rc<Instance>>>,
 }
 
 #[derive(Clone, Default)]
 pub struct Member {
     pub setters: Setters,
-    /// The last of them that is a declaration.
+    /// The last setter that is a declaration.
     declaration: Option<u32>,
     /// The last declaration, if it gives other schemas to an attribute that a parent declares.
     pub narrowing: Option<(u32, &'static Type)>,
@@ -59,9 +59,9 @@ impl SchemaType for ClassHandle {
 
 /// The schema of an instance that `instances()` lists from a nested package. KCL cuts the package's path
 /// short there and so loses the schema: a merge does not run the body again.
-pub struct LostClass(pub &'static Class);
+pub struct UnresolvedClass(pub &'static Class);
 
-impl SchemaType for LostClass {
+impl SchemaType for UnresolvedClass {
     fn name(&self) -> &str {
         &self.0.code.name
     }
@@ -76,7 +76,7 @@ impl Class {
         (&*instance.schema as &dyn Any).downcast_ref::<ClassHandle>().map(|handle| handle.0)
     }
 
-    /// What an instance with this config remembers, and the config's keys that are no attributes.
+    /// Returns the metadata of an instance with this config, and the config's keys that are not attributes.
     #[inline]
     pub fn describe(
         &'static self,
@@ -105,15 +105,6 @@ impl Class {
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
         self.blank.position(key)
-    }
-
-    /// Looks first where the key was found last time, which is where most classes have it.
-    #[inline]
-    pub fn position_near(&self, key: &Key, found: &Cell<u32>) -> Option<usize> {
-        if !self.blank[..].get(found.get() as usize).is_some_and(|entry| entry.key == *key) {
-            found.set(self.position(key)? as u32);
-        }
-        Some(found.get() as usize)
     }
 
     pub fn is_or_extends(&self, ancestor: &Class) -> bool {
@@ -217,7 +208,7 @@ impl Machine {
         self.find_class(unit, index).map(|found| self.classes.borrow()[found as usize])
     }
 
-    /// The class's place in `classes`, where it is loaded if it is not there yet.
+    /// Returns the class's index in `classes`, loading it if necessary.
     #[inline]
     fn find_class(&self, unit: &'static Unit, index: u32) -> Result<u32> {
         let found = unit.classes.borrow().get(&index).copied();

@@ -1,11 +1,11 @@
-//! Where a value meets an annotation: dicts become instances, and the result has to fit.
+//! Applies a type annotation to a value: converts dicts to instances, then checks the type.
 
 use std::fmt::Display;
 
 use kcl_compatibility::Switch;
 use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::Type;
-use kcl_value::{Depth, Dict, Key, Quantity, Value, same_text};
+use kcl_value::{Depth, Dict, Key, Quantity, Value};
 
 use crate::class::Class;
 use crate::instantiate::unknown_attribute;
@@ -14,9 +14,9 @@ use crate::machine::{Frame, Machine};
 /// Which instances pass for a schema type.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Instances {
-    /// Any at all: telling schemas apart is left to the checker.
+    /// Any instance. The checker tells schemas apart.
     Any,
-    /// Only those of that very schema, as `as` demands.
+    /// Only instances of exactly that schema, as `as` requires.
     Exact,
 }
 
@@ -31,7 +31,7 @@ impl Machine {
         subject: &dyn Display,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        if plainly_fits(&value, annotation) {
+        if trivially_fits(&value, annotation) {
             return Ok(value);
         }
         self.convert_and_test(value, annotation, Instances::Any, site, subject, frame)
@@ -75,21 +75,12 @@ impl Machine {
         subject: &dyn Display,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let (value, fits) = match described_parts(&value, annotation) {
-            Some(item) if instances == Instances::Any => value.with_fitted_parts(item, |part| {
-                if plainly_fits(part, item) {
-                    return Ok(true);
-                }
-                *part = self.convert(std::mem::take(part), item, site, frame)?;
-                self.fits(part, item, instances)
-            })?,
-            _ => {
-                let value = self.convert(value, annotation, site, frame)?;
-                let fits = self.fits(&value, annotation, instances)?;
-                (value, fits)
-            }
-        };
-        if fits { Ok(value) } else { Err(self.mismatch(&value, annotation, instances, subject)?.at(site)) }
+        let value = self.convert(value, annotation, site, frame)?;
+        if self.fits(&value, annotation, instances)? {
+            Ok(value)
+        } else {
+            Err(self.mismatch(&value, annotation, instances, subject)?.at(site))
+        }
     }
 
     /// Copies each list and dict that the annotation describes, making instances where it can.
@@ -178,7 +169,7 @@ impl Machine {
         instances: Instances,
     ) -> Result<Option<usize>> {
         for (position, value) in values.enumerate() {
-            if !plainly_fits(value, annotation) && !self.fits(value, annotation, instances)? {
+            if !trivially_fits(value, annotation) && !self.fits(value, annotation, instances)? {
                 return Ok(Some(position));
             }
         }
@@ -233,9 +224,9 @@ impl Machine {
     }
 }
 
-/// The commonest cases in which a value fits as it is. False says nothing.
+/// A fast check that a value fits without conversion. May return a false negative.
 #[inline]
-pub fn plainly_fits(value: &Value, annotation: &Type) -> bool {
+pub fn trivially_fits(value: &Value, annotation: &Type) -> bool {
     match (value, annotation) {
         (Value::Str(_), Type::Str) | (Value::Int(_), Type::Int) | (Value::Bool(_), Type::Bool) => true,
         (Value::Dict(dict), Type::Schema(_)) => dict.is_instance(),
@@ -247,17 +238,7 @@ pub fn plainly_fits(value: &Value, annotation: &Type) -> bool {
 fn is_listed(text: &str, annotation: &Type) -> bool {
     let members =
         if let Type::Union(members) = annotation { members } else { std::slice::from_ref(annotation) };
-    members.iter().any(|member| matches!(member, Type::StrLiteral(literal) if same_text(literal, text)))
-}
-
-/// The type that the annotation gives to the parts of this list or dict, unless that is `any`.
-fn described_parts<'a>(value: &Value, annotation: &'a Type) -> Option<&'a Type> {
-    let item = match (value, annotation) {
-        (Value::List(_), Type::List(item)) => item,
-        (Value::Dict(dict), Type::Dict(item)) if !dict.is_instance() => item,
-        _ => return None,
-    };
-    (!matches!(**item, Type::Any)).then_some(item)
+    members.iter().any(|member| matches!(member, Type::StrLiteral(literal) if **literal == *text))
 }
 
 /// A copy of a list or a dict that the annotation describes, with `change` applied to each part.

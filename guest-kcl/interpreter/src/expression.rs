@@ -6,19 +6,19 @@ use kcl_ir::{BinaryOperator, Comparison, Expr, ExprKind, Link, Path, Rendering, 
 use kcl_value::{Quantity, Value};
 
 use crate::call::Callee;
-use crate::locals::Rank;
+use crate::locals::Priority;
 use crate::machine::{Frame, Machine};
 use crate::{access, arithmetic};
 
 impl Machine {
-    /// The commonest kinds are told apart here, without the cost of entering `evaluate_compound`.
+    /// Handles the most common kinds inline, avoiding the large stack frame of `evaluate_compound`.
     #[inline]
     pub fn evaluate(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
         match &expression.kind {
             ExprKind::Str(text) => Ok(Value::Str(text.clone())),
-            ExprKind::Name(name) => {
-                self.read(name, &expression.span, frame).map_err(|error| frame.blame(error, &expression.span))
-            }
+            ExprKind::Name(name) => self
+                .read(name, &expression.span, frame)
+                .map_err(|error| frame.locate(error, &expression.span)),
             ExprKind::Path(path) => self.path(path, frame),
             _ => self.evaluate_compound(expression, frame),
         }
@@ -28,14 +28,14 @@ impl Machine {
     fn path(&self, Path { start, selectors }: &'static Path, frame: &Frame<'_>) -> Result<Value> {
         let mut value = self.evaluate(start, frame)?;
         for selector in selectors {
-            value = access::select(value, selector).map_err(|error| frame.blame(error, &selector.span))?;
+            value = access::select(value, selector).map_err(|error| frame.locate(error, &selector.span))?;
         }
         Ok(value)
     }
 
     #[inline(never)]
     fn evaluate_compound(&self, expression: &'static Expr, frame: &Frame<'_>) -> Result<Value> {
-        self.dispatch(expression, frame).map_err(|error| frame.blame(error, &expression.span))
+        self.dispatch(expression, frame).map_err(|error| frame.locate(error, &expression.span))
     }
 
     #[inline(always)]
@@ -55,7 +55,7 @@ impl Machine {
             ExprKind::ImportedSchema(link) => self.imported_schema(link),
             ExprKind::ModuleFunction(module, function) => Ok(module_function(*module, *function)),
             ExprKind::List(items) => self.list(items, frame),
-            ExprKind::Config(entries) => self.config(entries, Rank::DictEntry, frame).map(Value::Dict),
+            ExprKind::Config(entries) => self.config(entries, Priority::DictEntry, frame).map(Value::Dict),
             ExprKind::ListComprehension(item, clauses) => self.list_comprehension(item, clauses, frame),
             ExprKind::DictComprehension(entry, clauses) => self.dict_comprehension(entry, clauses, frame),
             ExprKind::Instance(instantiation) => self.instance_expression(instantiation, span, frame),
@@ -81,7 +81,7 @@ impl Machine {
     #[inline(never)]
     pub fn test(&self, condition: &'static Expr, frame: &Frame<'_>) -> Result<bool> {
         if let ExprKind::Compare(first, rest) = &condition.kind {
-            return self.compare(first, rest, frame).map_err(|error| frame.blame(error, &condition.span));
+            return self.compare(first, rest, frame).map_err(|error| frame.locate(error, &condition.span));
         }
         let value = self.evaluate(condition, frame)?;
         let holds = value.is_truthy();
@@ -150,28 +150,25 @@ impl Machine {
 
     #[inline(never)]
     fn interpolate(&self, parts: &'static [(Expr, Rendering)], frame: &Frame<'_>) -> Result<Value> {
-        // A string that comes first is extended, not copied, so `text = "${text}more"` costs what it adds.
-        let (mut start, mut text) = (None, String::with_capacity(64));
+        let (mut first, mut text) = (None, String::with_capacity(64));
         for (part, rendering) in parts {
             let value = self.evaluate(part, frame)?;
             let options = || Options {
                 switches: self.session.switches.at(frame.place(part.span)),
                 ..Options::default()
             };
+            if let (Rendering::Plain, Value::Str(string), "") = (rendering, &value, text.as_str()) {
+                first = Some(string.clone());
+            }
             match rendering {
-                Rendering::Plain
-                    if let (None, "", Value::Str(first)) = (&start, text.as_str(), &value)
-                        && !first.is_empty() =>
-                {
-                    start = Some(first.clone());
-                }
                 Rendering::Plain => value.write_text(&mut text)?,
                 Rendering::Json => text += &kcl_encoding::json::encode(&value, &options())?,
                 Rendering::Yaml => text += &kcl_encoding::yaml::encode(&value, &options())?,
             }
             value.discard();
         }
-        Ok(Value::Str(start.map_or_else(|| text.as_str().into(), |start| start.joined(&text))))
+        // `"${key}"` is the very same string, so that a `_` key from the request stays one.
+        Ok(Value::Str(first.filter(|first| **first == text).unwrap_or_else(|| text.into())))
     }
 
     #[inline(never)]

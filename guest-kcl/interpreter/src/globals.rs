@@ -7,7 +7,7 @@ use kcl_ir::Name;
 use kcl_value::Value;
 
 use crate::machine::{Frame, Machine};
-use crate::order::{Run, Wanted, kept_ahead};
+use crate::order::{Run, Wanted, early_value_step};
 use crate::plan::Setters;
 use crate::unit::Unit;
 
@@ -33,9 +33,9 @@ impl Machine {
         self.run_in_turn(Run::TopLevel(unit), 0..unit.plan.end(), &Frame::top_level(unit))
     }
 
-    /// Places an error that was met in the result at the variable that nests too deep, if one does.
+    /// Locates a nesting error in the result at the variable that nests too deep, if one does.
     #[cold]
-    pub fn blame_variable(&self, error: Diagnostic) -> Diagnostic {
+    pub fn locate_at_variable(&self, error: Diagnostic) -> Diagnostic {
         let Some(main) = self.units.last().filter(|_| error.kind == Kind::Limit) else { return error };
         let too_deep = main.globals.iter().find(|global| global.current().detached().is_err());
         match too_deep.and_then(|global| global.setters.steps.last()) {
@@ -44,7 +44,7 @@ impl Machine {
         }
     }
 
-    /// `captured` is a local of the same name that the running lambda took along.
+    /// `captured` is a local of the same name that the running lambda captured.
     #[inline(always)]
     pub fn read_global(&self, name: &Name, captured: Option<&Value>, frame: &Frame<'_>) -> Result<Value> {
         if frame.object.is_none() && !self.is_target(&name.key) {
@@ -72,7 +72,7 @@ impl Machine {
 
     pub fn write_global(&self, name: &Name, mut value: Value, unit: &Unit) {
         let (variable, global) = (name.symbol as usize, &unit.globals[name.symbol as usize]);
-        match kept_ahead(&unit.plan, &unit.progress, variable, &global.setters) {
+        match early_value_step(&unit.plan, &unit.progress, variable, &global.setters) {
             None => global.set(value),
             Some(step) => unit.progress.swap_ahead(variable, step, &mut value),
         }

@@ -9,8 +9,8 @@ use kcl_value::{CallArguments, Depth, Dict, Edit, Entries, Entry, Instance, Key,
 use crate::attributes::Object;
 use crate::call::Callee;
 use crate::class::Class;
-use crate::locals::Rank;
-use crate::machine::{Frame, Machine, led_to};
+use crate::locals::Priority;
+use crate::machine::{Frame, Machine, add_trace};
 use crate::merge::Merge;
 use crate::order::Run;
 use crate::required;
@@ -25,7 +25,7 @@ pub struct Body<'a> {
     pub height: u32,
 }
 
-type Given = Option<Rc<CallArguments>>;
+type SchemaArguments = Option<Rc<CallArguments>>;
 
 impl Machine {
     /// `S(arguments) {entries}`, or `config {entries}`.
@@ -48,7 +48,7 @@ impl Machine {
         site: Place,
         frame: &Frame<'_>,
     ) -> Result<Value> {
-        let config = self.config(&expression.entries, Rank::Entry, frame)?;
+        let config = self.config(&expression.entries, Priority::Entry, frame)?;
         let schema = self.evaluate(&expression.schema, frame)?;
         let Value::Function(function) = &schema else {
             return self.union(schema, &Value::Dict(config), site, frame);
@@ -71,15 +71,15 @@ impl Machine {
         &self,
         class: &'static Class,
         config: Dict,
-        arguments: Given,
+        arguments: SchemaArguments,
         site: Site,
         frame: &Frame<'_>,
     ) -> Result<Value> {
         let instance =
             self.nested(|| self.build(class, config, arguments, site, frame)).map_err(|error| {
-                led_to(error, site.place, || format!("in this instance of {}", class.code.name))
+                add_trace(error, site.place, || format!("in this instance of {}", class.code.name))
             })?;
-        self.built.add(class, &instance, frame.unit.index);
+        self.instances.add(class, &instance, frame.unit.index);
         self.require_complete(Value::Dict(instance), frame)
     }
 
@@ -140,7 +140,7 @@ impl Machine {
         &self,
         class: &'static Class,
         config: Dict,
-        arguments: Given,
+        arguments: SchemaArguments,
         site: Site,
         caller: &Frame<'_>,
     ) -> Result<Dict> {
@@ -153,7 +153,7 @@ impl Machine {
             None => self.run_checks(class, body)?,
             Some(slot) => extra.iter().try_for_each(|key| {
                 self.locals.scoped(|_| {
-                    self.locals.set(slot, Value::Str(key.text().clone()), Rank::Plain);
+                    self.locals.set(slot, Value::Str(key.text().clone()), Priority::Plain);
                     self.run_checks(class, body)
                 })
             })?,
@@ -176,7 +176,7 @@ impl Machine {
             let start = body.object.progress.turn.get();
             self.run_in_turn(Run::Instance(body), start..start + part.own_steps.len() as u32, frame)?;
             if let Some(deprecation) = &part.code.deprecation {
-                self.refuse_deprecated(&part.code.name, deprecation, frame)?;
+                self.check_deprecation(&part.code.name, deprecation, frame)?;
             }
             part.mixins.iter().copied().try_for_each(run_other)
         })
@@ -263,7 +263,7 @@ impl Machine {
                     self.locals.set(
                         &unit.slots[symbol as usize],
                         Value::Str(key.text().clone()),
-                        Rank::Plain,
+                        Priority::Plain,
                     );
                 }
                 signature

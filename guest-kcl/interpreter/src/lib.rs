@@ -6,7 +6,6 @@
 mod access;
 mod arithmetic;
 mod attributes;
-mod built;
 mod call;
 mod characters;
 mod class;
@@ -27,6 +26,7 @@ mod parameters;
 mod plan;
 mod progress;
 mod protobuf;
+mod registry;
 mod required;
 mod site;
 mod statement;
@@ -68,7 +68,7 @@ pub fn evaluate(host: Rc<dyn Host>, evaluation: Evaluation) -> Result<Outcome> {
     let result = std::mem::ManuallyDrop::new(machine.run()?);
     let output = output
         .write(&result, machine.session.take_stream(), machine.session.switches)
-        .map_err(|error| machine.blame_variable(error))?;
+        .map_err(|error| machine.locate_at_variable(error))?;
     Ok(Outcome {
         output,
         warnings: machine.warnings.take(),

@@ -4,32 +4,25 @@ use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_ir::{Entry, EntryKey, Expr, Item, KeyValue, Symbol};
 use kcl_value::{Depth, Dict, Entries, Key, List, Value};
 
-use crate::locals::{LocalSlot, Rank};
+use crate::locals::{LocalSlot, Priority};
 use crate::machine::{Frame, Machine};
 use crate::merge::Merge;
-
-/// A list literal so far. What was unpacked stays a list, whose items need not be copied one by one.
-struct Growing {
-    start: Option<List>,
-    rest: Vec<Value>,
-}
-
-impl Growing {
-    #[inline]
-    fn take(&mut self) -> List {
-        let rest = std::mem::take(&mut self.rest);
-        let Some(start) = self.start.take() else { return List::new(rest) };
-        start.append(rest);
-        start
-    }
-}
 
 impl Machine {
     #[inline(never)]
     pub fn list(&self, items: &'static [Item], frame: &Frame<'_>) -> Result<Value> {
-        let mut list = Growing { start: None, rest: Vec::with_capacity(items.len()) };
-        self.add_items(&mut list, items, frame)?;
-        Ok(Value::List(list.take()))
+        // `[*all, x]` is `all + [x]`, which does not copy `all`.
+        let (start, items) = match items {
+            [Item::Unpack(first), rest @ ..] => (Some(self.unpacked(first, frame)?.unshared()), rest),
+            _ => (None, items),
+        };
+        let mut values = Vec::with_capacity(items.len());
+        self.add_items(&mut values, items, frame)?;
+        let rest = List::new(values);
+        Ok(Value::List(match start {
+            Some(start) => start.joined(&rest),
+            None => rest,
+        }))
     }
 
     /// `*operand`
@@ -45,26 +38,25 @@ impl Machine {
         }
     }
 
-    fn add_items(&self, list: &mut Growing, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
+    fn add_items(&self, values: &mut Vec<Value>, items: &'static [Item], frame: &Frame<'_>) -> Result<()> {
         for item in items {
             match item {
-                Item::Value(value) => list.rest.push(self.evaluate(value, frame)?),
-                Item::Unpack(operand) => {
-                    list.start = Some(list.take().joined(self.unpacked(operand, frame)?))
-                }
+                Item::Value(value) => values.push(self.evaluate(value, frame)?),
+                Item::Unpack(operand) => values.extend(self.unpacked(operand, frame)?.into_items()),
                 Item::If { condition, then, otherwise } => {
-                    self.add_items(list, if self.test(condition, frame)? { then } else { otherwise }, frame)?;
+                    let branch = if self.test(condition, frame)? { then } else { otherwise };
+                    self.add_items(values, branch, frame)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Each entry becomes a local of the given rank.
+    /// Each entry becomes a local of the given priority.
     #[inline(never)]
-    pub fn config(&self, entries: &'static [Entry], rank: Rank, frame: &Frame<'_>) -> Result<Dict> {
+    pub fn config(&self, entries: &'static [Entry], priority: Priority, frame: &Frame<'_>) -> Result<Dict> {
         self.locals.scoped(|_| {
-            // Most entries only add a key. Until one does more, there need be no dict to merge it into.
+            // Fast path: entries that only add a new key need no merging.
             let (mut added, mut rest) = (Entries::with_capacity(entries.len()), entries);
             while let [Entry::KeyValue(entry), later @ ..] = rest {
                 let value = self.evaluate(&entry.value, frame)?;
@@ -73,17 +65,17 @@ impl Machine {
                     self.plain_key(entry, frame).filter(|(key, _)| added.position(key).is_none())
                 else {
                     let dict = Dict::new(added);
-                    self.add_entry(&dict, entry, value, rank, frame)?;
-                    return self.add_entries(dict, rest, rank, frame);
+                    self.add_entry(&dict, entry, value, priority, frame)?;
+                    return self.add_entries(dict, rest, priority, frame);
                 };
                 // The last entry's local would end before any code could read it.
-                if let Some(slot) = slot.filter(|_| !rest.is_empty() || rank != Rank::DictEntry) {
-                    self.locals.set(slot, value.clone(), rank);
+                if let Some(slot) = slot.filter(|_| !rest.is_empty() || priority != Priority::DictEntry) {
+                    self.locals.set(slot, value.clone(), priority);
                 }
                 added.push(kcl_value::Entry { key: key.clone(), value, edit: entry.edit });
             }
             let dict = Dict::new(added);
-            if rest.is_empty() { Ok(dict) } else { self.add_entries(dict, rest, rank, frame) }
+            if rest.is_empty() { Ok(dict) } else { self.add_entries(dict, rest, priority, frame) }
         })
     }
 
@@ -98,7 +90,7 @@ impl Machine {
         match &entry.key {
             _ if entry.edit.index().is_some() => None,
             EntryKey::Unread(key) => Some((key, None)),
-            EntryKey::Bare(_, symbol) if self.locals.rank(slot(symbol)) == Rank::LoopVariable => None,
+            EntryKey::Bare(_, symbol) if self.locals.priority(slot(symbol)) == Priority::LoopVariable => None,
             EntryKey::Bare(key, symbol) | EntryKey::Quoted(key, symbol) => Some((key, Some(slot(symbol)))),
             EntryKey::Computed(_) => None,
         }
@@ -109,13 +101,13 @@ impl Machine {
         &self,
         mut dict: Dict,
         entries: &'static [Entry],
-        rank: Rank,
+        priority: Priority,
         frame: &Frame<'_>,
     ) -> Result<Dict> {
         for entry in entries {
             let (operand, span) = match entry {
                 Entry::KeyValue(entry) => {
-                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, rank, frame)?;
+                    self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?, priority, frame)?;
                     continue;
                 }
                 Entry::Unpack(operand) => (self.evaluate(operand, frame)?, operand.span),
@@ -126,7 +118,7 @@ impl Machine {
                         continue;
                     }
                     let own = Dict::new(Entries::with_capacity(branch.len()));
-                    (Value::Dict(self.add_entries(own, branch, rank, frame)?), condition.span)
+                    (Value::Dict(self.add_entries(own, branch, priority, frame)?), condition.span)
                 }
             };
             dict = self
@@ -139,7 +131,6 @@ impl Machine {
     fn unpack(&self, dict: Dict, operand: Value, site: Place, frame: &Frame<'_>) -> Result<Dict> {
         match operand.detached()? {
             Value::Dict(operand) if dict.is_empty() && operand.is_plain() => Ok(operand),
-            Value::Dict(operand) if dict.can_precede(&operand) => Ok(operand.preceded_by(&dict)),
             Value::Dict(operand) => operand
                 .into_entries()
                 .into_iter()
@@ -156,12 +147,12 @@ impl Machine {
         dict: &Dict,
         entry: &'static KeyValue,
         value: Value,
-        rank: Rank,
+        priority: Priority,
         frame: &Frame<'_>,
     ) -> Result<()> {
         let slot = |symbol: &Symbol| &frame.unit.slots[*symbol as usize];
         let key = match &entry.key {
-            EntryKey::Bare(_, symbol) if self.locals.rank(slot(symbol)) == Rank::LoopVariable => {
+            EntryKey::Bare(_, symbol) if self.locals.priority(slot(symbol)) == Priority::LoopVariable => {
                 computed_key(self.locals.get(slot(symbol)))
             }
             EntryKey::Unread(key) | EntryKey::Bare(key, _) | EntryKey::Quoted(key, _) => key.clone(),
@@ -178,7 +169,7 @@ impl Machine {
         // After a loop variable has served as a key, this hides it behind Undefined.
         if let EntryKey::Bare(name, symbol) | EntryKey::Quoted(name, symbol) = &entry.key {
             let value = dict.position(name).map(|position| dict.entry_at(position).value.clone());
-            self.locals.set(slot(symbol), value.unwrap_or_default(), rank);
+            self.locals.set(slot(symbol), value.unwrap_or_default(), priority);
         }
         Ok(())
     }

@@ -12,29 +12,29 @@ use kcl_value::Value;
 pub struct LocalSlot {
     /// The height of the stack at this name's nearest local, or 0 if it has none.
     nearest: Cell<u32>,
-    claim: Cell<Claim>,
+    stamp: Cell<PriorityStamp>,
 }
 
-/// How much a local may do beyond being found by its name.
+/// A local's lookup priority against the attributes of the enclosing schema.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Rank {
+pub enum Priority {
     #[default]
     Plain,
-    /// An entry of a plain dict. It claims nothing.
+    /// An entry of a plain dict. It leaves the name's priority unchanged.
     DictEntry,
     /// An entry in the config of an instance. It hides a schema's attribute.
     Entry,
-    /// It does that too.
+    /// A parameter. It hides a schema's attribute.
     Parameter,
-    /// It does that too, and as a bare key it gives its value.
+    /// A loop variable. It hides a schema's attribute, and as a bare key it stands for its value.
     LoopVariable,
 }
 
-/// A name's rank, which lapses when the era ends.
+/// Lookup priority, valid for the current generation.
 #[derive(Clone, Copy, Default)]
-struct Claim {
-    rank: Rank,
-    era: u64,
+struct PriorityStamp {
+    priority: Priority,
+    generation: u64,
 }
 
 impl LocalSlot {
@@ -50,8 +50,8 @@ struct Local {
     is_entry: bool,
     /// What `slot.nearest` was before.
     hidden: u32,
-    /// What `slot.claim` becomes when this local is dropped, if it made a claim of its own.
-    released: Option<Claim>,
+    /// What `slot.stamp` is restored to when this local is dropped, if this local set it.
+    restored_stamp: Option<PriorityStamp>,
 }
 
 /// A local as it was when a lambda was made.
@@ -71,8 +71,8 @@ pub struct Locals {
     stack: RefCell<Vec<Local>>,
     /// The stack's height when the innermost scope was opened.
     scope: Cell<u32>,
-    era: Cell<u64>,
-    last_era: Cell<u64>,
+    generation: Cell<u64>,
+    last_generation: Cell<u64>,
 }
 
 impl Locals {
@@ -87,9 +87,9 @@ impl Locals {
         slot.nearest().checked_sub(1).is_some_and(|top| self.stack.borrow()[top as usize].is_entry)
     }
 
-    /// Gives a name a value in the innermost scope.
+    /// Binds a name in the innermost scope.
     #[inline]
-    pub fn set(&self, slot: &'static LocalSlot, value: Value, rank: Rank) {
+    pub fn set(&self, slot: &'static LocalSlot, value: Value, priority: Priority) {
         let mut stack = self.stack.borrow_mut();
         if self.is_innermost(slot) {
             stack[slot.nearest() as usize - 1].value.assign(value);
@@ -98,29 +98,28 @@ impl Locals {
             stack.push(Local {
                 slot,
                 value,
-                is_entry: matches!(rank, Rank::DictEntry | Rank::Entry),
+                is_entry: matches!(priority, Priority::DictEntry | Priority::Entry),
                 hidden,
-                released: None,
+                restored_stamp: None,
             });
         }
-        if !matches!(rank, Rank::Plain | Rank::DictEntry) {
+        if !matches!(priority, Priority::Plain | Priority::DictEntry) {
             let local = &mut stack[slot.nearest() as usize - 1];
-            // An outer claim of the same era ends with this one. A caller's lives on.
-            let held = self.rank(slot);
-            local.released.get_or_insert(if held == Rank::Plain {
-                slot.claim.get()
+            // An outer stamp of this generation ends with this local. A caller's stamp is restored.
+            let held = self.priority(slot);
+            local.restored_stamp.get_or_insert(if held == Priority::Plain {
+                slot.stamp.get()
             } else {
-                Claim::default()
+                PriorityStamp::default()
             });
-            slot.claim.set(Claim {
-                rank: if held == Rank::LoopVariable { held } else { rank },
-
-                era: self.era.get(),
+            slot.stamp.set(PriorityStamp {
+                priority: if held == Priority::LoopVariable { held } else { priority },
+                generation: self.generation.get(),
             });
         }
     }
 
-    /// Runs `body` in a scope of its own, and tells it the stack's height.
+    /// Runs `body` in a new scope, passing it the stack's height.
     #[inline]
     pub fn scoped<T>(&self, body: impl FnOnce(u32) -> T) -> T {
         let base = self.stack.borrow().len() as u32;
@@ -140,8 +139,8 @@ impl Locals {
             && let Some(local) = stack.pop()
         {
             local.slot.nearest.set(local.hidden);
-            if let Some(claim) = local.released {
-                local.slot.claim.set(claim);
+            if let Some(stamp) = local.restored_stamp {
+                local.slot.stamp.set(stamp);
             }
             local.value.discard();
         }
@@ -152,10 +151,10 @@ impl Locals {
     }
 
     /// Runs `body` as if the stack had only its first `height` locals.
-    pub fn hiding_from<T>(&self, height: u32, body: impl FnOnce() -> T) -> T {
+    pub fn with_truncated_stack<T>(&self, height: u32, body: impl FnOnce() -> T) -> T {
         let hidden = self.stack.borrow_mut().split_off(height as usize);
         hidden.iter().rev().for_each(|local| local.slot.nearest.set(local.hidden));
-        let result = self.with_own_ranks(|| self.scoped(|_| body()));
+        let result = self.with_own_priorities(|| self.scoped(|_| body()));
         hidden.iter().zip(height + 1..).for_each(|(local, height)| local.slot.nearest.set(height));
         self.stack.borrow_mut().extend(hidden);
         result
@@ -167,8 +166,8 @@ impl Locals {
         slot.nearest() > self.scope.get()
     }
 
-    /// What a new lambda takes along, nearest last: the locals of its maker's callers, what its maker
-    /// captured, and from `base` up its maker's own locals.
+    /// Returns what a new lambda captures, nearest last: the callers' locals, the enclosing lambda's captures, and
+    /// the enclosing lambda's own locals, which start at `base`.
     pub fn capture(&self, inherited: &[Captured], base: u32) -> Vec<Captured> {
         let stack = self.stack.borrow();
         let visible = |heights: Range<u32>| {
@@ -181,33 +180,34 @@ impl Locals {
     }
 
     #[inline]
-    pub fn rank(&self, slot: &LocalSlot) -> Rank {
-        let claim = slot.claim.get();
-        if claim.era == self.era.get() { claim.rank } else { Rank::Plain }
+    pub fn priority(&self, slot: &LocalSlot) -> Priority {
+        let stamp = slot.stamp.get();
+        if stamp.generation == self.generation.get() { stamp.priority } else { Priority::Plain }
     }
 
-    /// A loop does this to its variables, even if it had no rounds and an outer loop has their names.
-    pub fn end_rank(&self, slot: &LocalSlot) {
-        if self.rank(slot) != Rank::Plain {
-            slot.claim.take();
+    /// Resets one name's priority. A loop does so for its variables, even with no iterations, and even if an outer
+    /// loop uses the same names.
+    pub fn reset_priority(&self, slot: &LocalSlot) {
+        if self.priority(slot) != Priority::Plain {
+            slot.stamp.take();
         }
     }
 
-    /// Makes every local a plain one. Each assignment, attribute and quantifier does this, so after
-    /// an instance has been built, the loop variables around it are plain until their next round.
+    /// Resets every priority by starting a generation. Each assignment, attribute and quantifier does so. After an
+    /// instance is built, the enclosing loop variables are thus plain until their next iteration.
     #[inline]
-    pub fn end_ranks(&self) {
-        self.last_era.update(|era| era + 1);
-        self.era.set(self.last_era.get());
+    pub fn reset_priorities(&self) {
+        self.last_generation.update(|generation| generation + 1);
+        self.generation.set(self.last_generation.get());
     }
 
-    /// Runs a lambda's body, which neither sees the ranks of its caller's locals nor ends them.
+    /// Runs a lambda's body, which neither sees the priorities of its caller's locals nor ends them.
     #[inline]
-    pub fn with_own_ranks<T>(&self, run: impl FnOnce() -> T) -> T {
-        let callers_era = self.era.get();
-        self.end_ranks();
+    pub fn with_own_priorities<T>(&self, run: impl FnOnce() -> T) -> T {
+        let callers_generation = self.generation.get();
+        self.reset_priorities();
         let result = run();
-        self.era.set(callers_era);
+        self.generation.set(callers_generation);
         result
     }
 }

@@ -6,10 +6,10 @@ use kcl_diagnostic::{Diagnostic, Result};
 use kcl_ir::{Clause, Expr, KeyValue, Loop, Quantifier, QuantifierKeyword};
 use kcl_value::{Dict, Entries, Value};
 
-use crate::locals::Rank;
+use crate::locals::Priority;
 use crate::machine::{Frame, Machine};
 
-/// What runs for each item. It is told the item's position.
+/// The loop's body, which receives the item's position.
 type Body<'a> = &'a mut dyn FnMut(usize) -> Result<ControlFlow<()>>;
 
 impl Machine {
@@ -35,7 +35,13 @@ impl Machine {
     ) -> Result<Value> {
         let dict = Dict::default();
         let mut add = || {
-            self.add_entry(&dict, entry, self.evaluate(&entry.value, frame)?.detached()?, Rank::Plain, frame)
+            self.add_entry(
+                &dict,
+                entry,
+                self.evaluate(&entry.value, frame)?.detached()?,
+                Priority::Plain,
+                frame,
+            )
         };
         self.locals.scoped(|_| self.comprehend(clauses, frame, &mut add))?;
         Ok(Value::Dict(dict))
@@ -63,7 +69,7 @@ impl Machine {
     pub fn quantify(&self, quantifier: &'static Quantifier, frame: &Frame<'_>) -> Result<Value> {
         let iterable = self.evaluate(&quantifier.over.iterable, frame)?;
         let result = self.locals.scoped(|_| self.quantify_over(quantifier, iterable, frame));
-        self.locals.end_ranks();
+        self.locals.reset_priorities();
         result
     }
 
@@ -99,7 +105,7 @@ impl Machine {
         let slots = &frame.unit.slots;
         let (first, second) =
             (&slots[over.first as usize], over.second.map(|symbol| &slots[symbol as usize]));
-        let bind = |slot, value| self.locals.set(slot, value, Rank::LoopVariable);
+        let bind = |slot, value| self.locals.set(slot, value, Priority::LoopVariable);
         let mut round = |position: usize, key: Option<Value>, item: Value| {
             match second {
                 None => bind(first, key.unwrap_or(item)),
@@ -125,7 +131,7 @@ impl Machine {
             }),
             other => return Err(not_iterable(other).at(frame.place(over.iterable.span))),
         };
-        second.into_iter().chain([first]).for_each(|slot| self.locals.end_rank(slot));
+        second.into_iter().chain([first]).for_each(|slot| self.locals.reset_priority(slot));
         end.break_value().unwrap_or(Ok(()))
     }
 }

@@ -10,10 +10,10 @@ use kcl_library::Session;
 use kcl_value::{Entries, Input, Key, Value};
 
 use crate::attributes::Object;
-use crate::built::Built;
 use crate::class::Class;
 use crate::instantiate::Body;
 use crate::locals::{Captured, Locals};
+use crate::registry::InstanceRegistry;
 use crate::unit::Unit;
 
 /// How deep lambdas, schemas and statements that run early may nest.
@@ -31,12 +31,11 @@ pub struct Machine {
     pub units: Vec<&'static Unit>,
     pub classes: RefCell<Vec<&'static Class>>,
     pub locals: Locals,
-    /// The name that the running statement assigns. Reading it gives its value so far.
+    /// The name that the running statement assigns. Reading it returns its value so far.
     pub target: Cell<Option<&'static Key>>,
-
     /// How many `S {...}` are being evaluated. Only the outermost has to be complete.
     pub open_configs: Cell<u32>,
-    pub built: Built,
+    pub instances: InstanceRegistry,
     /// The values of the entry files' top-level expressions.
     pub outputs: RefCell<Vec<(Value, Span)>>,
     pub warnings: RefCell<Vec<Diagnostic>>,
@@ -50,17 +49,17 @@ pub struct Frame<'a> {
     pub unit: &'static Unit,
     /// The instance whose body is running, or called what is running.
     pub object: Option<&'a Rc<Object>>,
-    /// The innermost instance that is being built. It is not `object` in a lambda that took another along.
+    /// The innermost instance being built. It differs from `object` in a lambda that captured another.
     pub body: Option<&'a Body<'a>>,
-    /// Whether a lambda took `object` along. It then sees the values so far.
+    /// Whether a lambda captured `object`. It then reads the values assigned so far.
     pub is_object_captured: bool,
-    /// The locals that the innermost lambda took along when it was made.
+    /// The locals that the innermost lambda captured.
     pub captured: &'a [Captured],
     /// How many locals there were when the innermost lambda was called.
     pub base: u32,
     /// Whether that lambda is nearer than any instance being built.
     pub in_lambda: bool,
-    /// Whether there is such a lambda at all.
+    /// Whether any lambda is on the call stack.
     pub under_lambda: bool,
 }
 
@@ -88,10 +87,10 @@ impl<'a> Frame<'a> {
         Place { unit: self.unit.index, span }
     }
 
-    /// Places an error that has no place yet. It keeps that work out of the code that runs when all is well.
+    /// Sets an error's place if it has none. Kept out of line, off the hot path.
     #[cold]
     #[inline(never)]
-    pub fn blame(&self, error: Diagnostic, span: &Span) -> Diagnostic {
+    pub fn locate(&self, error: Diagnostic, span: &Span) -> Diagnostic {
         error.at(self.place(*span))
     }
 }
@@ -103,13 +102,12 @@ impl Machine {
         };
         let units: Vec<_> = (0..).zip(units).map(load).collect::<Result<_>>()?;
         Ok(Machine {
-            built: Built::new(units.iter().any(|unit| unit.code.lists_instances)),
+            instances: InstanceRegistry::new(units.iter().any(|unit| unit.code.lists_instances)),
             session,
             units,
             classes: RefCell::default(),
             locals: Locals::default(),
             target: Cell::new(None),
-
             open_configs: Cell::new(0),
             outputs: RefCell::default(),
             warnings: RefCell::default(),
@@ -118,7 +116,7 @@ impl Machine {
         })
     }
 
-    /// Runs every unit, and gives the entry files' expressions merged with their variables.
+    /// Runs every unit, and returns the entry files' expressions merged with their variables.
     pub fn run(&self) -> Result<Value> {
         for unit in &self.units {
             self.outputs.take();
@@ -133,7 +131,7 @@ impl Machine {
         let mut outputs = self.outputs.take();
         keep_last_instance(&mut outputs);
         let Some(&(_, last)) = outputs.last() else { return Ok(variables.into()) };
-        if variables.iter().any(|entry| !entry.key.is_hidden() && !entry.value.is_unwritable()) {
+        if variables.iter().any(|entry| !entry.key.is_hidden() && !entry.value.is_omitted()) {
             outputs.push((variables.into(), last));
         }
         outputs.into_iter().try_fold(Value::Undefined, |merged, (value, span)| {
@@ -169,13 +167,13 @@ impl Machine {
         self.calls.get() > 0
     }
 
-    /// As `Switches::meet`.
+    /// See `Switches::meet`.
     #[cold]
     pub fn meet(&self, switch: Switch, place: Place) -> bool {
         self.session.switches.at(place).meet(switch)
     }
 
-    /// Whether the declared release has the switch. It lists no difference.
+    /// Whether the declared release has the switch. Unlike `meet`, it records no difference.
     #[inline]
     pub fn has(&self, switch: Switch) -> bool {
         self.session.switches.compatibility.has(switch)
@@ -192,7 +190,7 @@ impl Machine {
 
 /// Adds a step to the chain of schemas and calls that led to an error.
 #[cold]
-pub fn led_to(error: Diagnostic, place: Place, step: impl FnOnce() -> String) -> Diagnostic {
+pub fn add_trace(error: Diagnostic, place: Place, step: impl FnOnce() -> String) -> Diagnostic {
     let is_known = error.notes.last().map_or(error.place, |note| note.place) == Some(place);
     match error.place {
         None => error.at(place),

@@ -41,14 +41,14 @@ impl Merge {
     }
 
     #[inline]
-    fn require_agreement(
+    fn require_mergeable(
         self,
         subject: &dyn Display,
         left: &Value,
         right: &Value,
         depth: Depth,
     ) -> Result<()> {
-        if self.kind != MergeKind::Config && !agree(left, right, depth)? {
+        if self.kind != MergeKind::Config && !are_mergeable(left, right, depth)? {
             return Err(conflict(subject, left, right));
         }
         Ok(())
@@ -63,12 +63,7 @@ impl Machine {
             (Value::Int(left), Value::Int(right)) => Ok(Value::Int(left | right)),
             _ if left.is_nullish() || right.is_nullish() || left.is_collection() && right.is_collection() => {
                 let merge = Merge { kind: MergeKind::Union, site };
-                match (left.detached()?, right) {
-                    (Value::Dict(left), Value::Dict(right)) if left.can_precede(right) => {
-                        Ok(Value::Dict(right.clone().preceded_by(&left)))
-                    }
-                    (left, _) => self.merge(left, right, merge, Depth::TOP, frame),
-                }
+                self.merge(left.detached()?, right, merge, Depth::TOP, frame)
             }
             _ => Err(arithmetic::unsupported(BinaryOperator::Union, &left, right)),
         }
@@ -77,7 +72,7 @@ impl Machine {
     /// Merges a top-level expression into those before it, as `:` would.
     pub fn merge_outputs(&self, left: Value, right: &Value, site: Place, frame: &Frame<'_>) -> Result<Value> {
         let merge = Merge::literal(site);
-        merge.require_agreement(&"the program's result", &left, right, Depth::TOP)?;
+        merge.require_mergeable(&"the program's result", &left, right, Depth::TOP)?;
         self.merge(left, right, merge, Depth::TOP, frame)
     }
 
@@ -90,7 +85,7 @@ impl Machine {
         frame: &Frame<'_>,
     ) -> Result<Value> {
         if merge.kind != MergeKind::Union && right.is_collection() {
-            self.before_changing(&left, merge.site);
+            self.note_mutation(&left, merge.site);
         }
         match (left, right) {
             (Value::None | Value::Undefined, _) => Ok(right.clone()),
@@ -101,7 +96,7 @@ impl Machine {
             (Value::List(default), Value::List(given))
                 if merge.kind == MergeKind::Config
                     && given.is_from_request()
-                    && shows_through(&default, given)
+                    && merge_keeps_default(&default, given)
                     && !self.meet(Switch::MergedRequestList, merge.site) =>
             {
                 Ok(right.clone())
@@ -124,10 +119,9 @@ impl Machine {
         }
     }
 
-    /// Call it before a list or a dict is changed in place: if an assignment copied it, the older
-    /// releases change the other one too.
+    /// Call before mutating a list or a dict. If an assignment copied it, older releases would mutate both sides.
     #[inline]
-    pub fn before_changing(&self, value: &Value, site: Place) {
+    pub fn note_mutation(&self, value: &Value, site: Place) {
         if value.is_assigned() {
             self.meet(Switch::SharedAssignment, site);
         }
@@ -203,7 +197,7 @@ impl Machine {
         self.merge_entry_at(dict, position, entry, merge, depth, frame)
     }
 
-    /// As `merge_entry`, when the key is known to be at `position`.
+    /// Like `merge_entry`, for a key that is known to be at `position`.
     pub fn merge_entry_at(
         &self,
         dict: &Dict,
@@ -223,13 +217,13 @@ impl Machine {
             self.meet(Switch::SharedAssignment, merge.site);
         }
         if merge.kind != MergeKind::Union && (edit.operator() == Operator::Append || edit.index().is_some()) {
-            self.before_changing(&old(), merge.site);
+            self.note_mutation(&old(), merge.site);
         }
         let merged = match (edit.operator(), edit.index()) {
             (Operator::Replace, None) => value,
             (Operator::Merge, None) => {
                 let old = old();
-                merge.require_agreement(&format_args!("'{key}'"), &old, &value, depth)?;
+                merge.require_mergeable(&format_args!("'{key}'"), &old, &value, depth)?;
                 self.merge(old, &value, merge, depth, frame).map_err(|error| under(error, &key))?
             }
             (Operator::Append, index) => append(&key, old(), &value, index)?,
@@ -240,7 +234,7 @@ impl Machine {
                 let item = access::position(index.into(), list.len(), "list")?;
                 match edit.operator() {
                     Operator::Merge => {
-                        merge.require_agreement(
+                        merge.require_mergeable(
                             &format_args!("'{key}[{index}]'"),
                             &list.get(item).unwrap_or_default(),
                             &value,
@@ -259,7 +253,7 @@ impl Machine {
     }
 }
 
-/// What the merge of two dicts remembers, if either is an instance. The left one's schema wins.
+/// Returns the instance metadata of a merge, if either side is an instance. The left side's schema wins.
 fn merged_instance(merged: &Dict, right: &Dict) -> Option<Instance> {
     let keys = |dict: &Dict| dict.iter().map(|entry| entry.key).collect::<Vec<_>>();
     let (base, added, arguments) = match (merged.instance(), right.instance()) {
@@ -274,7 +268,7 @@ fn merged_instance(merged: &Dict, right: &Dict) -> Option<Instance> {
 }
 
 /// Whether merging `given` into `default` by position could leave any of the default.
-fn shows_through(default: &List, given: &List) -> bool {
+fn merge_keeps_default(default: &List, given: &List) -> bool {
     default.len() > given.len()
         || given.iter().take(default.len()).any(|item| item.is_collection() || item.is_nullish())
 }
@@ -299,14 +293,15 @@ fn append(key: &Key, old: Value, items: &Value, index: Option<i32>) -> Result<Va
 }
 
 /// Whether `:` may merge the two. Dicts always may: their own entries decide.
-fn agree(left: &Value, right: &Value, depth: Depth) -> Result<bool> {
+fn are_mergeable(left: &Value, right: &Value, depth: Depth) -> Result<bool> {
     match (left, right) {
         (Value::None | Value::Undefined, _) | (_, Value::None | Value::Undefined) => Ok(true),
         (Value::Dict(_), Value::Dict(_)) => Ok(true),
         (Value::Quantity(left), Value::Quantity(right)) => Ok(Rc::ptr_eq(left, right)),
         (Value::List(left), Value::List(right)) => {
             let depth = depth.deeper()?;
-            let mut outcomes = left.iter().zip(right.iter()).map(|(left, right)| agree(&left, &right, depth));
+            let mut outcomes =
+                left.iter().zip(right.iter()).map(|(left, right)| are_mergeable(&left, &right, depth));
             Ok(left.len() == right.len()
                 && outcomes.find(|outcome| *outcome != Ok(true)).unwrap_or(Ok(true))?)
         }

@@ -9,18 +9,18 @@ use kcl_value::{Key, Value};
 
 use crate::attributes::Object;
 use crate::call::Callee;
-use crate::locals::{LocalSlot, Rank, find_captured};
+use crate::locals::{LocalSlot, Priority, find_captured};
 use crate::machine::{Frame, Machine};
 use crate::order::Wanted;
 
 impl Machine {
-    /// In order: a local that has a rank or is in a lambda's innermost scope, an attribute of the
+    /// In order: a local that has a priority or is in a lambda's innermost scope, an attribute of the
     /// instance being built, any other local, and then the top level.
     #[inline(never)]
     pub fn read(&self, name: &'static Name, span: &Span, frame: &Frame<'_>) -> Result<Value> {
         let slot = &frame.unit.slots[name.symbol as usize];
         if slot.nearest() > 0
-            && self.locals.rank(slot) != Rank::Plain
+            && self.locals.priority(slot) != Priority::Plain
             && !frame.object.is_some_and(|object| self.yields_to_attribute(object, name, span, frame))
         {
             return Ok(self.locals.get(slot));
@@ -32,21 +32,22 @@ impl Machine {
         }
     }
 
-    /// Whether the declared release reads an attribute in place of a local that has a rank.
+    /// Whether the declared release reads an attribute in place of a local that has a priority.
     #[inline(never)]
     fn yields_to_attribute(&self, object: &Object, name: &Name, span: &Span, frame: &Frame<'_>) -> bool {
         let slot = &frame.unit.slots[name.symbol as usize];
         let Some(position) = object.class.position(&name.key) else { return false };
         let is_hidden_anyway = frame.in_lambda && self.innermost_value(slot).is_some();
         if is_hidden_anyway
-            || object.is_finished(position) && plainly_same(&object.current(position), &self.locals.get(slot))
+            || object.is_finished(position)
+                && trivially_equal(&object.current(position), &self.locals.get(slot))
         {
             return false;
         }
         let place = frame.place(*span);
-        match self.locals.rank(slot) {
-            Rank::Parameter => self.meet(Switch::AttributeOverParameter, place),
-            Rank::Entry => self.meet(Switch::AttributeOverEntry, place),
+        match self.locals.priority(slot) {
+            Priority::Parameter => self.meet(Switch::AttributeOverParameter, place),
+            Priority::Entry => self.meet(Switch::AttributeOverEntry, place),
             _ => false,
         }
     }
@@ -84,7 +85,7 @@ impl Machine {
         if !value.is_undefined() {
             return Ok(value);
         }
-        let behind = self.read_behind(name, slot, span, frame)?;
+        let behind = self.read_fallback(name, slot, span, frame)?;
         Ok(self.entry_over_attribute(&behind, slot, span, frame).unwrap_or(behind))
     }
 
@@ -99,14 +100,14 @@ impl Machine {
     ) -> Option<Value> {
         let start = frame.base.max(frame.body.map_or(0, |body| body.height));
         let entry = (slot.nearest() > start && self.locals.is_entry(slot)).then(|| self.locals.get(slot))?;
-        let differs = !plainly_same(attribute, &entry);
+        let differs = !trivially_equal(attribute, &entry);
         (differs && self.meet(Switch::EntryOverAttribute, frame.place(*span))).then_some(entry)
     }
 
-    /// What shows through an attribute without a value, or through such a local in a schema.
+    /// Returns the fallback for an attribute, or a local in a schema, that is Undefined.
     #[cold]
     #[inline(never)]
-    fn read_behind(&self, name: &Name, slot: &LocalSlot, span: &Span, frame: &Frame<'_>) -> Result<Value> {
+    fn read_fallback(&self, name: &Name, slot: &LocalSlot, span: &Span, frame: &Frame<'_>) -> Result<Value> {
         if frame.under_lambda {
             let captured = || find_captured(frame.captured, slot).cloned();
             Ok(self.innermost_value(slot).or_else(captured).unwrap_or_default())
@@ -129,7 +130,7 @@ impl Machine {
     fn read_outer(&self, name: &'static Name, slot: &LocalSlot, frame: &Frame<'_>) -> Result<Value> {
         let captured = find_captured(frame.captured, slot);
         match name.outer {
-            // Outside schemas, a global wins over a local that only lives on in a lambda.
+            // Outside schemas, a global takes precedence over a captured local.
             Outer::Global if slot.nearest() == 0 => self.read_global(name, captured, frame),
             _ => self.read_other(name.outer, captured, slot, frame),
         }
@@ -161,8 +162,8 @@ impl Machine {
     }
 }
 
-/// Whether it cannot matter which of the two a read gets. False may be wrong.
-fn plainly_same(left: &Value, right: &Value) -> bool {
+/// A cheap, shallow equality test. May return a false negative.
+fn trivially_equal(left: &Value, right: &Value) -> bool {
     match (left, right) {
         (Value::Str(left), Value::Str(right)) => left == right,
         (Value::Int(left), Value::Int(right)) => left == right,

@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Whether two steps are in the same text. A child or a mixin overrides an attribute on purpose.
+    /// Whether two steps are in the same schema body. A child or a mixin overrides an attribute on purpose.
     fn share_a_body(self, first: u32, second: u32) -> bool {
         match self {
             Run::TopLevel(_) => true,
@@ -100,10 +100,15 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Under which step the running assignment's value is kept ahead of its turn. None if it becomes the
-/// variable's current value at once.
+/// Returns the step under which the running assignment's value is stored until its turn, or None if it becomes the
+/// current value at once.
 #[inline]
-pub fn kept_ahead(plan: &Plan, progress: &Progress, variable: Variable, setters: &Setters) -> Option<u32> {
+pub fn early_value_step(
+    plan: &Plan,
+    progress: &Progress,
+    variable: Variable,
+    setters: &Setters,
+) -> Option<u32> {
     let step = progress.running.get();
     if !progress.is_running_early() || setters.steps.first() == Some(&step) {
         None
@@ -128,7 +133,7 @@ impl Machine {
                     self.run_in_turn(run, plan.branch(step, holds), frame)?;
                 }
                 (_, None) => self.execute(statement, block, frame)?.discard(),
-                (_, Some(_)) => catch_up(run, step),
+                (_, Some(_)) => commit_early_values(run, step),
             }
             step = plan.after(step);
         }
@@ -247,7 +252,7 @@ impl Machine {
         let step_count = run.plan().end();
         progress.set_status(step, Status::Running, step_count);
         let reader = progress.running.replace(step);
-        let result = self.nested(|| self.tentatively(|| self.run_apart(run, step)));
+        let result = self.nested(|| self.with_rollback(|| self.run_isolated(run, step)));
         progress.running.set(reader);
         let status = match result {
             Ok(result) => Status::Done(result),
@@ -258,7 +263,7 @@ impl Machine {
     }
 
     /// Runs a step as it would run in its turn: it sees nothing of its reader's scope.
-    fn run_apart(&self, run: Run<'_>, step: u32) -> Result<bool> {
+    fn run_isolated(&self, run: Run<'_>, step: u32) -> Result<bool> {
         let statement = run.plan().statement(step);
         if !statement.overwrites() {
             run.assigned(step).try_for_each(|variable| self.complete(run, variable, step))?;
@@ -271,26 +276,26 @@ impl Machine {
         let result = match run {
             Run::TopLevel(unit) => {
                 self.open_configs.set(0);
-                self.locals.hiding_from(0, || execute(&Frame::top_level(unit)))
+                self.locals.with_truncated_stack(0, || execute(&Frame::top_level(unit)))
             }
-            Run::Instance(body) => {
-                self.locals.hiding_from(body.height, || self.in_part(body.object.class, step, body, &execute))
-            }
+            Run::Instance(body) => self
+                .locals
+                .with_truncated_stack(body.height, || self.in_part(body.object.class, step, body, &execute)),
         };
         self.target.set(target);
         self.open_configs.set(open_configs);
         result
     }
 
-    /// Takes back what an abandoned step printed and the instances that it built, since it will run again.
-    fn tentatively<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
-        let built = self.built.count();
-        let (result, printed) = self.session.holding_log(run);
+    /// Rolls back an abandoned step's log output and instances, since the step will run again.
+    fn with_rollback<T>(&self, run: impl FnOnce() -> Result<T>) -> Result<T> {
+        let built = self.instances.count();
+        let (result, printed) = self.session.capture_log(run);
         if result.as_ref().is_err_and(|error| error.message == ABANDONED && error.kind == Kind::Limit) {
-            self.built.drop_unconfirmed(built);
+            self.instances.drop_unconfirmed(built);
         } else {
-            self.built.confirm(built);
-            self.session.release_log(&printed);
+            self.instances.confirm(built);
+            self.session.flush_log(&printed);
         }
         result
     }
@@ -317,9 +322,9 @@ impl Machine {
     }
 }
 
-/// The turn of an assignment that ran early.
+/// Makes the values of an assignment that ran early current, once its turn comes.
 #[inline(never)]
-fn catch_up(run: Run<'_>, step: u32) {
+fn commit_early_values(run: Run<'_>, step: u32) {
     for variable in run.assigned(step) {
         if let Some(value) = run.progress().take_ahead(variable, step) {
             run.set_current(variable, value);

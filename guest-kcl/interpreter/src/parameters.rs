@@ -5,8 +5,8 @@ use kcl_diagnostic::{Place, Result};
 use kcl_ir::{Parameter, Type};
 use kcl_value::{CallArguments, Value};
 
-use crate::conform::plainly_fits;
-use crate::locals::Rank;
+use crate::conform::trivially_fits;
+use crate::locals::Priority;
 use crate::machine::{Frame, Machine};
 use crate::required;
 
@@ -39,17 +39,17 @@ impl Machine {
                 (None, None, None) => (Value::None, Origin::Default),
             };
             if let Some(annotation) = &parameter.annotation
-                && !plainly_fits(&value, annotation)
+                && !trivially_fits(&value, annotation)
                 && self.is_conformed(&value, annotation, origin, is_inherited, site)
             {
                 value = self.conform_argument(value, parameter, annotation, site, frame)?;
             }
-            self.locals.set(&frame.unit.slots[parameter.symbol as usize], value, Rank::Parameter);
+            self.locals.set(&frame.unit.slots[parameter.symbol as usize], value, Priority::Parameter);
         }
         Ok(())
     }
 
-    /// Whether the declared release holds this argument to its parameter's type.
+    /// Whether the declared release checks this argument against its parameter's type.
     #[inline]
     fn is_conformed(
         &self,

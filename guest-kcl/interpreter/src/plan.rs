@@ -31,7 +31,7 @@ pub struct Plan {
 pub struct Setters {
     /// In order.
     pub steps: Vec<u32>,
-    /// The last of them whose value does not build on the old one.
+    /// The last step whose value does not depend on the previous one.
     pub last_overwrite: Option<u32>,
 }
 
@@ -41,7 +41,7 @@ impl Setters {
         self.last_overwrite = statement.overwrites().then_some(step).or(self.last_overwrite);
     }
 
-    /// Adds those of a plan that was appended at `start`.
+    /// Adds the setters of a plan that was appended at `start`.
     pub fn append(&mut self, other: &Setters, start: u32) {
         self.steps.extend(other.steps.iter().map(|step| start + step));
         self.last_overwrite = other.last_overwrite.map(|step| start + step).or(self.last_overwrite);
@@ -52,7 +52,7 @@ impl Setters {
         self.steps.last().is_none_or(|&last| last < end)
     }
 
-    /// Those before `end`, and the rest.
+    /// Splits the steps into those before `end` and the rest.
     pub fn split_at(&self, end: u32) -> (&[u32], &[u32]) {
         self.steps.split_at(self.steps.partition_point(|&step| step < end))
     }

@@ -45,7 +45,7 @@ impl Progress {
         self.running.set(step);
     }
 
-    /// What the step gave, if it has run early.
+    /// Returns the step's result, if it has run early.
     #[inline]
     pub fn early_result(&self, step: u32) -> Option<bool> {
         match self.early.get()?.statuses[step as usize].get() {
@@ -54,7 +54,7 @@ impl Progress {
         }
     }
 
-    /// For a step whose turn has not passed.
+    /// The step's turn must not have passed.
     pub fn status(&self, step: u32) -> Status {
         match self.early.get() {
             _ if step == self.turn.get() => Status::Running,

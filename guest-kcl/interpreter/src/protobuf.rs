@@ -3,7 +3,7 @@
 //! A message's length comes before it, so the bytes are written from last to first, in one pass.
 
 use kcl_diagnostic::Result;
-use kcl_encoding::{Options, passed_on};
+use kcl_encoding::{Options, as_release_reads};
 use kcl_value::{Depth, Value};
 
 // The tags of `Value`'s fields.
@@ -42,14 +42,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// A short string is the commonest value, and its two headers are known beforehand.
-    #[inline]
     fn field(&mut self, tag: u8, value: &Value, depth: Depth) -> Result<()> {
-        if let Value::Str(text) = value
-            && let length @ ..0x7e = text.len()
-        {
-            return self.prepend_both([tag, length as u8 + 2, STRING, length as u8], text.as_bytes());
-        }
         let end = self.written();
         self.value(value, depth)?;
         self.header(tag, end)
@@ -61,8 +54,10 @@ impl Writer<'_> {
             Value::Undefined | Value::None | Value::Function(_) => self.prepend(&[NULL, 0]),
             Value::Bool(value) => self.prepend(&[BOOL, u8::from(*value)]),
             Value::Int(value) => self.number(*value as f64),
-            Value::Float(value) => self.number(passed_on(*value, &self.options.switches)),
-            Value::Quantity(quantity) => self.number(passed_on(quantity.to_float(), &self.options.switches)),
+            Value::Float(value) => self.number(as_release_reads(*value, &self.options.switches)),
+            Value::Quantity(quantity) => {
+                self.number(as_release_reads(quantity.to_float(), &self.options.switches))
+            }
             Value::Str(text) => self.text(STRING, text),
             Value::List(list) => {
                 self.items(&list.borrow(), depth.deeper()?)?;
@@ -73,21 +68,12 @@ impl Writer<'_> {
                 for entry in dict.borrow().iter().rev().filter(|entry| self.options.keeps_entry(entry)) {
                     let entry_end = self.written();
                     self.field(SECOND, &entry.value, depth)?;
-                    self.key(&entry.key, entry_end)?;
+                    self.text(FIRST, &entry.key)?;
+                    self.header(FIRST, entry_end)?;
                 }
                 self.header(STRUCT, end)
             }
         }
-    }
-
-    /// Makes an entry of the key and all that was written since `written()` was `end`.
-    #[inline]
-    fn key(&mut self, key: &str, end: usize) -> Result<()> {
-        if let length @ ..0x80 = self.written() - end + 2 + key.len() {
-            return self.prepend_both([FIRST, length as u8, FIRST, key.len() as u8], key.as_bytes());
-        }
-        self.text(FIRST, key)?;
-        self.header(FIRST, end)
     }
 
     /// Infinity and NaN are null, as they are in JSON.
@@ -95,7 +81,8 @@ impl Writer<'_> {
         if !number.is_finite() {
             return self.prepend(&[NULL, 0]);
         }
-        self.prepend_both([NUMBER], &number.to_le_bytes())
+        self.prepend(&number.to_le_bytes())?;
+        self.prepend(&[NUMBER])
     }
 
     #[inline]
@@ -105,12 +92,11 @@ impl Writer<'_> {
         self.header(tag, end)
     }
 
-    /// Makes a field of all that was written since `written()` was `end`.
+    /// Prepends the tag and the length of everything written since `written()` was `end`.
     #[inline]
     fn header(&mut self, tag: u8, end: usize) -> Result<()> {
         match self.written() - end {
             length @ ..0x80 => self.prepend(&[tag, length as u8]),
-            length @ ..0x4000 => self.prepend(&[tag, length as u8 | 0x80, (length >> 7) as u8]),
             length => self.long_header(tag, length),
         }
     }
@@ -131,19 +117,11 @@ impl Writer<'_> {
 
     #[inline]
     fn prepend(&mut self, bytes: &[u8]) -> Result<()> {
-        self.prepend_both([], bytes)
-    }
-
-    #[inline(always)]
-    fn prepend_both<const N: usize>(&mut self, head: [u8; N], bytes: &[u8]) -> Result<()> {
-        let length = N + bytes.len();
-        if length > self.start {
-            self.grow(length)?;
+        if bytes.len() > self.start {
+            self.grow(bytes.len())?;
         }
-        self.start -= length;
-        let room = &mut self.buffer[self.start..][..length];
-        room[..N].copy_from_slice(&head);
-        room[N..].copy_from_slice(bytes);
+        self.start -= bytes.len();
+        self.buffer[self.start..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use kcl_diagnostic::{Diagnostic, Place, Result};
 use kcl_value::{Depth, Dict, Entries, Instance, Key, Value};
 
 use crate::class::Class;
-use crate::machine::led_to;
+use crate::machine::add_trace;
 
 /// The keys and indexes from the outermost instance down to the value being tested.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ fn check_nested(value: &Value, path: &Path<'_>, depth: Depth) -> Result<()> {
 fn under_key(error: Diagnostic, entries: &Entries, key: &Key) -> Diagnostic {
     let class = entries.instance.as_deref().and_then(Class::of).filter(|class| class.position(key).is_none());
     let Some((signature, unit)) = class.and_then(|class| class.index_signature) else { return error };
-    led_to(error, Place { unit: unit.index, span: signature.span }, || {
+    add_trace(error, Place { unit: unit.index, span: signature.span }, || {
         format!("for the key '{key}' of this index signature")
     })
 }

@@ -4,7 +4,7 @@ use kcl_diagnostic::Place;
 use kcl_ir::{Entry, EntryKey};
 use kcl_value::Key;
 
-/// Past this many entries, looking for each key's own place would make an instance cost their square.
+/// Looking up each key's place is O(n²), so larger configs use the place of the whole config.
 const MAX_SEARCHED: usize = 32;
 
 #[derive(Clone, Copy)]

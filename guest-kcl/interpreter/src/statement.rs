@@ -9,7 +9,7 @@ use kcl_value::{Key, Value};
 
 use crate::access;
 use crate::attributes::Object;
-use crate::locals::Rank;
+use crate::locals::Priority;
 use crate::machine::{Frame, Machine};
 
 /// Where a statement's assignments go.
@@ -21,7 +21,7 @@ pub enum Block<'a> {
 }
 
 impl Block<'_> {
-    /// Only a lambda has a use for what it last assigned, and a value that is held twice gets copied.
+    /// Only a lambda returns what it last assigned. Elsewhere a second handle would force a copy.
     #[inline]
     fn result_of(self, assigned: &Value) -> Value {
         if matches!(self, Block::Lambda) { assigned.clone() } else { Value::Undefined }
@@ -29,7 +29,7 @@ impl Block<'_> {
 }
 
 impl Machine {
-    /// Gives the last statement's value.
+    /// Returns the last statement's value.
     pub fn execute_all(
         &self,
         statements: &'static [Statement],
@@ -43,7 +43,7 @@ impl Machine {
         self.execute(last, block, frame)
     }
 
-    /// Gives the statement's value, which a lambda returns if it is the last.
+    /// Returns the statement's value, which a lambda returns if it is the last.
     pub fn execute(
         &self,
         statement: &'static Statement,
@@ -59,7 +59,6 @@ impl Machine {
                     .map(nothing),
                 _ => Ok(Value::Undefined),
             },
-
             StatementKind::Assign { targets, annotation, value, .. } => {
                 self.assign(targets, annotation.as_deref(), value, statement, block, frame)
             }
@@ -80,12 +79,12 @@ impl Machine {
                 Ok(Value::Undefined)
             }
         };
-        result.map_err(|error| frame.blame(error, &statement.span))
+        result.map_err(|error| frame.locate(error, &statement.span))
     }
 
     #[inline]
     fn assigning<T>(&self, target: &'static Key, assign: impl FnOnce() -> T) -> T {
-        self.locals.end_ranks();
+        self.locals.reset_priorities();
         self.targeting(target, assign)
     }
 
@@ -197,7 +196,7 @@ impl Machine {
             return self.write(&target.name, value, statement, block, frame);
         };
         let container = self.follow(&target.name, leading, &statement.span, frame)?;
-        self.before_changing(&container, frame.place(statement.span));
+        self.note_mutation(&container, frame.place(statement.span));
         match last {
             Step::Member(key) => {
                 self.set_member(&container, key.clone(), value, frame.place(statement.span), frame)?
@@ -208,7 +207,7 @@ impl Machine {
             },
         }
         match block {
-            // While a lambda is being called, the config does not get the last word over such a change.
+            // Inside a lambda call, the config is not merged in again after such a change.
             Block::Schema(object) if !frame.under_lambda => {
                 self.write_attribute(object, &target.name.key, None, statement, frame)
             }
@@ -226,7 +225,7 @@ impl Machine {
     ) -> Result<()> {
         match block {
             Block::TopLevel => self.write_global(name, value, frame.unit),
-            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, Rank::Plain),
+            Block::Lambda => self.locals.set(&frame.unit.slots[name.symbol as usize], value, Priority::Plain),
             Block::Schema(object) => {
                 self.write_attribute(object, &name.key, Some(value), statement, frame)?
             }

@@ -24,7 +24,7 @@ pub(crate) fn encode(part: &impl Stored) -> Vec<u8> {
     [&(encoder.code.len() as u32).to_le_bytes(), encoder.code.as_slice(), encoder.text.as_bytes()].concat()
 }
 
-/// None if the bytes are not what `encode` gave.
+/// Returns None if the bytes did not come from `encode`.
 pub(crate) fn decode<T: Stored>(bytes: &[u8]) -> Option<T> {
     const TYPICAL_KEYS: usize = 32;
     let (length, rest) = bytes.split_first_chunk()?;
@@ -69,11 +69,11 @@ impl<'a> Decoder<'a> {
         *bytes
     }
 
-    /// Gives `stand_in`, and makes all later reads give zeros, which end every recursion.
+    /// Marks the input as damaged and returns `placeholder`. Later reads return zeros, which end every recursion.
     #[inline(always)]
-    pub fn fail<T>(&mut self, stand_in: T) -> T {
+    pub fn fail<T>(&mut self, placeholder: T) -> T {
         (self.code, self.is_damaged) = (&[], true);
-        stand_in
+        placeholder
     }
 
     #[inline(always)]
@@ -86,7 +86,7 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// Most numbers take one byte. This one says that the number is in the next four.
+/// Most numbers take one byte. This marker means that the next four bytes hold the number.
 const WIDE: u8 = u8::MAX;
 
 impl Stored for u32 {
@@ -147,7 +147,7 @@ impl Stored for Str {
     }
 }
 
-/// Its number, and then its text if the number is the next one.
+/// A key is stored as its number, followed by its text on first use.
 impl Stored for Key {
     fn write(&self, encoder: &mut Encoder) {
         let next = encoder.keys.len() as u32;
@@ -232,7 +232,7 @@ impl<A: Stored, B: Stored> Stored for (A, B) {
     }
 }
 
-/// Cells hold the interpreter's notes, and so start empty.
+/// Cells are the interpreter's inline caches, and so start empty.
 macro_rules! not_stored {
     ($($cell:ident<T $(: $bound:ident)?>),*) => {$(
         impl<T $(: $bound)?> Stored for $cell<T> {

@@ -36,7 +36,7 @@ pub enum Outer {
 pub struct Link {
     pub unit: Key,
     pub index: u32,
-    /// The interpreter's note of where it found the target.
+    /// An inline cache of the target's index.
     pub found: Cell<Option<u32>>,
 }
 
@@ -139,7 +139,7 @@ pub enum EntryKey {
     Unread(Key),
     /// It becomes a local for the entries after it.
     Quoted(Key, Symbol),
-    /// As `Quoted`, unless it names a loop variable, whose value is then the key.
+    /// Like `Quoted`, unless it names a loop variable, whose value is then the key.
     Bare(Key, Symbol),
     Computed(Box<Expr>),
 }

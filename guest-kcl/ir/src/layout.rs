@@ -59,7 +59,7 @@ macro_rules! enums {
 
 structs! {
     Arguments { positional, keywords }
-    Attribute { key, optional, annotation, default, merges, deprecation, found }
+    Attribute { key, optional, annotation, default, merges, deprecation }
     Chunk { offset, length }
     Clause { over, conditions }
     Condition { test, guard, message }
@@ -146,7 +146,7 @@ impl Stored for Edit {
     }
 }
 
-/// Every expression has one, so it is read in one piece.
+/// Every expression has a span, so it has a fixed width that is quick to read.
 impl Stored for Span {
     fn write(&self, encoder: &mut Encoder) {
         [self.file, self.start, self.end].into_iter().for_each(|number| encoder.bytes(number.to_le_bytes()));

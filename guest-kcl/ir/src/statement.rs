@@ -1,7 +1,5 @@
 //! Statements.
 
-use std::cell::Cell;
-
 use kcl_diagnostic::Span;
 use kcl_value::Key;
 
@@ -74,8 +72,6 @@ pub struct Attribute {
     /// The default was written with `|=`.
     pub merges: bool,
     pub deprecation: Option<Box<Deprecation>>,
-    /// The interpreter's note of where the last instance had it.
-    pub found: Cell<u32>,
 }
 
 /// The arguments of `@deprecated`.

@@ -37,7 +37,7 @@ pub struct SchemaName {
 }
 
 impl Type {
-    /// Whether the two turn the same dicts into instances of the same schemas. False may be wrong.
+    /// Whether the two turn the same dicts into instances of the same schemas. May return a false negative.
     pub fn converts_like(&self, other: &Type) -> bool {
         match (self, other) {
             (Type::Schema(one), Type::Schema(other)) => {

@@ -11,7 +11,7 @@ pub struct Unit {
     /// In the order of their first assignment, which is that of the output.
     pub globals: Vec<Key>,
     pub symbol_count: u32,
-    /// Whether any code reads a member called `instances`. If none does, none need be kept.
+    /// Whether any code reads a member called `instances`. If none does, instances need not be recorded.
     pub lists_instances: bool,
     pub statements: Vec<Statement>,
     /// Text that some release parses differently, and that is not an `ExprKind::Differing`.

@@ -40,9 +40,9 @@ impl<'a> Call<'a> {
 pub(crate) enum Passing {
     /// By position or by keyword. Of the two, the keyword wins.
     Either,
-    /// As `Either`, but the older releases ignore a keyword.
+    /// Like `Either`, but older releases ignore a keyword.
     OncePositional,
-    /// As `Either`, and any number more.
+    /// Like `Either`, and accepts any number of further arguments.
     Variadic,
 }
 

@@ -26,7 +26,7 @@ pub trait Runtime {
 }
 
 /// The imports of `wit/evaluator.wit`, which documents each one. Unlike them, `read` and `log`
-/// take any length, and `list_directory` gives the whole list.
+/// take any length, and `list_directory` returns the whole list.
 pub trait Host: Inputs {
     fn find_option(&self, name: &str) -> Option<OptionValue>;
     fn find_file(&self, path: &str) -> FileEntry;
@@ -74,7 +74,7 @@ pub struct Session {
     pub strict_range_check: bool,
     pub switches: Switches,
     pub(crate) stream: RefCell<Option<Stream>>,
-    /// What was printed during `holding_log`.
+    /// What was printed during `capture_log`.
     held_log: RefCell<Option<String>>,
     pub(crate) options: OptionCache,
     pub(crate) patterns: PatternCache,
@@ -112,14 +112,14 @@ impl Session {
     }
 
     /// Returns what `run` prints instead of logging it.
-    pub fn holding_log<T>(&self, run: impl FnOnce() -> T) -> (T, String) {
+    pub fn capture_log<T>(&self, run: impl FnOnce() -> T) -> (T, String) {
         let outer = self.held_log.replace(Some(String::new()));
         let result = run();
         (result, self.held_log.replace(outer).unwrap_or_default())
     }
 
-    /// Logs what `holding_log` returned, even within another call of it.
-    pub fn release_log(&self, text: &str) {
+    /// Logs what `capture_log` returned, even within another call of it.
+    pub fn flush_log(&self, text: &str) {
         if !text.is_empty() {
             self.host.log(text);
         }

@@ -20,7 +20,7 @@ pub struct ImportUse<'a> {
 /// The top-level import statements, in order.
 ///
 /// An import is referenced if any file of the unit has `name.member` for its name, since a file may
-/// lean on a sibling's import. A local that shadows the name is not told apart.
+/// use a sibling's import. A local that shadows the name is not told apart.
 pub fn imports(modules: &[Module]) -> Vec<ImportUse<'_>> {
     let statements = modules.iter().flat_map(|module| &module.statements);
     let qualifiers = LazyCell::new(|| qualifiers(modules));

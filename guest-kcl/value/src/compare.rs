@@ -4,16 +4,12 @@ use std::cmp::Ordering;
 
 use kcl_diagnostic::{Diagnostic, Result};
 
-use crate::{Depth, Value, same_text};
+use crate::{Depth, Value};
 
 impl Value {
     /// KCL's `==`. A number with a suffix equals nothing, not even itself.
-    #[inline]
     pub fn equals(&self, other: &Value) -> Result<bool> {
-        match (self, other) {
-            (Value::Str(left), Value::Str(right)) => Ok(same_text(left, right)),
-            _ => self.equals_nested(other, Depth::TOP),
-        }
+        self.equals_nested(other, Depth::TOP)
     }
 
     fn equals_nested(&self, other: &Value, depth: Depth) -> Result<bool> {

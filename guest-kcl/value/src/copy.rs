@@ -6,13 +6,12 @@ use std::rc::Rc;
 
 use kcl_diagnostic::Result;
 
-use crate::collection::{Collection, Parts};
-use crate::deferred::{Deferred, Draft};
-use crate::seal::Seal;
+use crate::collection::{Collection, Elements};
+use crate::deferred::{Deferred, LazyCopy};
 use crate::{Depth, Value};
 
-/// Fewer parts than this are copied at once, which costs less than putting it off.
-const FEWEST_DEFERRED: usize = 8;
+/// Smaller collections are copied eagerly, which is cheaper than deferring.
+const MIN_DEFERRED_LEN: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -31,14 +30,14 @@ impl Value {
         Ok(self)
     }
 
-    /// As `detached`, and each cell that is copied remembers that an assignment did it, as does its copy.
+    /// Like `detached`, but sets `is_assigned` on each copied cell and on its copy.
     #[inline]
     pub fn assigned(mut self) -> Result<Value> {
         self.detach(Depth::TOP, Purpose::Assignment)?;
         Ok(self)
     }
 
-    /// Whether `assigned` copied this list or dict, or made it. True may be wrong.
+    /// Whether this list or dict is either side of a copy by `assigned`. May return a false positive.
     #[inline]
     pub fn is_assigned(&self) -> bool {
         self.assigned_flag().is_some_and(Cell::get)
@@ -62,89 +61,83 @@ impl Value {
         }
     }
 
-    /// As `detach`, for a second handle to a private value. That cannot hold itself, so this cannot fail.
-    pub(crate) fn detach_private(&mut self, purpose: Purpose) {
+    /// Like `detach`, for a second handle to an unaliased value. Such a value has no cycle, so this cannot fail.
+    pub(crate) fn detach_unaliased(&mut self, purpose: Purpose) {
         match self {
-            Value::List(list) => list.0.detach_private(purpose),
-            Value::Dict(dict) => dict.0.detach_private(purpose),
+            Value::List(list) => list.0.detach_unaliased(purpose),
+            Value::Dict(dict) => dict.0.detach_unaliased(purpose),
             _ => {}
         }
     }
 
-    /// Whether it could stand for its own deep copy, and so shares no cell with another. False may be wrong.
-    pub(crate) fn is_private(&self) -> bool {
-        self.is_private_at(Depth::TOP)
+    /// Whether the value shares no cell with another. May return a false negative.
+    pub(crate) fn is_unaliased(&self) -> bool {
+        self.is_unaliased_at(Depth::TOP)
     }
 
-    fn is_private_at(&self, depth: Depth) -> bool {
+    fn is_unaliased_at(&self, depth: Depth) -> bool {
         match self {
-            Value::List(list) => depth.deeper().is_ok_and(|depth| list.0.is_private(depth)),
-            Value::Dict(dict) => depth.deeper().is_ok_and(|depth| dict.0.is_private(depth)),
+            Value::List(list) => depth.deeper().is_ok_and(|depth| list.0.is_unaliased(depth)),
+            Value::Dict(dict) => depth.deeper().is_ok_and(|depth| dict.0.is_unaliased(depth)),
             _ => true,
         }
     }
 }
 
-impl<P: Parts> Collection<P> {
+impl<E: Elements> Collection<E> {
     /// This collection if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> Self {
         if !self.is_shared() {
             return self;
         }
-        if let Some(halves) = self.halves() {
-            return halves.unshared().into();
-        }
-        let Some((parts, seal)) = self.give_up_parts() else { return Collection::new(self.into_parts()) };
-        let hidden = Collection::new(parts);
-        hidden.0.seal.set(seal);
-        self.defer(Deferred::Shallow(hidden))
+        let Some((elements, unaliased)) = self.take_for_sharing() else {
+            return Collection::new(self.into_elements());
+        };
+        let base = Collection::new(elements);
+        base.0.unaliased.set(unaliased);
+        self.defer(Deferred::Shallow(base))
     }
 
     fn detach(&mut self, depth: Depth, purpose: Purpose) -> Result<()> {
         if self.is_shared() {
-            let copy = || self.copy(&|part| part.is_private_at(depth), purpose);
-            *self = self.passing_flags_to(self.halves().map_or_else(copy, Self::from), purpose);
+            let copy = self.copy(&|element| element.is_unaliased_at(depth), purpose);
+            *self = self.copy_flags_to(copy, purpose);
         }
         if self.is_deferred() {
             self.detach_deferred(depth, purpose)?;
         }
         let mut own = self.0.own.borrow_mut();
-        own.make_as_copied();
+        own.make_operators_explicit();
         let own = own.as_mut_slice();
-        self.0
-            .seal
-            .get()
-            .doubtful(own.len())
-            .try_for_each(|at| P::value_of(&mut own[at]).detach(depth, purpose))?;
-        self.0.seal.update(|seal| seal.private_up_to(own.len()));
+        for element in &mut own[self.0.unaliased.get()..] {
+            E::value_mut(element).detach(depth, purpose)?;
+        }
+        self.0.unaliased.set(own.len());
         Ok(())
     }
 
     #[inline(never)]
     fn detach_deferred(&self, depth: Depth, purpose: Purpose) -> Result<()> {
         match &mut *self.0.deferred.borrow_mut() {
-            Some(Deferred::Shallow(hidden)) => hidden.detach(depth, purpose),
-            Some(Deferred::Deep(draft)) => {
-                draft.changed.values_mut().try_for_each(|part| P::value_of(part).detach(depth, purpose))
-            }
-            Some(Deferred::Halves(halves)) => {
-                halves.both().into_iter().try_for_each(|half| half.detach(depth, purpose))
+            Some(Deferred::Shallow(base)) => base.detach(depth, purpose),
+            Some(Deferred::Deep(lazy)) => {
+                lazy.changed.values_mut().try_for_each(|element| E::value_mut(element).detach(depth, purpose))
             }
             Some(Deferred::Encoded(_)) | None => Ok(()),
         }
     }
 
-    fn detach_private(&mut self, purpose: Purpose) {
-        // This may be the original's own draft, which has to remember what the frozen part did.
+    fn detach_unaliased(&mut self, purpose: Purpose) {
+        // The copy may take the original's place, so it keeps the original's flag.
         let purpose = if self.0.is_assigned.get() { Purpose::Assignment } else { purpose };
-        *self = self.passing_flags_to(self.copy(&|_| true, purpose), purpose);
+        *self = self.copy_flags_to(self.copy(&|_| true, purpose), purpose);
         let mut own = self.0.own.borrow_mut();
-        own.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private(purpose));
-        self.0.seal.update(|seal| seal.private_up_to(own.as_slice().len()));
+        own.as_mut_slice().iter_mut().for_each(|element| E::value_mut(element).detach_unaliased(purpose));
+        self.0.unaliased.set(own.as_slice().len());
     }
 
     #[inline]
-    fn passing_flags_to(&self, copy: Self, purpose: Purpose) -> Self {
+    fn copy_flags_to(&self, copy: Self, purpose: Purpose) -> Self {
         copy.0.is_from_request.set(self.0.is_from_request.get());
         if purpose == Purpose::Assignment {
             self.0.is_assigned.set(true);
@@ -153,70 +146,67 @@ impl<P: Parts> Collection<P> {
         copy
     }
 
-    /// A copy whose own parts, and whose draft's changed ones, still have to be detached.
+    /// Copies one level. The caller still has to detach `own` and `LazyCopy::changed`.
     #[inline]
-    fn copy(&self, is_private: &dyn Fn(&Value) -> bool, purpose: Purpose) -> Self {
+    fn copy(&self, is_unaliased: &dyn Fn(&Value) -> bool, purpose: Purpose) -> Self {
         if self.is_deferred()
             && let Some(encoded) = self.encoded()
         {
             return Collection::deferring(Deferred::Encoded(encoded));
         }
-        match self.give_up_parts() {
-            Some((parts, seal)) => self.freeze(parts, seal, is_private, purpose),
+        match self.take_for_sharing() {
+            Some((elements, unaliased)) => self.freeze(elements, unaliased, is_unaliased, purpose),
             None => Collection::new(self.borrow().clone()),
         }
     }
 
-    /// Makes this collection a draft of the parts that it gave up, and gives another.
+    /// Turns this collection into a lazy copy of `elements`, and returns a second one.
     #[inline(never)]
     fn freeze(
         &self,
-        mut parts: P,
-        seal: Seal,
-        is_private: &dyn Fn(&Value) -> bool,
+        mut elements: E,
+        unaliased: usize,
+        is_unaliased: &dyn Fn(&Value) -> bool,
         purpose: Purpose,
     ) -> Self {
-        // A part that something else holds can still change, and only the original may see that.
+        // An element that something else holds can still change, and only the original may see that.
         let mut changed = BTreeMap::new();
-        let length = parts.as_slice().len();
-        for position in seal.doubtful(length) {
-            let part = &mut parts.as_mut_slice()[position];
-            if !is_private(P::value(part)) {
-                changed.insert(position, part.clone());
-                *P::value_of(part) = Value::Undefined;
+        for (position, element) in elements.as_mut_slice().iter_mut().enumerate().skip(unaliased) {
+            if !is_unaliased(E::value(element)) {
+                changed.insert(position, element.clone());
+                *E::value_mut(element) = Value::Undefined;
             }
         }
-        let frozen = Rc::new((parts, seal.private_up_to(length)));
-        self.defer(Deferred::Deep(Box::new(Draft { frozen, changed, purpose })))
+        let frozen = Rc::new(elements);
+        self.defer(Deferred::Deep(Box::new(LazyCopy { frozen, changed, purpose })))
     }
 
-    /// The leading parts that a copy can share. None if it is better made at once, or if they are being looked at.
+    /// Takes the elements for a copy to share, with the count of unaliased ones.
+    ///
+    /// Returns None if the copy is better made at once, or if the elements are borrowed.
     #[inline]
-    fn give_up_parts(&self) -> Option<(P, Seal)> {
-        let mut own = self.whole().try_borrow_mut().ok()?;
-        let count = own.first_unlike_copy().unwrap_or(own.as_slice().len());
-        (count >= FEWEST_DEFERRED && own.can_be_deferred()).then(|| {
-            let rest = own.split_off(count);
-            (std::mem::replace(&mut *own, rest), self.0.seal.take().broken_at(count))
-        })
+    fn take_for_sharing(&self) -> Option<(E, usize)> {
+        let mut own = self.materialized().try_borrow_mut().ok()?;
+        (own.as_slice().len() >= MIN_DEFERRED_LEN && own.can_be_deferred() && own.has_explicit_operators())
+            .then(|| (std::mem::take(&mut *own), self.0.unaliased.take()))
     }
 
-    /// Seals what it finds to be so.
-    fn is_private(&self, depth: Depth) -> bool {
-        if self.is_shared() || self.0.own.borrow().first_unlike_copy().is_some() {
+    /// Updates the cached count as it goes.
+    fn is_unaliased(&self, depth: Depth) -> bool {
+        if self.is_shared() || !self.0.own.borrow().has_explicit_operators() {
             return false;
         }
-        let is_private = |part: &P::Part| P::value(part).is_private_at(depth);
-        let is_deferred_private = match &mut *self.0.deferred.borrow_mut() {
-            Some(Deferred::Shallow(hidden)) => hidden.is_private(depth),
-            Some(Deferred::Deep(draft)) => draft.changed.values().all(is_private),
-            Some(Deferred::Halves(halves)) => halves.both().iter().all(|half| half.is_private(depth)),
+        let is_unaliased = |element: &E::Element| E::value(element).is_unaliased_at(depth);
+        let is_deferred_unaliased = match &mut *self.0.deferred.borrow_mut() {
+            Some(Deferred::Shallow(base)) => base.is_unaliased(depth),
+            Some(Deferred::Deep(lazy)) => lazy.changed.values().all(is_unaliased),
             Some(Deferred::Encoded(_)) | None => true,
         };
-        let (own, seal) = (self.0.own.borrow(), self.0.seal.get());
+        let own = self.0.own.borrow();
         let own = own.as_slice();
-        let first_shared = seal.doubtful(own.len()).find(|&position| !is_private(&own[position]));
-        self.0.seal.set(seal.private_up_to(first_shared.unwrap_or(own.len())));
-        is_deferred_private && first_shared.is_none()
+        let first_shared =
+            (self.0.unaliased.get()..own.len()).find(|&position| !is_unaliased(&own[position]));
+        self.0.unaliased.set(first_shared.unwrap_or(own.len()));
+        is_deferred_unaliased && first_shared.is_none()
     }
 }

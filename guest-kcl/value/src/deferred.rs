@@ -1,41 +1,36 @@
-//! The parts of a list or a dict that are not decoded, or not copied, until they are looked at.
+//! Lazy decoding and lazy copying of a list's or a dict's elements.
 //!
-//! A copy and its original both defer to one set of parts. Whichever looks last takes them without
-//! copying, and a value that is dropped never looks. So `x = x + more` costs as much as `more` does.
+//! A copy and its original share one set of elements. The last to access them takes them without copying, and a
+//! dropped value never does. So `x = x + more` is O(len(more)).
 
 use std::cell::RefMut;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::Value;
-use crate::collection::{Collection, Parts};
+use crate::collection::{Collection, Elements};
 use crate::copy::Purpose;
 use crate::encoded::Encoded;
-use crate::halves::Halves;
-use crate::seal::Seal;
 
 #[derive(Clone)]
-pub(crate) enum Deferred<P: Parts> {
-    /// Bytes from the host. They are all of the parts, so nothing is added until they are decoded.
+pub(crate) enum Deferred<E: Elements> {
+    /// Bytes from the host. They are all of the elements, so nothing is added until they are decoded.
     Encoded(Rc<Encoded>),
-    /// The very parts of a collection that the program cannot reach, and so never changes.
-    Shallow(Collection<P>),
-    /// Parts that share no cell with those of any other draft, once they are looked at.
-    Deep(Box<Draft<P>>),
-    /// The parts of two collections, which have not been put together.
-    Halves(Box<Halves<P>>),
+    /// A shallow copy of a collection that the program cannot reach, and so cannot change.
+    Shallow(Collection<E>),
+    /// A deep copy, made element by element on access.
+    Deep(Box<LazyCopy<E>>),
 }
 
 #[derive(Clone)]
-pub(crate) struct Draft<P: Parts> {
-    /// Every one is private, and the draft stands for a deep copy of it.
-    pub frozen: Rc<(P, Seal)>,
-    /// What the draft has in the place of some of those.
-    pub changed: BTreeMap<usize, P::Part>,
+pub(crate) struct LazyCopy<E: Elements> {
+    /// Shared with the other copies and never changed. Every element is unaliased.
+    pub frozen: Rc<E>,
+    /// This copy's replacements for frozen elements, by position.
+    pub changed: BTreeMap<usize, E::Element>,
     pub purpose: Purpose,
 }
 
-impl<P: Parts> Collection<P> {
+impl<E: Elements> Collection<E> {
     pub fn encoded(&self) -> Option<Rc<Encoded>> {
         match &*self.0.deferred.borrow() {
             Some(Deferred::Encoded(encoded)) => Some(encoded.clone()),
@@ -43,10 +38,9 @@ impl<P: Parts> Collection<P> {
         }
     }
 
-    /// For a collection that has just given up its leading parts. Gives a shallow copy of what it then is.
-    pub fn defer(&self, deferred: Deferred<P>) -> Self {
+    /// Makes this emptied collection defer to `deferred`, and returns a second one that does too.
+    pub fn defer(&self, deferred: Deferred<E>) -> Self {
         let copy = Collection::deferring(deferred.clone());
-        copy.0.own.replace(self.0.own.borrow().clone());
         self.0.deferred.replace(Some(deferred));
         self.0.is_deferred.set(true);
         copy
@@ -54,123 +48,100 @@ impl<P: Parts> Collection<P> {
 
     #[cold]
     #[inline(never)]
-    pub fn realise(&self) {
+    pub fn materialize(&self) {
         self.0.is_deferred.set(false);
-        let (mut parts, seal) = match self.0.deferred.take() {
+        let (mut elements, unaliased) = match self.0.deferred.take() {
             None => return,
             Some(Deferred::Encoded(encoded)) => return self.decode(&encoded),
-            Some(Deferred::Shallow(hidden)) if hidden.is_shared() => (hidden.into_parts(), Seal::default()),
-            Some(Deferred::Shallow(hidden)) => (hidden.whole().take(), hidden.0.seal.get()),
-            Some(Deferred::Deep(draft)) => draft.into_parts(),
-            Some(Deferred::Halves(halves)) => (halves.into_parts(), Seal::default()),
+            Some(Deferred::Shallow(base)) if base.is_shared() => (base.into_elements(), 0),
+            Some(Deferred::Shallow(base)) => (base.materialized().take(), base.0.unaliased.get()),
+            Some(Deferred::Deep(lazy)) => lazy.into_elements(),
         };
-        self.0.seal.update(|own| seal.joined(parts.as_slice().len(), own));
-        parts.append(self.0.own.take());
-        self.0.own.replace(parts);
+        self.0
+            .unaliased
+            .update(|own| if unaliased == elements.as_slice().len() { unaliased + own } else { unaliased });
+        elements.append(self.0.own.take());
+        self.0.own.replace(elements);
     }
 
     fn decode(&self, encoded: &Encoded) {
-        let parts = P::decoded(encoded);
+        let elements = E::decoded(encoded);
         if self.0.is_assigned.get() {
-            let flags = parts.as_slice().iter().filter_map(|part| P::value(part).assigned_flag());
+            let flags = elements.as_slice().iter().filter_map(|element| E::value(element).assigned_flag());
             flags.for_each(|flag| flag.set(true));
         }
-        self.0.own.replace(parts);
+        self.0.own.replace(elements);
     }
 
     #[cold]
     #[inline(never)]
     pub fn deferred_len(&self) -> usize {
         match &*self.0.deferred.borrow() {
-            Some(Deferred::Shallow(hidden)) => return hidden.len(),
-            Some(Deferred::Deep(draft)) => return draft.frozen.0.as_slice().len(),
-            Some(Deferred::Halves(halves)) => return halves.len(),
+            Some(Deferred::Shallow(base)) => return base.len(),
+            Some(Deferred::Deep(lazy)) => return lazy.frozen.as_slice().len(),
             Some(Deferred::Encoded(_)) | None => {}
         }
-        self.realise();
+        self.materialize();
         0
     }
 
     #[cold]
     #[inline(never)]
-    pub fn deferred_position(&self, search: &dyn Fn(&P) -> Option<usize>) -> Option<usize> {
+    pub fn deferred_position(&self, search: &dyn Fn(&E) -> Option<usize>) -> Option<usize> {
         let skipped = self.deferred_len();
         let among_deferred = match &*self.0.deferred.borrow() {
-            Some(Deferred::Shallow(hidden)) => hidden.position(search),
-            Some(Deferred::Deep(draft)) => search(&draft.frozen.0),
-            Some(Deferred::Halves(halves)) => halves.position(search),
+            Some(Deferred::Shallow(base)) => base.position(search),
+            Some(Deferred::Deep(lazy)) => search(&lazy.frozen),
             Some(Deferred::Encoded(_)) | None => None,
         };
         among_deferred.or_else(|| Some(skipped + search(&self.0.own.borrow())?))
     }
 
-    /// The part's value, or else its position among the collection's own.
+    /// Returns a deferred element, or else `Err` with its position in `own`.
     #[cold]
     #[inline(never)]
-    pub fn deferred_value_at(&self, position: usize) -> Result<Value, usize> {
+    pub fn deferred_element_at(&self, position: usize) -> Result<RefMut<'_, E::Element>, usize> {
         if let Some(among_own) = position.checked_sub(self.deferred_len()) {
             return Err(among_own);
         }
-        match &mut *self.0.deferred.borrow_mut() {
-            Some(Deferred::Shallow(hidden)) => Ok(hidden.value_at(position)),
-            Some(Deferred::Deep(draft)) => Ok(draft.value_at(position)),
-            Some(Deferred::Halves(halves)) => {
-                let (half, position) = halves.locate(position);
-                Ok(half.value_at(position))
-            }
-            Some(Deferred::Encoded(_)) | None => Err(position),
-        }
-    }
-
-    /// The part, or else its position among the collection's own.
-    #[cold]
-    #[inline(never)]
-    pub fn deferred_part_at(&self, position: usize) -> Result<RefMut<'_, P::Part>, usize> {
-        if let Some(among_own) = position.checked_sub(self.deferred_len()) {
-            return Err(among_own);
-        }
-        let drafted = RefMut::filter_map(self.0.deferred.borrow_mut(), |deferred| match deferred {
-            Some(Deferred::Deep(draft)) => Some(draft.part_at(position)),
+        let copied = RefMut::filter_map(self.0.deferred.borrow_mut(), |deferred| match deferred {
+            Some(Deferred::Deep(lazy)) => Some(lazy.element_at(position)),
             _ => None,
         })
         .ok();
-        if drafted.is_none() {
-            self.realise();
+        if copied.is_none() {
+            self.materialize();
         }
-        drafted.ok_or(position)
+        copied.ok_or(position)
     }
 }
 
-impl<P: Parts> Draft<P> {
-    fn value_at(&mut self, position: usize) -> Value {
-        match P::value(self.changed.get(&position).unwrap_or(&self.frozen.0.as_slice()[position])) {
-            Value::List(_) | Value::Dict(_) => P::value(self.part_at(position)).clone(),
-            scalar => scalar.clone(),
-        }
-    }
-
-    fn part_at(&mut self, position: usize) -> &mut P::Part {
+impl<E: Elements> LazyCopy<E> {
+    fn element_at(&mut self, position: usize) -> &mut E::Element {
         self.changed.entry(position).or_insert_with(|| {
-            let mut part = self.frozen.0.as_slice()[position].clone();
-            P::value_of(&mut part).detach_private(self.purpose);
-            part
+            let mut element = self.frozen.as_slice()[position].clone();
+            E::value_mut(&mut element).detach_unaliased(self.purpose);
+            element
         })
     }
 
-    fn into_parts(self) -> (P, Seal) {
-        let (mut parts, mut seal) = Rc::try_unwrap(self.frozen).unwrap_or_else(|frozen| {
-            let (mut parts, seal) = (*frozen).clone();
-            parts.as_mut_slice().iter_mut().for_each(|part| P::value_of(part).detach_private(self.purpose));
-            (parts, seal)
+    /// Returns the elements, and how many leading ones are unaliased.
+    fn into_elements(self) -> (E, usize) {
+        let mut elements = Rc::try_unwrap(self.frozen).unwrap_or_else(|frozen| {
+            let mut elements = E::clone(&frozen);
+            elements
+                .as_mut_slice()
+                .iter_mut()
+                .for_each(|element| E::value_mut(element).detach_unaliased(self.purpose));
+            elements
         });
-        for (position, part) in self.changed {
-            seal = if P::value(&part).is_private() {
-                seal.fitting_up_to(position)
-            } else {
-                seal.lending(position)
-            };
-            parts.as_mut_slice()[position] = part;
+        let mut unaliased = elements.as_slice().len();
+        for (position, element) in self.changed {
+            if !E::value(&element).is_unaliased() {
+                unaliased = unaliased.min(position);
+            }
+            elements.as_mut_slice()[position] = element;
         }
-        (parts, seal)
+        (elements, unaliased)
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
-use crate::collection::{Collection, LONG, Parts};
+use crate::collection::{Collection, Elements};
 use crate::deferred::Deferred;
 use crate::encoded::Encoded;
 use crate::{Edit, Entries, Entry, Instance, Key, Value};
@@ -47,16 +47,16 @@ impl Dict {
     /// Adds an entry whose key is known to be absent.
     #[inline]
     pub fn push(&self, entry: Entry) {
-        self.0.end().push(entry);
+        self.0.tail_mut().push(entry);
     }
 
     /// The key has to stay as it is, and only `rewrite` may give the entry an index.
     #[inline]
     pub fn entry_at(&self, position: usize) -> RefMut<'_, Entry> {
-        self.0.part_at(position)
+        self.0.element_at(position)
     }
 
-    /// Gives an entry a new value, and the operator that follows from `edit` after its own.
+    /// Replaces an entry's value, and combines its operator with `edit`.
     #[inline]
     pub fn rewrite(&self, position: usize, value: Value, edit: Edit) {
         if edit.index().is_some() {
@@ -67,7 +67,7 @@ impl Dict {
         entry.edit = edit.after(entry.edit);
     }
 
-    /// As `Entries::set`.
+    /// See `Entries::set`.
     pub fn set(&self, key: Key, value: Value) {
         match self.position(&key) {
             Some(position) => self.entry_at(position).value = value,
@@ -75,22 +75,7 @@ impl Dict {
         }
     }
 
-    /// Whether merging `other` into this dict would only add its entries, and `preceded_by` does that for less.
-    #[inline]
-    pub fn can_precede(&self, other: &Dict) -> bool {
-        other.len() >= LONG
-            && other.len() > self.len()
-            && self.is_plain()
-            && other.is_plain()
-            && self.borrow().iter().all(|entry| other.position(&entry.key).is_none())
-    }
-
-    /// The entries of a dict that `can_precede` this one, and then this one's.
-    pub fn preceded_by(self, front: &Dict) -> Dict {
-        Dict(self.0.preceded_by(&front.borrow()))
-    }
-
-    /// Whether it is no instance, and each entry has an operator and no index. False may be wrong.
+    /// Whether it is no instance, and each entry has an operator and no index. May return a false negative.
     #[inline]
     pub fn is_plain(&self) -> bool {
         self.0.is_plain()
@@ -100,13 +85,12 @@ impl Dict {
         self.0.is_empty()
     }
 
-    #[inline(never)]
     pub fn get(&self, key: &Key) -> Option<Value> {
-        self.0.find(|entries| entries.position_inline(key))
+        self.borrow().get(key).cloned()
     }
 
     pub fn get_str(&self, key: &str) -> Option<Value> {
-        self.0.find(|entries| entries.position_of_str(key))
+        self.borrow().get_str(key).cloned()
     }
 
     pub fn contains(&self, key: &str) -> bool {
@@ -120,20 +104,20 @@ impl Dict {
 
     /// The entries, moved out if nothing else holds the dict.
     pub fn into_entries(self) -> Entries {
-        self.0.into_parts()
+        self.0.into_elements()
     }
 
     /// This dict if nothing else holds it, or else a shallow copy.
     pub fn unshared(self) -> Dict {
         let copy = self.0.unshared();
-        copy.0.own.borrow_mut().make_as_copied();
+        copy.0.own.borrow_mut().make_operators_explicit();
         Dict(copy)
     }
 
     /// This dict if each entry has an operator, or else a shallow copy, in which each does.
     #[inline]
     pub fn with_operators(self) -> Dict {
-        if self.0.0.own.borrow().first_unlike_copy().is_none() { self } else { self.unshared() }
+        if self.0.0.own.borrow().has_explicit_operators() { self } else { self.unshared() }
     }
 
     /// An instance never defers its entries.
@@ -157,8 +141,8 @@ impl Dict {
     }
 }
 
-impl Parts for Entries {
-    type Part = Entry;
+impl Elements for Entries {
+    type Element = Entry;
 
     fn decoded(encoded: &Encoded) -> Self {
         encoded.entries()
@@ -168,7 +152,7 @@ impl Parts for Entries {
         &entry.value
     }
 
-    fn value_of(entry: &mut Entry) -> &mut Value {
+    fn value_mut(entry: &mut Entry) -> &mut Value {
         &mut entry.value
     }
 
@@ -180,16 +164,8 @@ impl Parts for Entries {
         &mut self.entries
     }
 
-    fn push(&mut self, entry: Entry) {
-        self.push(entry);
-    }
-
     fn append(&mut self, more: Self) {
         more.into_iter().for_each(|entry| self.push(entry));
-    }
-
-    fn split_off(&mut self, position: usize) -> Self {
-        self.split_off(position)
     }
 
     #[inline]
@@ -198,16 +174,15 @@ impl Parts for Entries {
     }
 
     #[inline]
-    fn first_unlike_copy(&self) -> Option<usize> {
-        self.first_unwritten.map(|number| number.get() - 1)
+    fn has_explicit_operators(&self) -> bool {
+        !self.has_unwritten
     }
 
     #[inline]
-    fn make_as_copied(&mut self) {
-        if let Some(first) = self.first_unlike_copy() {
-            let unwritten = self.entries.iter_mut().skip(first).filter(|entry| entry.edit == Edit::UNWRITTEN);
+    fn make_operators_explicit(&mut self) {
+        if std::mem::take(&mut self.has_unwritten) {
+            let unwritten = self.entries.iter_mut().filter(|entry| entry.edit == Edit::UNWRITTEN);
             unwritten.for_each(|entry| entry.edit = Edit::COPIED);
-            self.first_unwritten = None;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The text that `str`, `print` and `${...}` give.
+//! Formats values for `str`, `print` and `${...}`.
 
 use kcl_diagnostic::Result;
 

@@ -22,21 +22,22 @@ const HAS_INDEX: i32 = 0b100;
 const DIFFERS: i32 = 0b1000;
 const INDEX_SHIFT: u32 = 4;
 /// No list that fits in the sandbox's memory has an item this far from either end.
-const FARTHEST_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
+const MAX_INDEX: i32 = i32::MAX >> INDEX_SHIFT;
 
 impl Edit {
     pub const MERGE: Edit = Edit(Operator::Merge as i32);
     pub const REPLACE: Edit = Edit(Operator::Replace as i32);
-    /// Of a null from outside the program. It is `=`, but `:` in older releases.
+    /// The operator of a null from outside the program: `=`, but `:` in older releases.
     pub const DECODED_NULL: Edit = Edit(Operator::Replace as i32 | DIFFERS);
-    /// Of a key that no config wrote. It is `:`, but leaves an earlier entry's operator alone, until it is copied.
+    /// The operator of a key that no config wrote. It acts as `:` but keeps an earlier entry's operator. A copy has
+    /// `COPIED` instead.
     pub const UNWRITTEN: Edit = Edit(OPERATOR);
     /// What `UNWRITTEN` becomes in a copy: a plain `:`.
     pub const COPIED: Edit = Edit(Operator::Merge as i32 | DIFFERS);
 
     #[inline]
     pub fn new(operator: Operator, index: Option<i32>) -> Edit {
-        let packed = |index: i32| index.clamp(-FARTHEST_INDEX, FARTHEST_INDEX) << INDEX_SHIFT | HAS_INDEX;
+        let packed = |index: i32| index.clamp(-MAX_INDEX, MAX_INDEX) << INDEX_SHIFT | HAS_INDEX;
         Edit(index.map_or(0, packed) | operator as i32)
     }
 
@@ -54,7 +55,7 @@ impl Edit {
         (self.0 & HAS_INDEX != 0).then_some(self.0 >> INDEX_SHIFT)
     }
 
-    /// This one in the place of an earlier one, whose index stays unless this has its own.
+    /// Returns the edit that replaces `earlier`. The earlier index stays unless this edit has one.
     #[inline]
     pub fn after(self, earlier: Edit) -> Edit {
         match self {
@@ -68,12 +69,12 @@ impl Edit {
 #[test]
 fn an_edit_gives_back_what_it_was_made_of() {
     for operator in [Operator::Merge, Operator::Replace, Operator::Append] {
-        for index in [None, Some(0), Some(-1), Some(FARTHEST_INDEX), Some(-FARTHEST_INDEX)] {
+        for index in [None, Some(0), Some(-1), Some(MAX_INDEX), Some(-MAX_INDEX)] {
             let edit = Edit::new(operator, index);
             assert_eq!((edit.operator(), edit.index()), (operator, index));
             let earlier = Edit::new(Operator::Append, Some(-7));
             assert_eq!(edit.after(earlier), Edit::new(operator, index.or(Some(-7))));
         }
     }
-    assert_eq!(Edit::new(Operator::Merge, Some(i32::MAX)).index(), Some(FARTHEST_INDEX));
+    assert_eq!(Edit::new(Operator::Merge, Some(i32::MAX)).index(), Some(MAX_INDEX));
 }

@@ -17,8 +17,8 @@ pub trait Inputs {
     /// The range lies within the input.
     fn read(&self, index: u32, offset: u32, length: u32) -> Vec<u8>;
 
-    /// Hears that a value's bytes are not protobuf. The value then reads as empty, so that looking
-    /// at a value never has to fail. Whoever runs the program must discard its result.
+    /// Reports bytes that are not protobuf. The value then reads as empty, so that accessors cannot fail. The
+    /// caller must discard the program's result.
     fn report_malformed(&self);
 
     /// The float that a program gets for one that was decoded.
@@ -67,8 +67,8 @@ impl Encoded {
 
     fn likely_count(&self) -> usize {
         const TYPICAL_BYTES: usize = 16;
-        const MOST: usize = 6;
-        self.range.len().div_ceil(TYPICAL_BYTES).min(MOST)
+        const MAX: usize = 6;
+        self.range.len().div_ceil(TYPICAL_BYTES).min(MAX)
     }
 
     /// Decodes each occurrence of field 1.

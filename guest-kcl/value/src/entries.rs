@@ -1,6 +1,5 @@
 //! A dict's contents: entries in order, each with the operator that it was written with.
 
-use std::num::NonZero;
 use std::rc::Rc;
 
 use hashbrown::HashTable;
@@ -8,7 +7,7 @@ use hashbrown::HashTable;
 use crate::{Edit, Instance, Key, Value};
 
 /// Up to this many entries, comparing each one's hash is faster than keeping a table.
-const LONGEST_SCAN: usize = 24;
+const MAX_LINEAR_SCAN: usize = 24;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -28,14 +27,14 @@ impl Entry {
 /// Keys are unique, and a replaced key keeps its position.
 #[derive(Clone, Debug, Default)]
 pub struct Entries {
-    /// Whoever changes one leaves its key as it is.
+    /// An entry's key must not change in place.
     pub(crate) entries: Vec<Entry>,
-    /// Positions in `entries`, once there are more than `LONGEST_SCAN`.
+    /// Positions in `entries`, once there are more than `MAX_LINEAR_SCAN`.
     table: Option<Box<HashTable<u32>>>,
-    /// Has the `bit` of every key, so that most absent keys need no search.
+    /// A Bloom filter of the keys, so that most absent keys need no search.
     filter: u32,
-    /// No earlier entry has `Edit::UNWRITTEN`. It counts from 1.
-    pub(crate) first_unwritten: Option<NonZero<usize>>,
+    /// Whether some entry may have `Edit::UNWRITTEN`.
+    pub(crate) has_unwritten: bool,
     /// Whether some entry may have been written `key[index]`.
     pub(crate) has_indexed: bool,
     /// Set if the dict is an instance of a schema.
@@ -50,7 +49,7 @@ impl Entries {
 
     #[inline]
     pub fn position(&self, key: &Key) -> Option<usize> {
-        if self.may_have(key) { Some(self.search(key)?.get() - 1) } else { None }
+        if self.filter & bit(key.short_hash()) == 0 { None } else { self.search(key.short_hash(), key) }
     }
 
     #[inline]
@@ -63,14 +62,8 @@ impl Entries {
         self.position(key).map(|position| &self.entries[position])
     }
 
-    /// As `position`, for a caller that would do little but pass the call on.
-    #[inline(always)]
-    pub(crate) fn position_inline(&self, key: &Key) -> Option<usize> {
-        if self.may_have(key) { Some(self.search_inline(key)?.get() - 1) } else { None }
-    }
-
     pub(crate) fn position_of_str(&self, key: &str) -> Option<usize> {
-        Some(self.search_text(Key::hash_of(key), key)?.get() - 1)
+        self.search(Key::hash_of(key), key)
     }
 
     pub fn get_str(&self, key: &str) -> Option<&Value> {
@@ -104,7 +97,7 @@ impl Entries {
         }
         let filter = entries.iter().fold(0, |filter, entry| filter | bit(entry.key.short_hash()));
         let mut sorted = Entries { entries, filter, ..Entries::default() };
-        if sorted.len() > LONGEST_SCAN {
+        if sorted.len() > MAX_LINEAR_SCAN {
             sorted.extend_table();
         }
         sorted
@@ -115,7 +108,7 @@ impl Entries {
     pub fn insert(&mut self, entry: Entry) {
         match self.position(&entry.key) {
             Some(position) => {
-                self.note(entry.edit, position);
+                self.note(entry.edit);
                 self.entries[position] = entry;
             }
             None => self.push(entry),
@@ -126,41 +119,21 @@ impl Entries {
     #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.filter |= bit(entry.key.short_hash());
-        self.note(entry.edit, self.entries.len());
+        self.note(entry.edit);
         self.entries.push(entry);
-        if self.entries.len() > LONGEST_SCAN {
+        if self.entries.len() > MAX_LINEAR_SCAN {
             self.extend_table();
         }
     }
 
-    /// Keeps the other entries in order, so it costs as much as the dict is long.
+    /// Keeps the other entries in order, so it is O(n).
     pub fn remove(&mut self, key: &Key) -> Option<Value> {
         let removed = self.entries.remove(self.position(key)?);
         self.table = None;
-        self.first_unwritten = self.first_unwritten.and(Some(NonZero::<usize>::MIN));
-        if self.entries.len() > LONGEST_SCAN {
+        if self.entries.len() > MAX_LINEAR_SCAN {
             self.extend_table();
         }
         Some(removed.value)
-    }
-
-    /// Takes out the entries from here on, which include all that have `Edit::UNWRITTEN`.
-    pub(crate) fn split_off(&mut self, position: usize) -> Entries {
-        let mut rest = Entries::default();
-        for (entry, position) in self.entries.drain(position..).zip(position as u32..) {
-            let hash = spread(entry.key.short_hash());
-            if let Some(Ok(slot)) =
-                self.table.as_mut().map(|table| table.find_entry(hash, |&at| at == position))
-            {
-                slot.remove();
-            }
-            rest.push(entry);
-        }
-        if self.entries.len() <= LONGEST_SCAN {
-            self.table = None;
-        }
-        self.first_unwritten = None;
-        rest
     }
 
     pub fn value_mut(&mut self, position: usize) -> &mut Value {
@@ -172,45 +145,17 @@ impl Entries {
     }
 
     #[inline(always)]
-    fn note(&mut self, edit: Edit, position: usize) {
+    fn note(&mut self, edit: Edit) {
         self.has_indexed |= edit.index().is_some();
-        if edit == Edit::UNWRITTEN && self.first_unwritten.is_none_or(|first| position < first.get()) {
-            self.first_unwritten = NonZero::new(position + 1);
-        }
+        self.has_unwritten |= edit == Edit::UNWRITTEN;
     }
 
-    #[inline(always)]
-    fn may_have(&self, key: &Key) -> bool {
-        self.filter & bit(key.short_hash()) != 0
-    }
-
-    /// Counts from 1, so that the answer fits in a register. Most keys are found by their address alone.
-    #[inline(never)]
-    fn search(&self, key: &Key) -> Option<NonZero<usize>> {
-        self.search_inline(key)
-    }
-
-    #[inline(always)]
-    fn search_inline(&self, key: &Key) -> Option<NonZero<usize>> {
-        if self.table.is_none() {
-            let first = self.entries.iter().position(|entry| entry.key.short_hash() == key.short_hash())?;
-            if self.entries[first].key.is_same(key) {
-                return NonZero::new(first + 1);
-            }
-        }
-        self.search_text(key.short_hash(), key)
-    }
-
-    #[inline(never)]
-    fn search_text(&self, hash: u32, text: &str) -> Option<NonZero<usize>> {
-        let position = match &self.table {
-            None => self.entries.iter().position(|entry| entry.key.matches(hash, text))?,
-            Some(table) => {
-                let is_it = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
-                *table.find(spread(hash), is_it)? as usize
-            }
+    fn search(&self, hash: u32, text: &str) -> Option<usize> {
+        let Some(table) = &self.table else {
+            return self.entries.iter().position(|entry| entry.key.matches(hash, text));
         };
-        NonZero::new(position + 1)
+        let is_match = |&position: &u32| self.entries[position as usize].key.matches(hash, text);
+        table.find(spread(hash), is_match).map(|&position| position as usize)
     }
 
     #[inline(never)]

@@ -20,7 +20,7 @@ pub struct Instance {
     pub schema: Rc<dyn SchemaType>,
     /// The keys that a config set, as opposed to the schema's own body.
     pub configured: Vec<Key>,
-    /// None if it was given none.
+    /// None if the schema was called without arguments.
     pub arguments: Option<Rc<CallArguments>>,
     /// Where the config was written.
     pub place: Place,

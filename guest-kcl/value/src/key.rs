@@ -16,7 +16,7 @@ pub struct Key {
 }
 
 thread_local! {
-    /// Some of the keys that were decoded lately, by their hash.
+    /// A direct-mapped cache of recently decoded keys.
     static RECENT: [Cell<Option<Key>>; 256] = const { [const { Cell::new(None) }; _] };
 }
 
@@ -27,7 +27,7 @@ impl Key {
         key
     }
 
-    /// As `interned`, and None if the bytes are not UTF-8. A repeated key is not checked again.
+    /// Like `interned`, but returns None for invalid UTF-8. A cached key is not validated again.
     pub(crate) fn from_utf8(bytes: &[u8]) -> Option<Key> {
         Key::recent_or(bytes, || str::from_utf8(bytes)).ok()
     }
@@ -38,7 +38,7 @@ impl Key {
         RECENT.with(|recent| {
             let slot = &recent[hash as usize % recent.len()];
             let key = match slot.take() {
-                Some(key) if key.hash == hash && same_bytes(key.as_bytes(), bytes) => key,
+                Some(key) if key.hash == hash && key.as_bytes() == bytes => key,
                 _ => Key { text: text()?.into(), hash },
             };
             slot.set(Some(key.clone()));
@@ -70,7 +70,7 @@ impl Key {
 
     #[inline]
     pub(crate) fn matches(&self, hash: u32, text: &str) -> bool {
-        self.hash == hash && (std::ptr::eq(&*self.text, text) || same_text(&self.text, text))
+        self.hash == hash && (std::ptr::eq(&*self.text, text) || *self.text == *text)
     }
 }
 
@@ -79,28 +79,6 @@ fn hash_of(bytes: &[u8]) -> u32 {
     let mut hasher = FxHasher::default();
     hasher.write(bytes);
     hasher.finish() as u32
-}
-
-/// `==`, but with no call for the short texts that most keys are.
-#[inline]
-pub fn same_text(left: &str, right: &str) -> bool {
-    same_bytes(left.as_bytes(), right.as_bytes())
-}
-
-#[inline]
-fn same_bytes(left: &[u8], right: &[u8]) -> bool {
-    #[inline]
-    fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
-        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
-    }
-
-    left.len() == right.len()
-        && match left.len() {
-            2..4 => same_ends::<2>(left, right),
-            4..8 => same_ends::<4>(left, right),
-            8..=16 => same_ends::<8>(left, right),
-            _ => left == right,
-        }
 }
 
 impl From<Str> for Key {
@@ -151,16 +129,5 @@ impl std::fmt::Debug for Key {
 impl std::fmt::Display for Key {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.text)
-    }
-}
-
-#[test]
-fn texts_of_any_length_differ_if_any_byte_does() {
-    for length in 0..40 {
-        let text = "a".repeat(length);
-        assert!(same_text(&text, &text.clone()) && !same_text(&text, &format!("{text}a")));
-        for position in 0..length {
-            assert!(!same_text(&text, &format!("{}b{}", &text[..position], &text[position + 1..])));
-        }
     }
 }

@@ -4,7 +4,7 @@ use std::cell::{Ref, RefMut};
 use std::rc::Rc;
 
 use crate::Value;
-use crate::collection::{Collection, LONG, Parts};
+use crate::collection::{Collection, Elements};
 use crate::deferred::Deferred;
 use crate::encoded::Encoded;
 
@@ -50,24 +50,14 @@ impl List {
 
     /// `other` is not this list.
     pub fn extend(&self, other: &List) {
-        self.0.end().extend_from_slice(&other.borrow());
+        self.0.tail_mut().extend_from_slice(&other.borrow());
     }
 
-    /// `self + other`, which costs as much as the shorter one is long.
-    pub fn joined(self, other: List) -> List {
-        if self.is_empty() {
-            return other.unshared().with_origin(false);
-        }
-        if other.len() >= LONG && other.len() > self.len() {
-            return List(other.0.preceded_by(&self.borrow()));
-        }
+    /// Returns `self + other`, in time proportional to the length of `other`.
+    pub fn joined(self, other: &List) -> List {
         let sum = self.unshared().with_origin(false);
-        sum.extend(&other);
+        sum.extend(other);
         sum
-    }
-
-    pub fn append(&self, items: Vec<Value>) {
-        self.0.end().extend(items);
     }
 
     pub fn is_empty(&self) -> bool {
@@ -75,25 +65,22 @@ impl List {
     }
 
     pub fn get(&self, index: usize) -> Option<Value> {
-        match self.len() {
-            length @ LONG.. => (index < length).then(|| self.0.value_at(index)),
-            _ => self.borrow().get(index).cloned(),
-        }
+        self.borrow().get(index).cloned()
     }
 
     /// The index is within the list.
     pub fn set(&self, index: usize, item: Value) {
-        *self.0.part_at(index) = item;
+        *self.0.element_at(index) = item;
     }
 
     /// The items, borrowing the list only while taking each one.
     pub fn iter(&self) -> impl Iterator<Item = Value> {
-        (0..self.len()).map_while(|index| self.borrow().get(index).cloned())
+        (0..self.len()).map_while(|index| self.get(index))
     }
 
     /// The items, moved out if nothing else holds the list.
     pub fn into_items(self) -> Vec<Value> {
-        self.0.into_parts()
+        self.0.into_elements()
     }
 
     /// This list if nothing else holds it, or else a shallow copy.
@@ -113,8 +100,8 @@ impl List {
     }
 }
 
-impl Parts for Vec<Value> {
-    type Part = Value;
+impl Elements for Vec<Value> {
+    type Element = Value;
 
     fn decoded(encoded: &Encoded) -> Self {
         encoded.items()
@@ -124,7 +111,7 @@ impl Parts for Vec<Value> {
         item
     }
 
-    fn value_of(item: &mut Value) -> &mut Value {
+    fn value_mut(item: &mut Value) -> &mut Value {
         item
     }
 
@@ -136,27 +123,19 @@ impl Parts for Vec<Value> {
         self
     }
 
-    fn push(&mut self, item: Value) {
-        self.push(item);
-    }
-
     fn append(&mut self, more: Self) {
         self.extend(more);
-    }
-
-    fn split_off(&mut self, position: usize) -> Self {
-        self.split_off(position)
     }
 
     fn can_be_deferred(&self) -> bool {
         true
     }
 
-    fn first_unlike_copy(&self) -> Option<usize> {
-        None
+    fn has_explicit_operators(&self) -> bool {
+        true
     }
 
-    fn make_as_copied(&mut self) {}
+    fn make_operators_explicit(&mut self) {}
 }
 
 impl std::fmt::Debug for List {

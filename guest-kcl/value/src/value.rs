@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use kcl_diagnostic::Result;
-
 use crate::{Dict, Function, List, Quantity, Str};
 
 /// Cloning shares a list or a dict. `Value::detached` is what copies one.
@@ -37,46 +35,16 @@ impl Value {
         matches!(self, Value::List(_) | Value::Dict(_))
     }
 
-    /// A list or a dict that nothing else holds, with `fit` applied to its parts, and whether all of them fit.
-    ///
-    /// It skips those that fitted the same type before, and have been out of reach since. So whatever
-    /// makes a part fit has to be reachable only through that part.
-    #[inline]
-    pub fn with_fitted_parts<T>(
-        self,
-        part_type: &'static T,
-        fit: impl FnMut(&mut Value) -> Result<bool>,
-    ) -> Result<(Value, bool)> {
-        let part_type = std::ptr::from_ref(part_type).addr();
-        match self {
-            Value::List(list) => {
-                let list = list.unshared();
-                list.0.fit_parts(part_type, fit).map(|all_fit| (Value::List(list), all_fit))
-            }
-            Value::Dict(dict) => {
-                let dict = dict.unshared();
-                dict.0.fit_parts(part_type, fit).map(|all_fit| (Value::Dict(dict), all_fit))
-            }
-            other => Ok((other, false)),
-        }
-    }
-
     pub fn is_undefined(&self) -> bool {
         matches!(self, Value::Undefined)
     }
 
     /// Whether encoders and the output leave the value out.
-    pub fn is_unwritable(&self) -> bool {
+    pub fn is_omitted(&self) -> bool {
         matches!(self, Value::Undefined | Value::Function(_))
     }
 
-    #[inline]
     pub fn is_truthy(&self) -> bool {
-        if let Value::Bool(value) = self { *value } else { self.to_bool() }
-    }
-
-    #[inline(never)]
-    fn to_bool(&self) -> bool {
         match self {
             Value::Undefined | Value::None => false,
             Value::Bool(value) => *value,
@@ -90,7 +58,7 @@ impl Value {
         }
     }
 
-    /// `drop`, but with no call for a scalar or a string. A call in the sandbox costs more than that does.
+    /// Like `drop`, but inlined for scalars and strings, since calls are slow in the sandbox.
     #[inline(always)]
     pub fn discard(self) {
         match self {
@@ -102,7 +70,7 @@ impl Value {
         }
     }
 
-    /// `*self = value`, by way of `discard`.
+    /// `*self = value`, dropping the old value with `discard`.
     #[inline(always)]
     pub fn assign(&mut self, value: Value) {
         std::mem::replace(self, value).discard();

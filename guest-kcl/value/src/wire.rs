@@ -9,7 +9,7 @@ use crate::encoded::{Input, Inputs};
 const FETCHED_WHOLE: u32 = 2048;
 /// Of a longer one only this much is fetched at a time, since its large fields are skipped.
 const WINDOW: u32 = 384;
-const LONGEST_VARINT: u32 = 10;
+const MAX_VARINT_BYTES: u32 = 10;
 
 /// Some consecutive bytes of an input.
 pub(crate) struct Window {
@@ -24,7 +24,7 @@ impl Window {
         Rc::new(Window { inputs, input, start: 0, bytes: Vec::new() })
     }
 
-    /// All that it holds from this offset on.
+    /// Returns the buffered bytes from this offset on.
     #[inline]
     fn from(&self, offset: u32) -> &[u8] {
         self.bytes.get(offset.wrapping_sub(self.start) as usize..).unwrap_or_default()
@@ -44,7 +44,7 @@ pub(crate) enum Payload {
     Bytes(Range<u32>),
 }
 
-/// Its methods give None where the bytes are not protobuf.
+/// Every method returns None if the bytes are not protobuf.
 pub(crate) struct Reader {
     pub window: Rc<Window>,
     /// The end of the outermost message. Nothing past it is fetched.
@@ -95,7 +95,7 @@ impl Reader {
     #[inline]
     fn varint(&mut self, message: &mut Range<u32>) -> Option<u64> {
         let mut value = 0;
-        for shift in (0..LONGEST_VARINT).map(|position| position * 7) {
+        for shift in (0..MAX_VARINT_BYTES).map(|position| position * 7) {
             let byte = *self.bytes(take(message, 1)?).first()?;
             value |= u64::from(byte & 0x7f) << shift;
             if byte < 0x80 {

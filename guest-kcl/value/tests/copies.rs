@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use kcl_value::{Edit, Entries, Entry, Key, Value};
+use kcl_value::{Edit, Entries, Entry, Key, List, Value};
 
 /// A value as the language describes it.
 #[derive(Clone)]
@@ -106,12 +106,11 @@ impl Program {
             (0..3, value) => (value.detached().unwrap(), model.deep_copy()),
             (3, Value::List(list)) => (Value::List(list.unshared()), model.copy(Model::clone)),
             (3, Value::Dict(dict)) => (Value::Dict(dict.unshared()), model.copy(Model::clone)),
-            (4, value) => (test_fit(value, &model), model.copy(Model::clone)),
-            (5..8, value) => {
+            (4..8, value) => {
                 self.read_part(&value, &model);
                 (value, model)
             }
-            (8..10, value) => self.add_in_front(value, model),
+            (8..10, value) => self.add(value, model),
             (_, value) => {
                 self.write_part(&value, &model);
                 (value, model)
@@ -126,17 +125,14 @@ impl Program {
         }
     }
 
-    fn add_in_front(&mut self, value: Value, model: Model) -> (Value, Model) {
-        let is_dict = matches!(value, Value::Dict(_));
-        let (front, expected) = self.literal(is_dict, 0..4, 1);
-        let sum = match (front, value) {
-            (Value::List(front), Value::List(list)) => Value::List(front.joined(list)),
-            (Value::Dict(front), Value::Dict(dict)) if front.can_precede(&dict) => {
-                Value::Dict(dict.preceded_by(&front))
-            }
-            (_, value) => return (value, model),
-        };
-        (sum, Model::new(is_dict, [expected.parts(), model.parts()].concat()))
+    fn add(&mut self, value: Value, model: Model) -> (Value, Model) {
+        match (value, self.operand()) {
+            (Value::List(list), (Value::List(more), expected)) => (
+                Value::List(list.joined(&more)),
+                Model::new(false, [model.parts(), expected.parts()].concat()),
+            ),
+            (value, _) => (value, model),
+        }
     }
 
     fn read_part(&mut self, value: &Value, model: &Model) {
@@ -171,7 +167,7 @@ impl Program {
         parts[position].value = expected;
         let Part { key, edit, .. } = parts[position].clone();
         match value {
-            Value::List(list) if position == list.len() => list.append(vec![part]),
+            Value::List(list) if position == list.len() => list.extend(&List::new(vec![part])),
             Value::List(list) => list.set(position, part),
             Value::Dict(dict) if position == dict.len() && edit != Edit::UNWRITTEN => {
                 dict.push(Entry { key, value: part, edit })
@@ -180,14 +176,6 @@ impl Program {
             _ => unreachable!(),
         }
     }
-}
-
-fn test_fit(value: Value, model: &Model) -> Value {
-    static NOT_NEGATIVE: u8 = 0;
-    let fits = |part: &mut Value| Ok(!matches!(part, Value::Int(..0)));
-    let (value, all_fit) = value.with_fitted_parts(&NOT_NEGATIVE, fits).unwrap();
-    assert_eq!(all_fit, !model.parts().iter().any(|part| matches!(part.value, Model::Int(..0))));
-    value
 }
 
 fn assert_same(value: &Value, model: &Model) {

@@ -5,7 +5,7 @@ use kcl_value::{Depth, Entry, Value};
 
 use super::string::{self, INDENT, start_line};
 use crate::Options;
-use crate::number::{passed_on, through_json, write_float, write_int};
+use crate::number::{as_release_reads, through_json, write_float, write_int};
 
 pub(super) fn document(value: &Value, options: &Options) -> Result<String> {
     let mut writer = Writer { out: String::new(), options };
@@ -44,7 +44,7 @@ impl Writer<'_> {
         let value = if self.options.rounds_floats {
             through_json(value)
         } else {
-            passed_on(value, &self.options.switches)
+            as_release_reads(value, &self.options.switches)
         };
         write_float(self.inline(position), value, "e");
     }

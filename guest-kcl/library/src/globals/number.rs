@@ -1,4 +1,4 @@
-//! Arithmetic that needs no import. Given something that is no number, these give Undefined.
+//! Arithmetic that needs no import. These return Undefined for an argument that is not a number.
 
 use kcl_diagnostic::{Diagnostic, Result};
 use kcl_value::Value;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use kcl_compatibility::Switches;
 use kcl_diagnostic::{Diagnostic, Result};
-use kcl_encoding::{json, passed_on};
+use kcl_encoding::{as_release_reads, json};
 use kcl_value::{Inputs, Value, decode_input};
 
 use crate::{Host, OptionValue, Session};
@@ -31,7 +31,7 @@ impl Inputs for Request {
     }
 
     fn received(&self, float: f64) -> f64 {
-        passed_on(float, &self.switches)
+        as_release_reads(float, &self.switches)
     }
 }
 

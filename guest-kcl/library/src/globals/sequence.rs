@@ -167,7 +167,7 @@ pub(super) fn sorted(value: &Value, reverse: bool) -> Result<Value> {
     Value::from(items).detached()
 }
 
-/// A total order, which the sort insists on, even for NaN and for ints that no float can hold.
+/// A total order, which sorting requires, even for NaN and for ints that no float can represent.
 fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     let key = |value| match Number::from_value(value)? {
         Number::Int(int) => Some((int as f64, int)),

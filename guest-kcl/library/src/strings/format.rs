@@ -7,20 +7,12 @@ use super::specifier;
 use crate::Arguments;
 use crate::define::Call;
 
-const TYPICAL_FIELD_BYTES: usize = 24;
-
 pub(super) fn format(call: Call<'_>) -> Result<String> {
     let (mut rest, arguments) = (call.text(), call.arguments);
-    let mut out = String::with_capacity(rest.len() + TYPICAL_FIELD_BYTES * arguments.positional.len());
+    let mut out = String::with_capacity(2 * rest.len());
     let mut fields = Fields { arguments, next: 0 };
     while let Some(position) = rest.bytes().position(|byte| matches!(byte, b'{' | b'}')) {
         out.push_str(&rest[..position]);
-        // Nearly every field is bare.
-        if let Some(after) = rest[position..].strip_prefix("{}") {
-            specifier::write(&mut out, fields.argument("")?, "", call)?;
-            rest = after;
-            continue;
-        }
         let (brace, after) = rest[position..].split_at(1);
         if let Some(after) = after.strip_prefix(brace) {
             out.push_str(brace);
@@ -100,7 +92,7 @@ impl Fields<'_> {
     }
 }
 
-/// Follows the first `.key`, `[key]` or `[index]` of a path, and gives the rest of the path.
+/// Follows the first `.key`, `[key]` or `[index]` of a path, and returns the rest of the path.
 fn step<'a>(value: &Value, path: &'a str) -> Option<(Value, &'a str)> {
     let (key, index, rest) = match path.strip_prefix('.') {
         Some(after) => {

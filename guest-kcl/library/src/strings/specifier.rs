@@ -9,7 +9,7 @@ use crate::define::Call;
 use crate::memory::push_repeated;
 
 /// No float has more digits after its point than this, so any further ones are zeros.
-const MOST_DECIMALS: u64 = 1100;
+const MAX_DECIMALS: u64 = 1100;
 
 /// Only strings and numbers heed the specifier.
 pub(super) fn write(out: &mut String, value: &Value, text: &str, call: Call<'_>) -> Result<()> {
@@ -121,7 +121,7 @@ impl Specifier {
             Some('f' | 'F') => fixed(magnitude, precision),
             Some('%') => fixed(magnitude * 100.0, precision),
             Some('e' | 'E') => scientific(magnitude, precision),
-            Some(_) => general(magnitude, precision.clamp(1, MOST_DECIMALS)),
+            Some(_) => general(magnitude, precision.clamp(1, MAX_DECIMALS)),
             None if magnitude == 0.0 || (1e-4..1e16).contains(&magnitude) => float_text(magnitude),
             None => {
                 let (mantissa, exponent) = split_exponent(format!("{magnitude:e}"));
@@ -196,15 +196,15 @@ fn unknown_code(code: char, type_name: &str) -> Diagnostic {
 }
 
 fn fixed(magnitude: f64, precision: u64) -> String {
-    let mut digits = format!("{magnitude:.*}", precision.min(MOST_DECIMALS) as usize);
-    push_repeated(&mut digits, '0', precision.saturating_sub(MOST_DECIMALS));
+    let mut digits = format!("{magnitude:.*}", precision.min(MAX_DECIMALS) as usize);
+    push_repeated(&mut digits, '0', precision.saturating_sub(MAX_DECIMALS));
     digits
 }
 
 fn scientific(magnitude: f64, precision: u64) -> String {
     let (mut mantissa, exponent) =
-        split_exponent(format!("{magnitude:.*e}", precision.min(MOST_DECIMALS) as usize));
-    push_repeated(&mut mantissa, '0', precision.saturating_sub(MOST_DECIMALS));
+        split_exponent(format!("{magnitude:.*e}", precision.min(MAX_DECIMALS) as usize));
+    push_repeated(&mut mantissa, '0', precision.saturating_sub(MAX_DECIMALS));
     with_exponent(mantissa, exponent)
 }
 

@@ -9,7 +9,7 @@ pub(super) enum Side {
     Right,
 }
 
-/// Without a separator, it cuts at each run of ASCII white space and gives no empty part.
+/// Without a separator, it cuts at each run of ASCII white space and returns no empty part.
 pub(super) fn split(text: &str, separator: Option<&str>, cuts: usize, side: Side) -> Vec<Value> {
     let mut parts: Vec<Value> = match (separator, side) {
         (Some(separator), Side::Left) => {

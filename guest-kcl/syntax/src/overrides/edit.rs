@@ -57,7 +57,7 @@ impl Override {
         target.steps.is_empty() && target.name.text == self.name.text
     }
 
-    /// Gives the name a statement of its own, if it is one of the targets of `a = b = value`.
+    /// Moves the name to a statement of its own, if it is one of the targets of `a = b = value`.
     fn single_out(&self, statement: Statement) -> Vec<Statement> {
         let StatementKind::Assign { targets, annotation, value } = &statement.kind else {
             return vec![statement];

@@ -84,7 +84,7 @@ impl Parser<'_> {
         Ok(members)
     }
 
-    /// As `separated`, but one member may be followed by the clauses of a comprehension.
+    /// Like `separated`, but one member may be followed by the clauses of a comprehension.
     fn members_and_clauses<T>(
         &mut self,
         closing: Kind,

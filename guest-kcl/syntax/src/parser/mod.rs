@@ -230,7 +230,7 @@ impl<'a> Parser<'a> {
         self.block_until(&[], parse_line)
     }
 
-    /// As `block`, but one of `stops` ends it too.
+    /// Like `block`, but one of `stops` also ends it.
     fn block_until(
         &mut self,
         stops: &[Keyword],

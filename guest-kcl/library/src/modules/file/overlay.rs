@@ -7,11 +7,10 @@ use std::rc::Rc;
 use kcl_value::Input;
 
 use super::path::{join, parent};
-use crate::memory::push_bytes;
 use crate::{FileEntry, Host};
 
 /// As on Linux. It also bounds how deep directories nest.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 /// What a directory measures on the usual file systems.
 const DIRECTORY_SIZE: i64 = 4096;
 
@@ -74,7 +73,7 @@ pub(super) struct Tree<'a> {
 
 impl Tree<'_> {
     pub fn find(self, path: &str) -> Outcome<Node> {
-        if path.len() > LONGEST_PATH {
+        if path.len() > MAX_PATH_BYTES {
             return Err(Problem::TooLong);
         }
         if let Some(changed) = self.overlay.0.borrow().get(path) {
@@ -129,7 +128,7 @@ impl Tree<'_> {
         let mut bytes = self.replaceable_file(path)?.map_or(Ok(Rc::default()), |node| self.contents(node))?;
         // With the overlay's own handle gone, the bytes grow in place.
         self.set(path, None);
-        push_bytes(Rc::make_mut(&mut bytes), more);
+        Rc::make_mut(&mut bytes).extend_from_slice(more);
         self.set(path, Some(Node::Written(bytes)));
         Ok(())
     }

@@ -26,7 +26,7 @@ pub(super) fn canonical(text: &str) -> String {
     text.parse::<IpAddr>().map(|address| address.to_string()).unwrap_or_default()
 }
 
-/// A complaint is the result here, not an error, so its words are the official ones.
+/// The error text is the function's result here, so it matches the official evaluator's.
 pub(super) fn to_version_4(text: &str) -> String {
     match text.parse() {
         Ok(IpAddr::V4(address)) => address.to_string(),

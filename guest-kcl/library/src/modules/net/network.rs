@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-/// A problem is worded to follow a function's name.
+/// The error text is worded to follow a function's name.
 pub(super) type Outcome<T> = Result<T, String>;
 
 #[derive(Clone, Copy)]
@@ -89,7 +89,7 @@ impl Network {
         Ok(Network { start: self.start | index.unbounded_shl(self.bits - first.prefix), ..first })
     }
 
-    /// Gives each subnet, in turn, the lowest place that is still free for it.
+    /// Allocates each subnet, in order, at the lowest free address.
     pub fn allocate(self, additional_bits: &[i64]) -> Outcome<Vec<Network>> {
         // In order of address. No two are of one size, so there are never more than 128.
         let mut free = vec![self];

@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use kcl_value::{CallArguments, Dict, Instance, Value};
 
-use crate::class::{Class, LostClass};
+use crate::class::{Class, UnresolvedClass};
 
-pub struct Built {
-    /// False if no code can ask for them.
+pub struct InstanceRegistry {
+    /// False if no code calls `instances()`, so none are recorded.
     is_kept: bool,
     instances: RefCell<Vec<Record>>,
 }
@@ -28,15 +28,15 @@ impl Record {
             return Value::Dict(self.value.clone());
         };
         let mut entries = self.value.borrow().clone();
-        let schema = Rc::new(LostClass(self.class));
+        let schema = Rc::new(UnresolvedClass(self.class));
         entries.instance = Some(Rc::new(Instance { schema, ..Instance::clone(&instance) }));
         entries.into()
     }
 }
 
-impl Built {
-    pub fn new(is_kept: bool) -> Built {
-        Built { is_kept, instances: RefCell::default() }
+impl InstanceRegistry {
+    pub fn new(is_kept: bool) -> InstanceRegistry {
+        InstanceRegistry { is_kept, instances: RefCell::default() }
     }
 
     #[inline]
@@ -47,7 +47,7 @@ impl Built {
         }
     }
 
-    /// `S.instances(full_pkg)`. Those of one unit stay together.
+    /// `S.instances(full_pkg)`, grouped by the unit that built them.
     pub fn list(&self, class: &Class, arguments: &CallArguments, entry_unit: u32) -> Value {
         let keyword =
             arguments.keywords.iter().find(|(name, _)| &**name == "full_pkg").map(|(_, value)| value);
