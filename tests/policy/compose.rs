@@ -77,7 +77,8 @@ async fn a_kind_inside_a_wrapper_counts_as_composed() {
     guarded.allows(&patched("team-a", "data.kind")).await;
     guarded.refuses(&patched("team-b", "data.kind"), "read", "reads Secret in namespace \"team-b\"").await;
     let mut waiting = wrapped("a", config_map("a"));
-    waiting["spec"]["references"] = json!([{"dependsOn": {"apiVersion": "v1", "kind": "Pod", "namespace": "team-b"}}]);
+    waiting["spec"]["references"] =
+        json!([{"dependsOn": {"apiVersion": "v1", "kind": "Pod", "namespace": "team-b"}}]);
     guarded.refuses(&returning(json!([waiting])), "read", "reads Pod in namespace \"team-b\"").await;
     for path in ["kind", "metadata[namespace]", "metadata", "spec.writeConnectionSecretToRef.name", ""] {
         guarded.refuses(&patched("team-a", path), "compose", "cannot be checked").await;
@@ -127,7 +128,9 @@ async fn the_usages_of_order_deletion_count_as_composed() {
     guarded.allows(&call).await;
     guarded.refuses(&ordered, "compose.allow", "\"a-uses-b\" is Usage.protection.crossplane.io").await;
 
-    let rules = |most| format!("compose: {{allow: [ConfigMap, Usage.protection.crossplane.io], maxResources: {most}}}");
+    let rules = |most| {
+        format!("compose: {{allow: [ConfigMap, Usage.protection.crossplane.io], maxResources: {most}}}")
+    };
     assert_eq!(Guarded::with_rules(&rules(3)).await.allows(&ordered).await["a-uses-b"]["kind"], "Usage");
     Guarded::with_rules(&rules(2)).await.refuses(&ordered, "compose.maxResources", "3 resources").await;
 }
@@ -155,5 +158,7 @@ async fn to_withhold_an_earlier_steps_resource_is_to_change_it() {
         after(&earlier, returning(json!([patch])).spec("target", "PatchDesired"))
     };
     assert_eq!(guarded.allows(&withholding("settings")).await["settings"], Json::Null);
-    guarded.refuses(&withholding("admin"), "compose.allow", "withholds an earlier step's ClusterRoleBinding").await;
+    guarded
+        .refuses(&withholding("admin"), "compose.allow", "withholds an earlier step's ClusterRoleBinding")
+        .await;
 }

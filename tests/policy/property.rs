@@ -111,7 +111,8 @@ async fn no_response_breaks_its_policy() {
         }
         let existing: Vec<_> = NAMES.into_iter().filter(|_| random.bool()).collect();
         let existing: Vec<_> = existing.into_iter().map(|name| any_object(random, own, name)).collect();
-        call = observing(&existing, call).spec("orderDeletion", random.bool()).spec("autoReady", random.bool());
+        call =
+            observing(&existing, call).spec("orderDeletion", random.bool()).spec("autoReady", random.bool());
         let (is_claim, is_tenants) = (random.bool(), random.u8(..4) == 0);
         if is_claim {
             call = claimed(own, call);

@@ -68,7 +68,8 @@ impl Listing {
             .flat_map(|(key, resource)| fkw_policy::within(resource).map(move |object| (key, object)));
         let composed = objects.map(|(key, object)| (key, object.kind, object.namespace(), object.name));
         let composed = shorten(composed, &mut omitted).into_iter().map(named).collect();
-        let selectors = response.requirements.iter().flat_map(|it| it.resources.iter().chain(&it.extra_resources));
+        let selectors =
+            response.requirements.iter().flat_map(|it| it.resources.iter().chain(&it.extra_resources));
         let required = selectors.map(|(key, selector)| {
             let name = if let Some(Match::MatchName(name)) = &selector.r#match { name.as_str() } else { "" };
             (key.as_str(), Kind::new(&selector.api_version, &selector.kind), selector.namespace(), name)

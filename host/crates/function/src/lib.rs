@@ -15,6 +15,7 @@ mod response;
 mod ruling;
 mod search;
 mod setup;
+mod source_flags;
 mod steps;
 
 use std::fmt;

@@ -5,9 +5,10 @@ use std::time::{Instant, SystemTime};
 
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::{Call, Lookup, Request, SourceFrom, View};
+use fkw_fetch::{Error, ErrorKind};
 use fkw_policy::{Entry, Subject, Violation};
 use fkw_program::{Problem, Program};
-use fkw_sources::{Error, ErrorKind, Scope};
+use fkw_sources::Scope;
 
 use crate::options::Evaluation;
 use crate::ruling::Ruling;
@@ -46,7 +47,8 @@ impl Steps {
         *request = call.shared_request().clone();
         let program = self.resolve(&call, view.as_deref(), ruling, deadline).await?;
         ruling.note_program(&program);
-        let variables = if call.input().runs_tenants_code() { Arc::default() } else { self.variables.clone() };
+        let variables =
+            if call.input().runs_tenants_code() { Arc::default() } else { self.variables.clone() };
         Ok(Evaluation { call: Arc::new(call), program, time, variables, view, ruling: ruling.clone() })
     }
 
@@ -72,7 +74,8 @@ impl Steps {
             return self.resolver.resolve_in(request, open).await.map_err(plainly);
         };
 
-        let rules = if input.runs_tenants_code() { entry.tenant_sources().map_err(refused)? } else { &entry.sources };
+        let rules =
+            if input.runs_tenants_code() { entry.tenant_sources().map_err(refused)? } else { &entry.sources };
         let scope = Scope { rules: Some(rules), namespace: Subject::of(call.request()).namespace, ..open };
         let error = match self.resolver.resolve_in(request, scope).await {
             Ok(program) => return Ok(program),

@@ -1,8 +1,8 @@
 //! An entry's `compose`: which resources a step may make or change.
 
+use fkw_crossplane::Request;
 use fkw_crossplane::proto::{Resource, RunFunctionResponse, State};
 use fkw_crossplane::value::Map;
-use fkw_crossplane::Request;
 use serde::Deserialize;
 
 use crate::Subject;
@@ -88,7 +88,8 @@ impl Compose {
                 Some(_) => "changes an earlier step's",
                 None => "withholds an earlier step's",
             };
-            objects::within(earlier.object()).for_each(|object| self.check_kind(name, verb, &object, findings));
+            objects::within(earlier.object())
+                .for_each(|object| self.check_kind(name, verb, &object, findings));
         }
     }
 
@@ -120,7 +121,8 @@ impl Compose {
             };
         if !is_allowed {
             let (name, kind, namespace) = (cut(name), object.kind, cut(namespace));
-            findings.add("compose.namespaces", format_args!("{name:?} has {kind} for namespace {namespace:?}"));
+            findings
+                .add("compose.namespaces", format_args!("{name:?} has {kind} for namespace {namespace:?}"));
         }
     }
 }

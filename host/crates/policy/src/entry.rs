@@ -1,7 +1,7 @@
 //! One item of `tenants`, and the checks that it makes of a call.
 
-use fkw_crossplane::{Request, View};
 use fkw_crossplane::proto::{ResourceSelector, RunFunctionResponse};
+use fkw_crossplane::{Request, View};
 use fkw_sources::Rules;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
@@ -77,7 +77,12 @@ impl Entry {
     }
 
     /// Whether `read` allows a requirement. None if the entry leaves that to the server's default.
-    pub fn may_require(&self, request: &Request, is_tenants_code: bool, selector: &ResourceSelector) -> Option<bool> {
+    pub fn may_require(
+        &self,
+        request: &Request,
+        is_tenants_code: bool,
+        selector: &ResourceSelector,
+    ) -> Option<bool> {
         Some(self.reads(Subject::of(request), is_tenants_code)?.allow_selector(selector))
     }
 

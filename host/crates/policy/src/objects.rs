@@ -32,7 +32,8 @@ pub fn within(resource: Map<'_>) -> impl Iterator<Item = Object<'_>> {
     std::iter::from_fn(move || {
         let is_wrapped = first.is_none();
         let (body, outer_name) = first.take().or_else(|| waiting.pop())?;
-        let name = Some(body.text(&["metadata", "name"])).filter(|name| !name.is_empty()).unwrap_or(outer_name);
+        let name =
+            Some(body.text(&["metadata", "name"])).filter(|name| !name.is_empty()).unwrap_or(outer_name);
         let object = Object { kind: Kind::of(&body), name, body, is_wrapped };
         waiting.extend(object.wrapped().into_iter().map(|inner| (inner, name)));
         Some(object)
@@ -84,15 +85,16 @@ impl<'a> Object<'a> {
         }
         let references = maps(self.body.at(&["spec", "references"]));
         let targets = references.iter().flat_map(|it| ["patchesFrom", "dependsOn"].map(|key| it.get(key)));
-        let referenced = targets.filter(|target| matches!(target, Some(Value::Map(_)))).map(map).map(|from| {
-            // The provider's schema fills these in.
-            let Kind { name, group } = Kind::of(&from);
-            let kind = Kind {
-                name: if name.is_empty() { "Object" } else { name },
-                group: if from.text(&["apiVersion"]).is_empty() { self.kind.group } else { group },
-            };
-            (kind, from.text(&["namespace"]))
-        });
+        let referenced =
+            targets.filter(|target| matches!(target, Some(Value::Map(_)))).map(map).map(|from| {
+                // The provider's schema fills these in.
+                let Kind { name, group } = Kind::of(&from);
+                let kind = Kind {
+                    name: if name.is_empty() { "Object" } else { name },
+                    group: if from.text(&["apiVersion"]).is_empty() { self.kind.group } else { group },
+                };
+                (kind, from.text(&["namespace"]))
+            });
         let details = maps(self.body.at(&["spec", "connectionDetails"]));
         referenced.chain(details.iter().map(|from| (Kind::of(from), from.text(&["namespace"])))).collect()
     }

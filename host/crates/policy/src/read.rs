@@ -43,14 +43,7 @@ impl Reads<'_> {
     }
 
     /// `reader` and `name` say who reads, for the message.
-    fn check(
-        self,
-        reader: &str,
-        name: &str,
-        kind: Kind<'_>,
-        namespace: &str,
-        findings: &mut Findings<'_>,
-    ) {
+    fn check(self, reader: &str, name: &str, kind: Kind<'_>, namespace: &str, findings: &mut Findings<'_>) {
         if self.allow(kind, namespace) {
             return;
         }
@@ -64,7 +57,13 @@ impl Reads<'_> {
     }
 
     /// Checks what is read on behalf of a composed object, which lies in one of `places`.
-    pub fn check_resource(self, name: &str, object: &Object<'_>, places: [&str; 2], findings: &mut Findings<'_>) {
+    pub fn check_resource(
+        self,
+        name: &str,
+        object: &Object<'_>,
+        places: [&str; 2],
+        findings: &mut Findings<'_>,
+    ) {
         for (kind, namespace) in object.reads() {
             self.check("the resource", name, kind, namespace, findings);
         }

@@ -2,7 +2,8 @@
 
 use std::path::{Component, Path};
 
-use fkw_sources::{PublicKey, Rules, SourcePrefix};
+use fkw_fetch::PublicKey;
+use fkw_sources::{Rules, SourcePrefix};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fkw_crossplane::{Request, View, order};
 use fkw_crossplane::proto::RunFunctionResponse;
 use fkw_crossplane::value::Map;
+use fkw_crossplane::{Request, View, order};
 
 use crate::compose::resources;
 use crate::objects;
@@ -44,7 +44,10 @@ pub(crate) fn check(
     }
     // That step's resource would take the name in the cluster, and the status, that the tenant chose.
     if let Some(name) = view.taken_over() {
-        findings.add(RULE, format_args!("an earlier step composes {:?}, which the tenant's code made", cut(name)));
+        findings.add(
+            RULE,
+            format_args!("an earlier step composes {:?}, which the tenant's code made", cut(name)),
+        );
     }
 }
 

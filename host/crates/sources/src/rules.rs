@@ -1,10 +1,8 @@
 //! What one tenant may run, within what the operator's flags allow everyone.
 
+use fkw_fetch::{Error, ErrorKind, PublicKey, Remote, Result, is_prefix, is_under};
 use fkw_program::{Hasher, Tree, path};
 use serde::Deserialize;
-
-use crate::error::{Error, ErrorKind, Result};
-use crate::remote::{self, PublicKey, Remote};
 
 const OWN_NAMESPACE: &str = "{namespace}";
 const CONFIG_MAP: &str = "configmap://";
@@ -52,7 +50,7 @@ impl TryFrom<String> for SourcePrefix {
         let is_valid = match sample.strip_prefix(CONFIG_MAP) {
             _ if sample.contains(['{', '}', '*']) || path::segments(&sample).any(|it| it == "..") => false,
             Some(rest) => (1..=2).contains(&path::segments(rest).count()),
-            None => sample.starts_with('/') || remote::is_prefix(&sample),
+            None => sample.starts_with('/') || is_prefix(&sample),
         };
         if is_valid {
             return Ok(Self(text));
@@ -91,7 +89,7 @@ impl Scope<'_> {
     }
 
     pub(crate) fn check_remote(&self, remote: &Remote) -> Result<()> {
-        self.check(|prefix| remote::is_under(prefix, remote), "it")
+        self.check(|prefix| is_under(prefix, remote), "it")
     }
 
     pub(crate) fn check_local(&self, absolute: &str) -> Result<()> {
@@ -99,7 +97,7 @@ impl Scope<'_> {
         self.check(|prefix| prefix.starts_with('/') && covers(prefix), absolute)
     }
 
-    pub fn check_config_map(&self, namespace: &str, name: &str) -> std::result::Result<(), Error> {
+    pub fn check_config_map(&self, namespace: &str, name: &str) -> Result<()> {
         let covers =
             |rest: &str| path::segments(rest).zip([namespace, name]).all(|(one, other)| one == other);
         let place = format!("{CONFIG_MAP}{namespace}/{name}");
@@ -110,9 +108,7 @@ impl Scope<'_> {
     pub(crate) fn keys_for(&self, remote: &Remote) -> Result<Vec<PublicKey>> {
         let Some(Rules { signed_by, unsigned, .. }) = self.rules else { return Ok(Vec::new()) };
         match remote {
-            _ if signed_by.is_empty() || self.any(unsigned, |it| remote::is_under(it, remote)) => {
-                Ok(Vec::new())
-            }
+            _ if signed_by.is_empty() || self.any(unsigned, |it| is_under(it, remote)) => Ok(Vec::new()),
             Remote::Oci(_) => Ok(signed_by.clone()),
             _ => Err(forbidden(
                 SIGNED_BY,

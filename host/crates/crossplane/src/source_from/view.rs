@@ -145,9 +145,7 @@ fn keep_only_tenants(message: &mut RunFunctionRequest, field: &str) {
     let earlier =
         message.desired.as_mut().map(|state| std::mem::take(&mut state.resources)).unwrap_or_default();
     if let Some(observed) = &mut message.observed {
-        observed
-            .resources
-            .retain(|name, it| !earlier.contains_key(name) && is_marked(it, field));
+        observed.resources.retain(|name, it| !earlier.contains_key(name) && is_marked(it, field));
     }
 }
 

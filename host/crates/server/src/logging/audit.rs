@@ -25,7 +25,12 @@ impl<'a> AuditLine<'a> {
 
     pub fn finish(mut self, result: &Result<Response, Refusal>, record: &Record) {
         let is_refused = record.audit.violations.iter().any(|(_, mode)| *mode == Mode::Enforce);
-        write(self.log, self.request, if is_refused { "refused" } else { fkw_function::outcome(result) }, record);
+        write(
+            self.log,
+            self.request,
+            if is_refused { "refused" } else { fkw_function::outcome(result) },
+            record,
+        );
         self.is_written = true;
     }
 }

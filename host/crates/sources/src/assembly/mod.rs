@@ -1,6 +1,7 @@
 //! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
 
-use fkw_program::{Entry, File, Files, MANIFEST, Size, path};
+use fkw_fetch::{Error, ErrorKind, FetchRequest, Format, Policy, Reference, Result, Work};
+use fkw_program::{Credentials, Entry, File, Files, MANIFEST, Size, path};
 use fkw_scheduler::Budget;
 
 mod command;
@@ -15,14 +16,11 @@ use std::time::{Duration, Instant};
 pub(crate) use command::{for_command, with_dependencies};
 pub(crate) use function::for_request;
 
-use crate::archive::Format;
 use crate::cache::Input;
-use crate::error::{Error, ErrorKind, Result};
-use crate::local::{self, Disk, Roots, Trail};
+use crate::local::{self, Disk, ReadPaths, Roots};
 use crate::package::{Declaration, Manifest, Syntax, parse_text};
-use crate::remote::{Policy, Reference, Visit};
-use crate::store::{Origin, Served, Store, Wanted};
-use crate::{Credentials, Scope, Settings, work};
+use crate::store::{CachedTree, CallTrees, Origin, Store};
+use crate::{Scope, Settings};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -45,7 +43,7 @@ pub(crate) struct Context {
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     /// It stays empty in the server.
-    pub trail: Arc<Trail>,
+    pub read_paths: Arc<ReadPaths>,
 }
 
 /// The files of one program, as they are gathered.
@@ -59,14 +57,14 @@ struct Assembly<'a> {
     files: Files,
     origins: Vec<fkw_program::Origin>,
     inputs: Vec<Input>,
-    wanted: Arc<Wanted>,
+    wanted: Arc<CallTrees>,
     /// The size of all mounted trees.
     bytes: usize,
     text_bytes: usize,
 }
 
 impl<'a> Assembly<'a> {
-    fn new(context: &'a Context, wanted: Arc<Wanted>, credentials: &'a Credentials) -> Self {
+    fn new(context: &'a Context, wanted: Arc<CallTrees>, credentials: &'a Credentials) -> Self {
         let roots = context.roots.clone();
         Self {
             context,
@@ -99,14 +97,14 @@ impl<'a> Assembly<'a> {
     }
 
     /// Mounts the package that holds a local path, unless the path can be seen already.
-    async fn reach(&mut self, absolute: &str) -> Result<()> {
+    async fn ensure_mounted(&mut self, absolute: &str) -> Result<()> {
         match self.files.find(absolute) {
             Entry::Outside => self.roots.check(absolute)?,
             Entry::Missing if self.roots.cover(absolute) => {}
             _ => return Ok(()),
         }
-        if !self.context.settings.is_server() {
-            self.context.trail.add(absolute);
+        if self.context.settings.reads_working_directory {
+            self.context.read_paths.add(absolute);
         }
         let directory = local::package_directory(&self.roots, absolute)?;
         self.mount_local(&directory).await
@@ -118,30 +116,31 @@ impl<'a> Assembly<'a> {
         if !self.context.operators_roots.cover(absolute) {
             self.scope.check_local(absolute)?;
         }
-        if self.context.settings.is_server() || Format::of_file(absolute).is_some() {
+        if !self.context.settings.reads_working_directory || Format::of_file(absolute).is_some() {
             let tree =
                 self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
             let origin = fkw_program::Origin::of_files(&tree.0.mount, tree.0.tree.digest());
             self.mount_as(tree, origin)?;
         } else {
-            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.trail.clone());
+            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.read_paths.clone());
             self.files.mount_live(absolute, Arc::new(disk));
         }
         Ok(())
     }
 
     /// `is_source` tells the request's own source from a dependency.
-    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<Served> {
+    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<CachedTree> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
         let scope = if reference.is_operators { Scope::default() } else { self.scope };
         scope.check_remote(&reference.remote)?;
         let (keys, operator_logins) = (scope.keys_for(&reference.remote)?, scope.has_operator_logins());
-        let logins = reference.logins_for(self.credentials, is_source, settings, policy);
-        let logins = if operator_logins { logins } else { logins.without_operators(reference) };
+        let logins = reference.logins_for(self.credentials, is_source, &settings.fetch, policy);
+        let logins = if operator_logins { logins } else { logins.without_operators() };
         let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let visit = Visit { remote: reference.remote.clone(), logins, insecure, operator_logins, keys };
-        self.load(Origin::Remote(Box::new(visit))).await.map_err(|error| match error.kind() {
+        let request =
+            FetchRequest { remote: reference.remote.clone(), logins, insecure, operator_logins, keys };
+        self.load(Origin::Remote(Box::new(request))).await.map_err(|error| match error.kind() {
             ErrorKind::Refused if !operator_logins => error
                 .with_kind(ErrorKind::Forbidden("sources.operatorLogins"))
                 .with_note("the operator's logins are not used for this tenant"),
@@ -149,7 +148,7 @@ impl<'a> Assembly<'a> {
         })
     }
 
-    async fn load(&self, origin: Origin) -> Result<Served> {
+    async fn load(&self, origin: Origin) -> Result<CachedTree> {
         let loading = self.context.store.tree(origin, &self.wanted);
         let Some(deadline) = self.deadline else { return loading.await };
         let margin = (deadline.saturating_duration_since(Instant::now()) / 10).min(MAX_ANSWER_TIME);
@@ -157,15 +156,15 @@ impl<'a> Assembly<'a> {
         tokio::time::timeout_at((deadline - margin).into(), loading).await.map_err(|_| late())?
     }
 
-    /// Gives the directory at which the tree can now be seen.
-    fn mount(&mut self, remote: Served) -> Result<String> {
+    /// Returns the directory at which the tree can now be seen.
+    fn mount(&mut self, remote: CachedTree) -> Result<String> {
         // A download's version goes on with its ETag.
         let digest = remote.0.version.split(' ').next().unwrap_or_default().to_owned();
         let origin = fkw_program::Origin { name: remote.0.mount.clone(), digest };
         self.mount_as(remote, origin)
     }
 
-    fn mount_as(&mut self, (loaded, input): Served, origin: fkw_program::Origin) -> Result<String> {
+    fn mount_as(&mut self, (loaded, input): CachedTree, origin: fkw_program::Origin) -> Result<String> {
         if !self.inputs.contains(&input) {
             self.origins.push(origin);
             self.inputs.push(input);
@@ -204,8 +203,8 @@ impl<'a> Assembly<'a> {
         let may_have_aliases = syntax == Syntax::Yaml
             && [b'&', b'*'].iter().all(|mark| file.pieces().any(|piece| piece.contains(mark)));
         let length = file.len() + if may_have_aliases { ALIAS_ALLOWANCE } else { 0 };
-        let Context { budget, settings, .. } = self.context;
-        work::parse(budget, settings.limits, syntax, length, move || parse_text(&file.bytes(), parse)).await
+        let parse = move || parse_text(&file.bytes(), parse);
+        Work::parse_alone(&self.context.budget, length, length * syntax.growth(), parse).await
     }
 
     async fn manifest(&self, root: &str) -> Result<Option<Manifest>> {
