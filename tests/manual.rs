@@ -1,4 +1,4 @@
-//! Holds the manual to the product.
+//! Compares the manual with the product.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -92,11 +92,19 @@ fn every_difference_from_function_kcl_names_a_test_that_exists() {
     let code =
         ["guest-kcl", "host", "tests"].map(|directory| rust_beneath(&repository().join(directory))).concat();
     let page = page("docs/migration.md");
-    let tests = rows(&page).filter(|row| row.len() == 4).filter_map(|row| row.into_iter().nth(3));
-    let tests = tests.filter(|cell| cell != "Test" && cell != "---");
-    let exists = |test: &String| code.contains(&format!("fn {test}(")) || repository().join(test).is_file();
-    let missing: Vec<_> = tests.filter(|test| !exists(test)).collect();
-    assert_eq!(missing, [""; 0]);
+    let tables: Vec<_> = page
+        .split("\n\n")
+        .filter(|block| block.starts_with("| Case |") && block.contains("| Here |"))
+        .collect();
+    let exists = |test: &str| code.contains(&format!("fn {test}(")) || repository().join(test).is_file();
+    // A row names its test in a comment, which readers do not see.
+    let is_tested = |row: &&str| {
+        let test = row.split_once("<!-- ").and_then(|(_, rest)| rest.strip_suffix(" --> |"));
+        test.is_some_and(exists)
+    };
+    let untested: Vec<_> =
+        tables.iter().flat_map(|table| table.lines().skip(2)).filter(|row| !is_tested(row)).collect();
+    assert_eq!((tables.len(), untested), (4, vec![]));
 }
 
 #[test]
