@@ -12,7 +12,7 @@
 //! what was printed, then the output or the error
 //! ```
 //!
-//! `UPDATE_GOLDEN=1` rewrites the expectations. `tools/differential` holds them to the official
+//! `UPDATE_GOLDEN=1` rewrites the expectations. `tools/differential` compares them with the official
 //! evaluator, except in cases whose name starts with "unlike the official evaluator".
 
 mod native_host;
@@ -79,7 +79,7 @@ fn answers(input: &str) -> String {
     text
 }
 
-/// Gives the cases that differ.
+/// Returns the cases that differ.
 fn check_file(path: &Path) -> Vec<String> {
     let text = format!("\n{}", fs::read_to_string(path).unwrap());
     let (mut updated, mut failures) = (Vec::new(), Vec::new());

@@ -16,7 +16,7 @@ struct Linker<'a> {
     open: Vec<String>,
 }
 
-/// Gives the units in the order in which they run.
+/// Returns the units in the order in which they run.
 pub fn link(host: &Rc<NativeHost>, command: &Command) -> Result<Vec<(String, Input)>> {
     let mut linker = Linker { host, command, compiled: Vec::new(), locations: Vec::new(), open: Vec::new() };
     let files = command

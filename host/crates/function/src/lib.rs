@@ -91,13 +91,13 @@ impl Function {
             Err(stopped) => self.report_stop(owner, request, stopped, &meter).await,
         };
         record.usage = meter.usage(&task);
-        record.warnings.retain(|warning| self.is_news(request, &warning.to_string()));
+        record.warnings.retain(|warning| self.is_new(request, &warning.to_string()));
         (result, record)
     }
 
     /// False if the same was said of this XR lately. Crossplane calls for each XR about once a minute.
-    pub fn is_news(&self, request: &Request, text: &str) -> bool {
-        self.repeats.as_ref().is_none_or(|repeats| repeats.is_news((request.xr(), text)))
+    pub fn is_new(&self, request: &Request, text: &str) -> bool {
+        self.repeats.as_ref().is_none_or(|repeats| repeats.is_new((request.xr(), text)))
     }
 
     /// What a stopped call printed has to be masked too, and that is its tenant's work.

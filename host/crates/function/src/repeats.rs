@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use fkw_scheduler::lock;
 
-/// A warning that has not come back for one to two of these is news again.
+/// A warning that has not come back for one to two of these is logged again.
 const GENERATION_TIME: Duration = Duration::from_secs(10 * 60);
 /// Bounds the memory at about a megabyte.
 const GENERATION_SIZE: usize = 50_000;
 
-/// A text is news when it starts, and not while it lasts.
+/// A text is new when it starts, and not while it lasts.
 pub struct Repeats {
     hasher: RandomState,
     seen: Mutex<Seen>,
@@ -23,9 +23,9 @@ impl Repeats {
         Self { hasher: RandomState::new(), seen: Mutex::new(Seen::new(Instant::now())) }
     }
 
-    pub fn is_news(&self, text: impl Hash) -> bool {
+    pub fn is_new(&self, text: impl Hash) -> bool {
         let key = self.hasher.hash_one(text);
-        lock(&self.seen).is_news(key, Instant::now())
+        lock(&self.seen).is_new(key, Instant::now())
     }
 }
 
@@ -40,7 +40,7 @@ impl Seen {
         Self { since: now, current: HashSet::new(), previous: HashSet::new() }
     }
 
-    fn is_news(&mut self, key: u64, now: Instant) -> bool {
+    fn is_new(&mut self, key: u64, now: Instant) -> bool {
         let age = now.duration_since(self.since);
         if age >= 2 * GENERATION_TIME {
             *self = Self::new(now);
@@ -56,19 +56,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_warning_is_news_again_only_after_a_pause() {
+    fn a_warning_is_new_again_only_after_a_pause() {
         let start = Instant::now();
         let mut seen = Seen::new(start);
         let minutes = (0..60).chain(90..150);
-        let news = minutes.filter(|&minute| seen.is_news(1, start + Duration::from_secs(minute * 60)));
-        assert_eq!(news.collect::<Vec<_>>(), [0, 90]);
+        let logged = minutes.filter(|&minute| seen.is_new(1, start + Duration::from_secs(minute * 60)));
+        assert_eq!(logged.collect::<Vec<_>>(), [0, 90]);
     }
 
     #[test]
     fn warnings_that_never_repeat_take_bounded_memory() {
         let now = Instant::now();
         let mut seen = Seen::new(now);
-        assert!((0..3 * GENERATION_SIZE as u64).all(|key| seen.is_news(key, now)));
+        assert!((0..3 * GENERATION_SIZE as u64).all(|key| seen.is_new(key, now)));
         assert_eq!(seen.current.len() + seen.previous.len(), 2 * GENERATION_SIZE);
     }
 }

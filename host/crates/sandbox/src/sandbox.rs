@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use fkw_program::{Compatibility, Size};
-use fkw_scheduler::{Budget, Config, Lease, Owner, Scheduler};
+use fkw_scheduler::{Budget, Lease, Owner, Scheduler, SchedulerOptions};
 use wasmtime::component::{InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
@@ -77,8 +77,13 @@ impl Sandbox {
     ) -> Result<Scheduler, StartError> {
         let (Limits { workers, max_cpu_time, .. }, engine) = (&self.limits, self.evaluator.engine().clone());
         let (tick, on_cpu_time) = (Box::new(move || engine.increment_epoch()), Box::new(on_cpu_time));
-        Scheduler::start(Config { workers: *workers, max_cpu_time: *max_cpu_time, tick, on_cpu_time })
-            .map_err(|error| StartError(format!("cannot start the worker threads: {error}")))
+        Scheduler::start(SchedulerOptions {
+            workers: *workers,
+            max_cpu_time: *max_cpu_time,
+            tick,
+            on_cpu_time,
+        })
+        .map_err(|error| StartError(format!("cannot start the worker threads: {error}")))
     }
 
     pub async fn scan(&self, source: &wit::Source, given: InstanceInputs) -> Answer<Vec<wit::ImportRequest>> {

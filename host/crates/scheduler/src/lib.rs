@@ -28,6 +28,6 @@ pub use current::{checkpoint, current_owner, yield_now};
 pub use flight::Flights;
 pub use lock::lock;
 pub use quota::{Permit, Quota};
-pub use scheduler::{Config, Scheduler, Stopped};
+pub use scheduler::{Scheduler, SchedulerOptions, Stopped};
 pub use spawner::Spawner;
 pub use task::{Owner, Task};

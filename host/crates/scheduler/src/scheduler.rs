@@ -23,7 +23,7 @@ use crate::{Owner, Task, current, lock};
 /// Dropping it ends its threads.
 pub struct Scheduler(Arc<Shared>);
 
-pub struct Config {
+pub struct SchedulerOptions {
     pub workers: NonZeroUsize,
     /// The CPU time of one task. Waiting does not count, nor do attempts that were preempted.
     pub max_cpu_time: Duration,
@@ -71,7 +71,9 @@ pub(crate) struct Job {
 }
 
 impl Scheduler {
-    pub fn start(Config { workers, max_cpu_time, tick, on_cpu_time }: Config) -> io::Result<Self> {
+    pub fn start(
+        SchedulerOptions { workers, max_cpu_time, tick, on_cpu_time }: SchedulerOptions,
+    ) -> io::Result<Self> {
         let scheduler = Self(Arc::new(Shared {
             state: Mutex::new(State { tasks: Tasks::new(), idle: Vec::new(), stopped: false }),
             history: Mutex::new(History::new()),

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use fkw_scheduler::{
-    Budget, Capacity, Config, Flights, Owner, Scheduler, Slot, Slots, Spawner, Stopped, blocking, checkpoint,
-    current_owner, yield_now,
+    Budget, Capacity, Flights, Owner, Scheduler, SchedulerOptions, Slot, Slots, Spawner, Stopped, blocking,
+    checkpoint, current_owner, yield_now,
 };
 use tokio::sync::{Notify, oneshot};
 
@@ -21,8 +21,9 @@ fn start(max_cpu_time: Duration) -> (Scheduler, Charges) {
     let charges = Charges::default();
     let seen = charges.clone();
     let on_cpu_time = Box::new(move |owner: &Owner, time| seen.lock().unwrap().push((owner.clone(), time)));
-    let config = Config { workers: NonZeroUsize::MIN, max_cpu_time, tick: Box::new(|| {}), on_cpu_time };
-    (Scheduler::start(config).unwrap(), charges)
+    let options =
+        SchedulerOptions { workers: NonZeroUsize::MIN, max_cpu_time, tick: Box::new(|| {}), on_cpu_time };
+    (Scheduler::start(options).unwrap(), charges)
 }
 
 fn one_slot() -> Budget {

@@ -60,7 +60,7 @@ pub fn call(
             );
         }
     };
-    if function.is_news(request, &error) && admits(&error) {
+    if function.is_new(request, &error) && admits(&error) {
         warn!(xr = xr(), error, "{message}");
     } else {
         debug!(xr = xr(), error, "{message}");

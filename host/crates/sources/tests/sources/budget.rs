@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use fkw_fetch::ErrorKind;
-use fkw_scheduler::{Budget, Capacity, Config, Owner, Scheduler, Slots};
+use fkw_scheduler::{Budget, Capacity, Owner, Scheduler, SchedulerOptions, Slots};
 use fkw_sources::{Resolver, Settings};
 use tokio::task::JoinSet;
 
@@ -33,7 +33,7 @@ impl Tenants {
     pub fn new(settings: Settings, budget: Budget) -> Arc<Self> {
         let slices = Arc::<Mutex<HashMap<_, _>>>::default();
         let counts = slices.clone();
-        let scheduler = Scheduler::start(Config {
+        let scheduler = Scheduler::start(SchedulerOptions {
             workers: NonZeroUsize::MIN,
             max_cpu_time: Duration::MAX,
             tick: Box::new(|| {}),

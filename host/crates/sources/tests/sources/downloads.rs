@@ -11,7 +11,7 @@ use tar::{EntryType, Header};
 use crate::origins::{ALICE, Reply, WebServer, archive, sha256};
 use crate::support::{Ask, allowing, ask, fetching, resolver, trusting};
 
-/// Gives these replies in turn, and then the last one again.
+/// Sends these replies in turn, and then the last one again.
 fn in_turn(replies: &'static [fn() -> Reply]) -> WebServer {
     let count = AtomicUsize::new(0);
     WebServer::https(move |_| replies[count.fetch_add(1, Ordering::SeqCst).min(replies.len() - 1)]())

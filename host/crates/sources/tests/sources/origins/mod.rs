@@ -43,7 +43,7 @@ pub fn archive(name: &str, files: Sources<'_>) -> Vec<u8> {
     fs::read(archive).unwrap()
 }
 
-/// Gives what the command printed.
+/// Returns what the command printed.
 pub fn run(command: &mut Command) -> String {
     let output =
         command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs it"));

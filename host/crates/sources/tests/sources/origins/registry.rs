@@ -89,7 +89,7 @@ impl Registry {
         registry
     }
 
-    /// Pushes a package, and gives its manifest's digest.
+    /// Pushes a package, and returns its manifest's digest.
     pub async fn push(&self, repository: &str, tag: &str, files: Sources<'_>) -> String {
         self.push_as(Layer::Gzip, repository, tag, files).await
     }
@@ -154,7 +154,7 @@ impl Registry {
         sha256(manifest.to_string().as_bytes())
     }
 
-    /// Gives its descriptor.
+    /// Returns its descriptor.
     async fn push_blob(&self, repository: &str, kind: &str, bytes: Vec<u8>) -> Value {
         let (digest, size) = (sha256(&bytes), bytes.len());
         let started = self

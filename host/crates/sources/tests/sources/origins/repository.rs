@@ -33,7 +33,7 @@ impl Repository {
         format!("{}/{door}/repo.git", self.server.url)
     }
 
-    /// Commits these files and all else in the work tree, and gives the commit's id.
+    /// Commits these files and all else in the work tree, and returns the commit's id.
     pub fn commit(&self, files: Sources<'_>) -> String {
         write_files(&self.work_tree, files);
         self.git("add --all");
