@@ -52,7 +52,7 @@ pub fn call(
     let (tag, digest) = (request.tag(), record.audit.origins().first().map(|source| source.digest.as_str()));
     for (violation, _) in record.audit.violations.iter().filter(|(_, mode)| *mode == Mode::Audit) {
         let (entry, rule, what) = (violation.entry.as_deref(), violation.rule, violation.what.as_str());
-        if function.is_news(request, &violation.to_string()) && admits(what) {
+        if function.is_new(request, &violation.to_string()) && admits(what) {
             warn!(xr = xr(), tag, digest, entry, rule, what, "the policy would refuse a call");
         }
     }
@@ -70,7 +70,7 @@ pub fn call(
             );
         }
     };
-    if function.is_news(request, &error) && admits(&error) {
+    if function.is_new(request, &error) && admits(&error) {
         warn!(xr = xr(), tag, digest, error, "{message}");
     } else {
         debug!(xr = xr(), tag, digest, error, "{message}");
