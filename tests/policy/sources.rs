@@ -1,5 +1,8 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
 use super::*;
-use crate::sources::origins::{ALICE, Access, Registry, authority_file, manifest};
+use crate::sources::origins::{ALICE, Access, Registry, Reply, WebServer, authority_file, manifest};
 
 pub(super) const PACKAGE: [(&str, &str); 2] =
     [("kcl.mod", ""), ("main.k", "items = [{metadata.name = \"out\"}]")];
@@ -86,4 +89,68 @@ async fn a_tenant_without_the_operators_logins_needs_its_own() {
             .allows(&call.spec("credentials", json!({"url": host, "username": ALICE.0, "password": ALICE.1})))
             .await;
     }
+}
+
+#[tokio::test]
+async fn a_link_cannot_lead_out_of_allow() {
+    let files = [("team-a/keep", ""), ("team-b/main.k", PACKAGE[1].1), ("common/main.k", PACKAGE[1].1)];
+    let root = directory(&files);
+    let root = root.path().to_str().unwrap();
+    for target in ["team-b", "common"] {
+        fs::create_dir(format!("{root}/team-a/{target}")).unwrap();
+        symlink(format!("../../{target}/main.k"), format!("{root}/team-a/{target}/main.k")).unwrap();
+    }
+    let rules = format!(
+        r#"match: {{namespaces: ["team-*"]}}, sources: {{allow: ["{root}/{{namespace}}", "{root}/common"]}}"#
+    );
+    let policy = format!("{}- {{name: rest}}\n", one_entry("enforce", &rules));
+    let guarded = Guarded::start(&policy, &["--source-root", root]).await;
+    let linked = |target: &str| Call::new(&format!("{root}/team-a/{target}"));
+    guarded.allows(&linked("common").tenant("team-a")).await;
+    guarded.allows(&linked("team-b").tenant("platform")).await;
+    assert_contains(fatal(&guarded.run(&linked("team-b").tenant("team-a")).await), "sources.allow");
+}
+
+#[tokio::test]
+async fn a_redirect_cannot_lead_out_of_allow() {
+    let web = WebServer::https(|seen| match seen.target.strip_prefix("/team-a/to") {
+        Some(target) => Reply::status(302).with("location", target),
+        None => Reply::ok(PACKAGE[1].1),
+    });
+    let url = &web.url;
+    let rules = format!(
+        r#"match: {{namespaces: ["team-*"]}}, sources: {{allow: ["{url}/{{namespace}}/", "{url}/common/"]}}"#
+    );
+    let policy = format!("{}- {{name: rest}}\n", one_entry("enforce", &rules));
+    let mut command = Server::command();
+    command.env("SSL_CERT_FILE", authority_file()).args(["--allow-source", url]);
+    let guarded = Guarded::spawn(&mut command, directory(&[("policy.yaml", &policy)])).await;
+    let redirected = |target: &str| Call::new(&format!("{url}/team-a/to/{target}/main.k"));
+    guarded.allows(&redirected("team-a").tenant("team-a")).await;
+    guarded.allows(&redirected("common").tenant("team-a")).await;
+    guarded.allows(&redirected("team-b").tenant("platform")).await;
+    guarded.refuses(&redirected("team-b").tenant("team-a"), "sources.allow", "it redirects").await;
+
+    // Tenants still share one download of what is common.
+    for tenant in ["team-a", "team-b"] {
+        guarded.allows(&Call::new(&format!("{url}/common/shared.k")).tenant(tenant)).await;
+    }
+    let count = |target: &str| web.seen().iter().filter(|seen| seen.target == target).count();
+    assert_eq!([count("/team-b/main.k"), count("/common/shared.k")], [1, 1]);
+}
+
+#[tokio::test]
+async fn the_default_source_is_open_only_to_a_step_that_runs_it() {
+    let root = directory(&[("default/main.k", PACKAGE[1].1), ("given/main.k", "a = 1")]);
+    let root = root.path().to_str().unwrap();
+    fs::write(format!("{root}/dependencies"), format!("given = {{ path = \"{root}/given\" }}")).unwrap();
+    let mut command = Server::command();
+    command.env("FUNCTION_KCL_DEFAULT_SOURCE", format!("{root}/default"));
+    command.args(["--dependencies", &format!("{root}/dependencies")]);
+    let guarded = Guarded::spawn(&mut command, policy("enforce", "sources: {allow: []}")).await;
+    guarded.allows(&Call::new("")).await;
+    let call = Call::new("import given\nitems = []");
+    guarded.allows(&call).await;
+    let importing = call.spec("dependencies", format!("b = {{ path = \"{root}/default\" }}"));
+    guarded.refuses(&importing, "sources.allow", "default").await;
 }

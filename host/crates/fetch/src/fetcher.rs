@@ -28,11 +28,14 @@ pub struct FetchRequest {
     pub operator_logins: bool,
     /// Unless it is empty, one of these must have signed it.
     pub keys: Vec<PublicKey>,
+    /// If given, a redirect must stay under one of these prefixes, unless it leads to another, public host.
+    pub redirects: Option<Vec<String>>,
 }
 
 impl FetchRequest {
     pub fn size(&self) -> usize {
-        self.remote.size() + self.logins.size() + size_of_val(&*self.keys)
+        let prefixes: usize = self.redirects.iter().flatten().map(String::len).sum();
+        self.remote.size() + self.logins.size() + prefixes + size_of_val(&*self.keys)
     }
 
     /// Two requests with the same key are entitled to the same reply.
@@ -40,6 +43,7 @@ impl FetchRequest {
         let mut hasher = Hasher::new("remote");
         self.remote.hash_into(&mut hasher);
         self.logins.hash_into(&mut hasher);
+        hasher.list(self.redirects.as_deref().unwrap_or_default());
         hasher.number(self.insecure.into()).number(self.operator_logins.into()).list(&self.keys).finish()
     }
 }
@@ -83,6 +87,7 @@ impl Fetcher {
             host: request.remote.host(),
             insecure: request.insecure,
             needs_tls: false,
+            redirects: request.redirects.as_deref(),
             hides_replies: &hides_replies,
         };
         let loaded = self.fetch_and_unpack(&session, request, known).await;

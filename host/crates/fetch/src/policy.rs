@@ -4,7 +4,7 @@ use fkw_program::path;
 use reqwest::Url;
 
 use crate::Settings;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::location::{Git, Http, Remote, authority};
 use crate::reference::GIT_HOSTS;
 
@@ -36,17 +36,21 @@ impl Prefix {
         let url = Url::parse(&if is_shorthand { format!("https://{text}") } else { text.to_owned() }).ok()?;
         let is_plain = url.has_host() && url.query().is_none() && !text.contains(['@', '*']);
         let has_tag = url.scheme() == "oci" && url.path().contains(':');
-        (is_plain && !has_tag && ["oci", "https", "http"].contains(&url.scheme()))
-            .then(|| Self::new(url.scheme(), &authority(&url), url.path()))
+        (is_plain && !has_tag && ["oci", "https", "http"].contains(&url.scheme())).then(|| Self::of_url(&url))
+    }
+
+    fn of_url(url: &Url) -> Self {
+        Self::new(url.scheme(), &authority(url), url.path())
     }
 
     fn covers(&self, remote: &Remote) -> bool {
-        let other = match remote {
+        self.holds(&match remote {
             Remote::Oci(oci) => Self::new("oci", &oci.host, &oci.repository),
-            Remote::Git(Git { url, .. }) | Remote::Http(Http { url, .. }) => {
-                Self::new(url.scheme(), &authority(url), url.path())
-            }
-        };
+            Remote::Git(Git { url, .. }) | Remote::Http(Http { url, .. }) => Self::of_url(url),
+        })
+    }
+
+    fn holds(&self, other: &Self) -> bool {
         self.scheme == other.scheme
             && self.host == other.host
             && other.segments.starts_with(&self.segments)
@@ -62,6 +66,16 @@ pub fn is_prefix(text: &str) -> bool {
 /// Whether `remote` lies under a prefix that is written as for `--allow-source`.
 pub fn is_under(prefix: &str, remote: &Remote) -> bool {
     Prefix::parse(prefix).is_some_and(|prefix| prefix.covers(remote))
+}
+
+/// Fails unless a redirect's target lies under one of a tenant's prefixes.
+pub(crate) fn check_redirect(url: &Url, prefixes: &[String]) -> Result<()> {
+    let place = Prefix::of_url(url);
+    if prefixes.iter().filter_map(|text| Prefix::parse(text)).any(|prefix| prefix.holds(&place)) {
+        return Ok(());
+    }
+    let cause = "it redirects to a place that is not under any allowed prefix";
+    Err(Error::new(ErrorKind::Forbidden("sources.allow"), cause))
 }
 
 impl Policy {

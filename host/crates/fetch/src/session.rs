@@ -120,6 +120,8 @@ pub(crate) struct Session<'a> {
     pub insecure: bool,
     /// It carries a login of the operator's that may travel only over verified TLS.
     pub needs_tls: bool,
+    /// As in the [`FetchRequest`](crate::FetchRequest).
+    pub redirects: Option<&'a [String]>,
     /// Set once the server has dialled a peer that may not be public. Nothing that it sent is quoted.
     pub hides_replies: &'a AtomicBool,
 }
@@ -210,6 +212,12 @@ impl Session<'_> {
                 "{host} is {kind} address, which only --allow-source can allow"
             ))
             .into());
+        }
+        // Forges redirect to other public hosts, which get no login, and which a tenant could read itself.
+        if let Some(prefixes) = self.redirects.filter(|_| *url != call.url)
+            && (scope > Some(Scope::Public) || authority(url) == self.host)
+        {
+            crate::policy::check_redirect(url, prefixes)?;
         }
         if self.policy.serves_tenants && scope != Some(Scope::Public) {
             self.hides_replies.store(true, Relaxed);

@@ -27,7 +27,7 @@ impl Resolver {
             parse_dependencies(&settings.dependencies).map_err(|error| error.about("--dependencies"))?;
         dependencies.iter_mut().for_each(|declaration| declaration.is_operators = true);
         let roots = local::Roots::of(&settings);
-        let operators_roots = local::Roots::of(&Settings { source_roots: Vec::new(), ..settings.clone() });
+        let operators_roots = local::OperatorsRoots::of(&settings);
         let source = path::join(&settings.working_directory, settings.default_source.trim_end());
         if local::is_path(&settings.default_source) && source == "/" {
             return Err(Error::invalid("FUNCTION_KCL_DEFAULT_SOURCE cannot be the top directory, /"));

@@ -22,7 +22,7 @@ pub struct Rules {
 impl Rules {
     /// Whether a fetch under these rules can fail where one without them would not, for another cause than a rule.
     pub fn changes_fetching(&self) -> bool {
-        !self.operator_logins || !self.signed_by.is_empty()
+        !self.operator_logins || !self.signed_by.is_empty() || self.allow.is_some()
     }
 }
 
@@ -88,27 +88,36 @@ impl Scope<'_> {
         }
     }
 
-    pub(crate) fn check_remote(&self, remote: &Remote) -> Result<()> {
-        self.check(|prefix| is_under(prefix, remote), "it")
+    /// Fails unless it is allowed. Returns the prefixes that its redirects are held to, if they are.
+    pub(crate) fn prefixes_for(&self, remote: &Remote) -> Result<Option<Vec<String>>> {
+        let prefixes = self.check(|prefix| is_under(prefix, remote), "it")?;
+        // A registry redirects to its storage, at addresses that no prefix could name.
+        Ok(prefixes.filter(|_| !matches!(remote, Remote::Oci(_))))
     }
 
-    pub(crate) fn check_local(&self, absolute: &str) -> Result<()> {
+    /// Fails unless it is allowed. Returns the directories that its links are held to, if they are.
+    pub(crate) fn directories_for(&self, absolute: &str) -> Result<Option<Vec<String>>> {
         let covers = |prefix: &str| path::beneath(&path::join("/", prefix), absolute).is_some();
-        self.check(|prefix| prefix.starts_with('/') && covers(prefix), absolute)
+        let prefixes = self.check(|prefix| prefix.starts_with('/') && covers(prefix), absolute)?;
+        Ok(prefixes.map(|all| all.into_iter().filter(|prefix| prefix.starts_with('/')).collect()))
     }
 
     pub fn check_config_map(&self, namespace: &str, name: &str) -> Result<()> {
         let covers =
             |rest: &str| path::segments(rest).zip([namespace, name]).all(|(one, other)| one == other);
         let place = format!("{CONFIG_MAP}{namespace}/{name}");
-        self.check(|prefix| prefix.strip_prefix(CONFIG_MAP).is_some_and(covers), &place)
+        self.check(|prefix| prefix.strip_prefix(CONFIG_MAP).is_some_and(covers), &place).map(drop)
     }
 
     /// The keys of which one must have signed it. Empty if it needs no signature.
     pub(crate) fn keys_for(&self, remote: &Remote) -> Result<Vec<PublicKey>> {
         let Some(Rules { signed_by, unsigned, .. }) = self.rules else { return Ok(Vec::new()) };
         match remote {
-            _ if signed_by.is_empty() || self.any(unsigned, |it| is_under(it, remote)) => Ok(Vec::new()),
+            _ if signed_by.is_empty()
+                || unsigned.iter().filter_map(|it| self.fill(it)).any(|it| is_under(&it, remote)) =>
+            {
+                Ok(Vec::new())
+            }
             Remote::Oci(_) => Ok(signed_by.clone()),
             _ => Err(forbidden(
                 SIGNED_BY,
@@ -121,25 +130,30 @@ impl Scope<'_> {
         self.rules.is_none_or(|rules| rules.operator_logins)
     }
 
-    fn check(&self, covers: impl Fn(&str) -> bool, subject: &str) -> Result<()> {
-        match self.rules.and_then(|rules| rules.allow.as_deref()) {
-            Some(allow) if !self.any(allow, covers) => {
-                Err(forbidden("sources.allow", &format!("{subject} is not under any allowed prefix")))
-            }
-            _ => Ok(()),
+    /// Fails unless a prefix in `allow` covers the subject. Returns where the subject may lead, or `None`
+    /// without the list. That leaves out the tenant's other prefixes, so that tenants share what is common.
+    fn check(&self, covers: impl Fn(&str) -> bool, subject: &str) -> Result<Option<Vec<String>>> {
+        let Some(allow) = self.rules.and_then(|rules| rules.allow.as_deref()) else { return Ok(None) };
+        let reachable =
+            |prefix: &SourcePrefix| self.fill(prefix).filter(|text| *text == prefix.0 || covers(text));
+        let prefixes: Vec<_> = allow.iter().filter_map(reachable).collect();
+        if !prefixes.iter().any(|prefix| covers(prefix)) {
+            return Err(forbidden("sources.allow", &format!("{subject} is not under any allowed prefix")));
         }
+        Ok(Some(prefixes))
     }
 
-    fn any(&self, prefixes: &[SourcePrefix], covers: impl Fn(&str) -> bool) -> bool {
-        prefixes.iter().any(|SourcePrefix(prefix)| match self.namespace {
-            Some(namespace) => covers(&prefix.replace(OWN_NAMESPACE, namespace)),
-            None => !prefix.contains(OWN_NAMESPACE) && covers(prefix),
-        })
+    /// Returns `None` if the prefix needs a namespace, and the call has none.
+    fn fill(&self, SourcePrefix(prefix): &SourcePrefix) -> Option<String> {
+        match self.namespace {
+            Some(namespace) => Some(prefix.replace(OWN_NAMESPACE, namespace)),
+            None => (!prefix.contains(OWN_NAMESPACE)).then(|| prefix.clone()),
+        }
     }
 }
 
-pub(crate) const SIGNED_BY: &str = "sources.signedBy";
+const SIGNED_BY: &str = "sources.signedBy";
 
-pub(crate) fn forbidden(rule: &'static str, message: &str) -> Error {
+fn forbidden(rule: &'static str, message: &str) -> Error {
     Error::new(ErrorKind::Forbidden(rule), message)
 }

@@ -27,8 +27,13 @@ pub(crate) async fn for_request(
     if source.is_empty() {
         return Err(Error::new(ErrorKind::NoSource, "kcl source cannot be empty"));
     }
+    let Context { settings, operators_roots, .. } = context;
+    // Code from the cluster gets in a command no more than it gets in the server.
+    let is_operators =
+        scope.files.is_none() && (source == settings.default_source || settings.reads_working_directory);
     let assembly = Assembly {
         scope,
+        exempt: if is_operators { &operators_roots.all } else { &operators_roots.dependencies },
         insecure: request.insecure,
         deadline: request.deadline,
         ..Assembly::new(context, wanted, request.credentials)

@@ -17,7 +17,7 @@ pub(crate) use command::{for_command, with_dependencies};
 pub(crate) use function::for_request;
 
 use crate::cache::Input;
-use crate::local::{self, Disk, ReadPaths, Roots};
+use crate::local::{self, Disk, OperatorsRoots, ReadPaths, Roots};
 use crate::package::{Declaration, Manifest, Syntax, parse_text};
 use crate::store::{CachedTree, CallTrees, Origin, Store};
 use crate::{Scope, Settings};
@@ -38,8 +38,7 @@ pub(crate) struct Context {
     /// Those of `--dependencies`.
     pub dependencies: Vec<Declaration>,
     pub roots: Arc<Roots>,
-    /// Where the operator's own default source and dependencies lie.
-    pub operators_roots: Roots,
+    pub operators_roots: OperatorsRoots,
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     /// It stays empty in the server.
@@ -54,6 +53,8 @@ struct Assembly<'a> {
     insecure: bool,
     deadline: Option<Instant>,
     scope: Scope<'a>,
+    /// The local paths that the scope does not bind.
+    exempt: &'a Roots,
     files: Files,
     origins: Vec<fkw_program::Origin>,
     inputs: Vec<Input>,
@@ -73,6 +74,7 @@ impl<'a> Assembly<'a> {
             insecure: false,
             deadline: None,
             scope: Scope::default(),
+            exempt: &context.operators_roots.all,
             files: Files::default(),
             origins: Vec::new(),
             inputs: Vec::new(),
@@ -106,23 +108,27 @@ impl<'a> Assembly<'a> {
         if self.context.settings.reads_working_directory {
             self.context.read_paths.add(absolute);
         }
-        let directory = local::package_directory(&self.roots, absolute)?;
+        let directory = local::package_directory(&*self.roots_for(absolute)?, absolute)?;
         self.mount_local(&directory).await
+    }
+
+    /// Checks a local path against the tenant's rules, and returns the roots to read it with.
+    fn roots_for(&self, absolute: &str) -> Result<Arc<Roots>> {
+        self.roots.check(absolute)?;
+        let directories =
+            if self.exempt.cover(absolute) { None } else { self.scope.directories_for(absolute)? };
+        Ok(directories.map_or_else(|| self.roots.clone(), |it| Arc::new(self.roots.narrowed(it))))
     }
 
     /// Mounts a local directory, or what a local archive holds.
     async fn mount_local(&mut self, absolute: &str) -> Result<()> {
-        self.roots.check(absolute)?;
-        if !self.context.operators_roots.cover(absolute) {
-            self.scope.check_local(absolute)?;
-        }
+        let roots = self.roots_for(absolute)?;
         if !self.context.settings.reads_working_directory || Format::of_file(absolute).is_some() {
-            let tree =
-                self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
+            let tree = self.load(Origin::Local { roots, path: absolute.to_owned() }).await?;
             let origin = fkw_program::Origin::of_files(&tree.0.mount, tree.0.tree.digest());
             self.mount_as(tree, origin)?;
         } else {
-            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.read_paths.clone());
+            let disk = Disk::new(&roots, self.context.settings.limits, self.context.read_paths.clone());
             self.files.mount_live(absolute, Arc::new(disk));
         }
         Ok(())
@@ -133,13 +139,19 @@ impl<'a> Assembly<'a> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
         let scope = if reference.is_operators { Scope::default() } else { self.scope };
-        scope.check_remote(&reference.remote)?;
+        let redirects = scope.prefixes_for(&reference.remote)?;
         let (keys, operator_logins) = (scope.keys_for(&reference.remote)?, scope.has_operator_logins());
         let logins = reference.logins_for(self.credentials, is_source, &settings.fetch, policy);
         let logins = if operator_logins { logins } else { logins.without_operators() };
         let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let request =
-            FetchRequest { remote: reference.remote.clone(), logins, insecure, operator_logins, keys };
+        let request = FetchRequest {
+            remote: reference.remote.clone(),
+            logins,
+            insecure,
+            operator_logins,
+            keys,
+            redirects,
+        };
         self.load(Origin::Remote(Box::new(request))).await.map_err(|error| match error.kind() {
             ErrorKind::Refused if !operator_logins => error
                 .with_kind(ErrorKind::Forbidden("sources.operatorLogins"))

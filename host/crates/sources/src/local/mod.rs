@@ -2,12 +2,14 @@
 
 mod disk;
 mod freshness;
+mod operators_roots;
 mod roots;
 mod snapshot;
 mod walk;
 
 pub(crate) use disk::{Disk, ReadPaths};
 pub(crate) use freshness::max_age;
+pub(crate) use operators_roots::OperatorsRoots;
 pub(crate) use roots::Roots;
 pub(crate) use snapshot::{load, package_directory};
 

@@ -21,11 +21,22 @@ pub(crate) struct Roots {
     /// Directories, or single files.
     allowed: Vec<String>,
     forbidden: Vec<PathBuf>,
+    /// If given, only what also lies beneath one of these is read.
+    within: Option<Vec<String>>,
 }
 
 impl Roots {
     pub fn new(allowed: Vec<String>, forbidden: Vec<PathBuf>) -> Self {
-        Self { allowed, forbidden }
+        Self { allowed, forbidden, within: None }
+    }
+
+    /// Keeps links from leading out of a tenant's directories.
+    pub fn narrowed(&self, directories: Vec<String>) -> Self {
+        Self { within: Some(directories), ..self.clone() }
+    }
+
+    pub fn within(&self) -> &[String] {
+        self.within.as_deref().unwrap_or_default()
     }
 
     /// The source roots, and wherever the operator's own default source and dependencies point.
@@ -104,6 +115,7 @@ impl Roots {
         OpenRoots {
             roots: self.allowed.iter().filter_map(open).collect(),
             forbidden: self.forbidden.iter().filter_map(|path| fs::canonicalize(path).ok()).collect(),
+            within: self.within.as_ref().map(|all| all.iter().flat_map(fs::canonicalize).collect()),
         }
     }
 }
@@ -121,6 +133,7 @@ struct OpenRoot {
 pub(crate) struct OpenRoots {
     roots: Vec<OpenRoot>,
     forbidden: Vec<PathBuf>,
+    within: Option<Vec<PathBuf>>,
 }
 
 impl OpenRoots {
@@ -167,6 +180,9 @@ impl OpenRoots {
     fn check_allowed(&self, real: &Path) -> io::Result<()> {
         if self.forbidden.iter().any(|forbidden| real.starts_with(forbidden)) {
             return Err(denied("it lies in the TLS directory"));
+        }
+        if self.within.as_ref().is_some_and(|all| !all.iter().any(|it| real.starts_with(it))) {
+            return Err(denied("it is a link that leads out of what the policy's sources.allow lists"));
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ pub(crate) enum Origin {
 impl Origin {
     fn key(&self) -> Digest {
         match self {
-            Self::Local { path, .. } => Hasher::new("local").field(path).finish(),
+            Self::Local { roots, path } => Hasher::new("local").field(path).list(roots.within()).finish(),
             Self::Remote(request) => request.key(),
         }
     }
