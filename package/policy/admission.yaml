@@ -64,3 +64,36 @@ metadata:
 spec:
   policyName: function-kcl-wasm-definitions
   validationActions: [Deny]
+---
+# An XR or a claim can still pin an old revision, or one of another Composition, whatever its definition enforces.
+# Put the groups of the tenants' XRs and claims in place of `example.org`.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: function-kcl-wasm-revisions
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [example.org]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["*"]
+  variables:
+    # Claims, and XRs of Crossplane 1's kind, have these fields at the top of their spec.
+    - name: places
+      expression: "[object.?spec.orValue({}), object.?spec.?crossplane.orValue({})]"
+  validations:
+    - expression: >-
+        variables.places.all(place, !has(place.compositionRevisionSelector)
+          && place.?compositionUpdatePolicy.orValue('Automatic') == 'Automatic')
+      message: a tenant's XR must follow its Composition's latest revision
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: function-kcl-wasm-revisions
+spec:
+  policyName: function-kcl-wasm-revisions
+  validationActions: [Deny]

@@ -76,11 +76,19 @@ def check_admission(cluster: Cluster) -> None:
             return str(failure)
         return ""
 
+    def await_refusal(what: str, message: str, group: str, resource: Object) -> None:
+        cluster.servers.wait_for(f"{what} to be refused", lambda: message in refusal(group, resource))
+
     composition, definition = _example("composition"), _example("definition")
     composition["metadata"]["name"] = "another"
-    cluster.servers.wait_for("a tenant to be refused", lambda: "only the platform team" in refusal("team-a", composition))
+    await_refusal("a tenant", "only the platform team", "team-a", composition)
     expect("the platform team's refusal", refusal("platform-admins", composition), "")
     del definition["spec"]["enforcedCompositionRef"]
-    cluster.servers.wait_for(
-        "an open definition to be refused", lambda: "enforcedCompositionRef" in refusal("platform-admins", definition)
-    )
+    await_refusal("an open definition", "a definition for tenants needs", "platform-admins", definition)
+
+    xr = _example("xr")
+    xr["metadata"]["name"] = "another"
+    for choice in [{"compositionUpdatePolicy": "Manual"}, {"compositionRevisionSelector": {"matchLabels": {"a": "b"}}}]:
+        pinned = xr | {"spec": xr["spec"] | {"crossplane": choice}}
+        await_refusal("a pinned revision", "latest revision", "team-a", pinned)
+    expect("a plain XR's refusal", refusal("team-a", xr), "")
