@@ -55,3 +55,11 @@ fn render_warns_of_what_audit_mode_would_refuse() {
     assert_eq!(finished.code, Some(0));
     assert_contains(&finished.stderr, "would be refused by policy entry \"teams\", rule compose.allow");
 }
+
+#[test]
+fn a_policy_is_not_ignored_when_another_process_answers() {
+    let finished =
+        run(binary().current_dir(&folder("", "")).args(RENDER).arg("--function-address=127.0.0.1:1"));
+    assert_eq!(finished.code, Some(2));
+    assert_contains(&finished.stderr, "cannot be used with");
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::sources::{PACKAGE, command_for};
 use super::*;
-use crate::sources::origins::{Access, Registry, authority_file, manifest};
+use crate::sources::origins::{Access, Registry, Reply, WebServer, authority_file, manifest};
 
 /// Its home is a new directory, and every public service is turned off.
 fn cosign(version: u8, home: &Path, arguments: &str) {
@@ -14,6 +14,24 @@ fn cosign(version: u8, home: &Path, arguments: &str) {
     command.env("HOME", home).env("COSIGN_PASSWORD", "").env("SSL_CERT_FILE", authority_file());
     let finished = run(command.args(arguments.split_whitespace()));
     assert_eq!(finished.code, Some(0), "cosign {arguments}: {}", finished.stderr);
+}
+
+/// `docker-registry` has no referrers API. This serves its fallback index there, and hides the fallback.
+fn with_referrers_api(registry: &Registry) -> WebServer {
+    let host = registry.host.clone();
+    WebServer::https(move |seen| {
+        let target = seen.target.replace("/referrers/sha256:", "/manifests/sha256-");
+        let mut curl = Command::new("curl");
+        curl.args(["--silent", "--fail", "--noproxy", "*", "--cacert"]).arg(authority_file());
+        curl.args([
+            "--header",
+            &format!("accept: {}", seen.header("accept")),
+            &format!("https://{host}{target}"),
+        ]);
+        let output = curl.output().unwrap();
+        let is_found = output.status.success() && !seen.target.contains("/manifests/sha256-");
+        if is_found { Reply::ok(output.stdout) } else { Reply::status(404) }
+    })
 }
 
 const OFFLINE: &str = "--yes --tlog-upload=false --use-signing-config=false";
@@ -71,7 +89,8 @@ async fn only_a_signature_by_a_listed_key_for_that_digest_counts() {
         one_entry("enforce", &format!("match: {{namespaces: [team-a]}}, {rules}"))
     );
     fs::write(path.join("policy.yaml"), policy).unwrap();
-    let guarded = Guarded::spawn(&mut command_for(&registry), home).await;
+    let (front, mut command) = (with_referrers_api(&registry), command_for(&registry));
+    let guarded = Guarded::spawn(command.arg(format!("--allow-source=oci://{}", front.host)), home).await;
     let call = |name: &str| Call::new(&format!("oci://{host}/{name}:1")).tenant("team-a");
     for (name, ..) in forms {
         guarded.allows(&call(name)).await;
@@ -84,6 +103,9 @@ async fn only_a_signature_by_a_listed_key_for_that_digest_counts() {
         guarded.refuses(&call(name), "sources.signedBy", "none of the keys has signed").await;
     }
     guarded.allows(&call("needs-exempt")).await;
+    let referred = |name: &str| Call::new(&format!("oci://{}/{name}:1", front.host)).tenant("team-a");
+    guarded.allows(&referred("bundle")).await;
+    guarded.refuses(&referred("strange-bundle"), "sources.signedBy", "none of the keys has signed").await;
 
     // A key is read again as the policy is, and what the old one let in is not served.
     fs::copy(path.join("stranger.pub"), path.join("new.pub")).unwrap();

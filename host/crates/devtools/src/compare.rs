@@ -44,7 +44,7 @@ pub struct Args {
     against: Address,
 
     /// A running function-kcl-wasm, to answer in place of this process
-    #[arg(long, value_name = "[NAME@]HOST:PORT")]
+    #[arg(long, value_name = "[NAME@]HOST:PORT", conflicts_with = "policy")]
     function_address: Option<Address>,
 
     /// Connect with mutual TLS; holds a client's tls.crt and tls.key, and ca.crt

@@ -58,7 +58,7 @@ pub struct Args {
     timeout: humantime::Duration,
 
     /// Send the KCL steps to a function that is already running with --insecure
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "policy")]
     function_address: Option<String>,
 
     #[command(flatten)]
