@@ -9,7 +9,7 @@ use kcl_value::Inputs;
 use crate::Source;
 
 /// The standard modules that KCL 0.12 lacks. A program that has a package of the name keeps it.
-const YIELDING_MODULES: [&str; 1] = ["duration"];
+const SHADOWABLE_MODULES: [&str; 1] = ["duration"];
 
 /// The `import-request` record of `wit/evaluator.wit`.
 pub struct ImportRequest {
@@ -28,7 +28,7 @@ pub fn requests(modules: &[Module]) -> Vec<ImportRequest> {
     let request = |found: kcl_syntax::ImportUse<'_>| {
         let standard = standard_module(found.import).map(|index| kcl_library::modules()[index].name);
         let may_be_local =
-            found.import.dots > 0 || standard.is_none_or(|name| YIELDING_MODULES.contains(&name));
+            found.import.dots > 0 || standard.is_none_or(|name| SHADOWABLE_MODULES.contains(&name));
         may_be_local.then(|| ImportRequest {
             span: found.span,
             dots: found.import.dots,

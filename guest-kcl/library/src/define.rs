@@ -22,7 +22,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn reader(self, function: &'static str, passing: Passing) -> Reader<'a> {
-        let are_ignored = matches!(passing, Passing::OncePositional)
+        let are_ignored = matches!(passing, Passing::FormerlyPositional)
             && !self.arguments.keywords.is_empty()
             && self.switches().meet(Switch::IgnoredKeywords);
         let keywords = if are_ignored { &[] } else { self.arguments.keywords };
@@ -41,7 +41,7 @@ pub(crate) enum Passing {
     /// By position or by keyword. Of the two, the keyword wins.
     Either,
     /// Like `Either`, but older releases ignore a keyword.
-    OncePositional,
+    FormerlyPositional,
     /// Like `Either`, and accepts any number of further arguments.
     Variadic,
 }
@@ -56,7 +56,7 @@ pub(crate) const fn parameter_name(identifier: &str) -> &str {
 /// ```text
 /// builtins! {
 ///     static FUNCTIONS with call;
-///     fn repeat(text: &str, count: Option<i64>, filler: &Value as "[str]"; OncePositional) -> "str" { ... }
+///     fn repeat(text: &str, count: Option<i64>, filler: &Value as "[str]"; FormerlyPositional) -> "str" { ... }
 /// }
 /// ```
 ///

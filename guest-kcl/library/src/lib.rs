@@ -1,6 +1,6 @@
 //! KCL's builtin functions, string methods and standard modules.
 //!
-//! The tables are constant data, so a new instance builds nothing. `define` shows how to read them.
+//! The tables are constant data, so a new instance builds nothing. `define` shows how to add a function.
 
 mod argument;
 mod define;

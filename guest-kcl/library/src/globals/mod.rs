@@ -35,7 +35,7 @@ builtins! {
     }
     fn float(number: &Value) -> "float" { convert::to_checked_float(number, call.session())? }
     fn str(x: Option<&Value>) -> "str" { convert::to_str(x)? }
-    fn list(x: Option<&Value>; OncePositional) -> "[any]" { x.map_or(Ok(Vec::new()), items)? }
+    fn list(x: Option<&Value>; FormerlyPositional) -> "[any]" { x.map_or(Ok(Vec::new()), items)? }
     fn dict(x: Option<&Value>; Variadic) -> "{any:any}" { convert::to_dict(call, x)? }
     fn ord(c: &Value as "str") -> "int" { convert::code_point(c)? }
 

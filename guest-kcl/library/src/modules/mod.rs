@@ -22,6 +22,7 @@ pub(crate) use regex::PatternCache;
 
 use crate::{Builtin, Module};
 
+/// A module hides a program's package of its name, unless the compiler's `SHADOWABLE_MODULES` lists it.
 pub(crate) static MODULES: &[Module] = &[
     module("base32", base32::FUNCTIONS),
     module("base64", base64::FUNCTIONS),

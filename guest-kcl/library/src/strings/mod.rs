@@ -19,8 +19,8 @@ builtins! {
     static METHODS with call;
 
     fn format(; Variadic) -> "str" { format::format(call)? }
-    fn join(iter: &Value as "[any]"; OncePositional) -> "str" { join(call.text(), iter)? }
-    fn replace(old: &str, new: &str, count: Bound; OncePositional) -> "str" {
+    fn join(iter: &Value as "[any]"; FormerlyPositional) -> "str" { join(call.text(), iter)? }
+    fn replace(old: &str, new: &str, count: Bound; FormerlyPositional) -> "str" {
         call.text().replacen(old, new, limit(count))
     }
 
@@ -33,41 +33,41 @@ builtins! {
     fn splitlines(keepends: bool) -> "[str]" { split::lines(call.text(), keepends) }
     fn chars() -> "[str]" { items(&call.text().into())? }
 
-    fn strip(chars: Option<&Value> as "str"; OncePositional) -> "str" {
+    fn strip(chars: Option<&Value> as "str"; FormerlyPositional) -> "str" {
         call.text().trim_matches(stripped(chars))
     }
-    fn lstrip(chars: Option<&Value> as "str"; OncePositional) -> "str" {
+    fn lstrip(chars: Option<&Value> as "str"; FormerlyPositional) -> "str" {
         call.text().trim_start_matches(stripped(chars))
     }
-    fn rstrip(chars: Option<&Value> as "str"; OncePositional) -> "str" {
+    fn rstrip(chars: Option<&Value> as "str"; FormerlyPositional) -> "str" {
         call.text().trim_end_matches(stripped(chars))
     }
-    fn removeprefix(prefix: &str; OncePositional) -> "str" {
+    fn removeprefix(prefix: &str; FormerlyPositional) -> "str" {
         call.text().strip_prefix(prefix).unwrap_or(call.text())
     }
-    fn removesuffix(suffix: &str; OncePositional) -> "str" {
+    fn removesuffix(suffix: &str; FormerlyPositional) -> "str" {
         call.text().strip_suffix(suffix).unwrap_or(call.text())
     }
 
-    fn startswith(val: Text, start: Bound, end: Bound; OncePositional) -> "bool" {
+    fn startswith(val: Text, start: Bound, end: Bound; FormerlyPositional) -> "bool" {
         Window::new(call.text(), start, end)?.is_some_and(|window| window.text.starts_with(val.0))
     }
-    fn endswith(val: Text, start: Bound, end: Bound; OncePositional) -> "bool" {
+    fn endswith(val: Text, start: Bound, end: Bound; FormerlyPositional) -> "bool" {
         Window::new(call.text(), start, end)?.is_some_and(|window| window.text.ends_with(val.0))
     }
-    fn count(sub: Text, start: Bound, end: Bound; OncePositional) -> "int" {
+    fn count(sub: Text, start: Bound, end: Bound; FormerlyPositional) -> "int" {
         Window::new(call.text(), start, end)?.map_or(0, |window| window.text.matches(sub.0).count() as i64)
     }
-    fn find(sub: Text, start: Bound, end: Bound; OncePositional) -> "int" {
+    fn find(sub: Text, start: Bound, end: Bound; FormerlyPositional) -> "int" {
         search::find(call.text(), sub.0, start, end, Side::Left)?.unwrap_or(-1)
     }
-    fn rfind(sub: Text, start: Bound, end: Bound; OncePositional) -> "int" {
+    fn rfind(sub: Text, start: Bound, end: Bound; FormerlyPositional) -> "int" {
         search::find(call.text(), sub.0, start, end, Side::Right)?.unwrap_or(-1)
     }
-    fn index(sub: Text, start: Bound, end: Bound; OncePositional) -> "int" {
+    fn index(sub: Text, start: Bound, end: Bound; FormerlyPositional) -> "int" {
         search::find(call.text(), sub.0, start, end, Side::Left)?.ok_or_else(|| search::not_found(sub.0))?
     }
-    fn rindex(sub: Text, start: Bound, end: Bound; OncePositional) -> "int" {
+    fn rindex(sub: Text, start: Bound, end: Bound; FormerlyPositional) -> "int" {
         search::find(call.text(), sub.0, start, end, Side::Right)?.ok_or_else(|| search::not_found(sub.0))?
     }
 

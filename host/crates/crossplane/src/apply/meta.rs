@@ -15,6 +15,7 @@ use crate::{Notice, annotations};
 use reports::Reports;
 
 pub(super) const API_VERSION: &str = "meta.krm.kcl.dev/v1alpha1";
+/// For the message about an unknown kind. `Meta::add` handles each.
 const KINDS: [&str; 10] = [
     "CompositeConnectionDetails",
     "CompositeReadiness",
@@ -68,6 +69,7 @@ impl<'a> Meta<'a> {
     }
 
     /// Moves the requirements, conditions and events into the response, up to the first that is bad.
+    /// `Desired::into_response` writes the other fields.
     pub fn report(&mut self, response: &mut RunFunctionResponse) -> Result<(), String> {
         let requirements = std::mem::take(&mut self.requirements);
         response.requirements = (requirements != Requirements::default()).then_some(requirements);

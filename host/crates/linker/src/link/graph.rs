@@ -237,6 +237,7 @@ async fn scan(session: &Session<'_>, source: &Source) -> Result<Arc<Scan>, Failu
             let attempt = |lease| {
                 sandbox.scan(&source, InstanceInputs { inputs: inputs.clone(), meter: meter.clone(), lease })
             };
+            // Each call that waits for this scan has a slot already.
             Ok(Scan(match sandbox.budget.run(Slot::None, attempt).await? {
                 Ok(requests) => Ok(requests.into_iter().map(Import::try_from).collect::<Result<_, _>>()?),
                 Err(diagnostic) => Err(Draft::from(diagnostic)),
