@@ -58,8 +58,8 @@ fn render_warns_of_what_audit_mode_would_refuse() {
 
 #[test]
 fn a_policy_is_not_ignored_when_another_process_answers() {
-    let finished =
-        run(binary().current_dir(&folder("", "")).args(RENDER).arg("--function-address=127.0.0.1:1"));
+    let example = folder("", "");
+    let finished = run(binary().current_dir(&example).args(RENDER).arg("--function-address=127.0.0.1:1"));
     assert_eq!(finished.code, Some(2));
     assert_contains(&finished.stderr, "cannot be used with");
 }

@@ -103,8 +103,7 @@ impl Input {
         })?;
         override_from(request, &mut input.credentials);
         let source_from = input.written_source_from.take().map(|written| written.check(&input)).transpose();
-        input.source_from =
-            source_from.map_err(|why| format!("invalid function input: spec.sourceFrom: {why}"))?;
+        input.source_from = source_from.map_err(|why| invalid("spec.sourceFrom", why))?;
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(invalid(&field, format!("Required value: {why}")));
         }
