@@ -43,7 +43,9 @@ fn eval(input: &str) -> Finished {
 fn the_component_gives_the_golden_answers() {
     let error = Regex::new(r"(?m)^(Syntax|Compile|Evaluation|Limit): ").unwrap();
     let remarks = Regex::new(r"(?m)^(Warning|Differs): .*\n(  note: .*\n)*").unwrap();
-    let cases = cases(&repository().join("guest-kcl/evaluator/tests/golden"));
+    let mut cases = cases(&repository().join("guest-kcl/evaluator/tests/golden"));
+    // `eval` has no such flag. The server sets that option on every call.
+    cases.retain(|case| !case.contains("--- args --focus "));
     assert!(cases.len() > 100);
     let differs = |case: &String| {
         let (input, expected) = case.split_once("--- expect\n").unwrap();

@@ -31,7 +31,7 @@ pub async fn run() {
             tokio::time::sleep(Duration::from_millis(2)).await;
             std::iter::from_fn(|| greedy.try_join_next()).for_each(Result::unwrap);
         }
-        let (peak, after) = (server.memory("VmHWM"), server.memory("VmRSS"));
+        let (peak, after) = (crate::memory(&server, "VmHWM"), crate::memory(&server, "VmRSS"));
         println!(
             "budget: {tenants} greedy tenants; peak {peak:.0} MiB, then {after:.0} MiB; \
              {} quiet calls, none failed, median {:.1?}, p99 {:.1?}",

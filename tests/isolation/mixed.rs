@@ -40,7 +40,8 @@ pub async fn run() {
         waits.push(start.elapsed());
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    let (peak, p99, metrics) = (server.memory("VmHWM"), percentile(&mut waits, 99), server.metrics().await);
+    let (peak, p99, metrics) =
+        (crate::memory(&server, "VmHWM"), percentile(&mut waits, 99), server.metrics().await);
     runtime.shutdown_background();
     let ended = |result: &str| -> f64 {
         let lines = metrics.lines().filter(|line| line.contains("tenant=\"noisy") && line.contains(result));

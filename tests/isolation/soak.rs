@@ -33,7 +33,7 @@ pub async fn run(under_strace: bool) {
             connections.spawn(send_all(server.client(), first..first + share));
         }
         connections.join_all().await;
-        let (sent, now) = ((stage + 1) * REQUESTS_PER_STAGE, server.memory("VmRSS"));
+        let (sent, now) = ((stage + 1) * REQUESTS_PER_STAGE, crate::memory(&server, "VmRSS"));
         println!("soak: {sent} requests, {now:.1} MiB resident, {:.0?}", start.elapsed());
         resident.push(now);
     }

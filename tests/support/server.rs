@@ -67,13 +67,6 @@ impl Server {
         Client::new(Endpoint::from_shared(format!("http://{}", self.address)).unwrap().connect_lazy())
     }
 
-    /// A size in the process's status, such as `VmRSS`, in MiB.
-    pub fn memory(&self, field: &str) -> f64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
-        line.trim_matches(|character: char| !character.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
-    }
-
     pub fn pid(&self) -> u32 {
         self.child.id()
     }

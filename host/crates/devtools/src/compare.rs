@@ -110,7 +110,7 @@ async fn connect(args: &Args, steps: Steps) -> Result<Lockstep> {
     let tls = tls.transpose().context("--tls-certs-dir")?.map(Into::into);
     let baseline = Peer::connect(args.against.clone(), tls.clone()).await?;
     let candidate = match args.function_address.clone() {
-        Some(address) => Candidate::Remote(Peer::connect(address, tls).await?),
+        Some(address) => Candidate::Remote(Box::new(Peer::connect(address, tls).await?)),
         None => Candidate::Local(Box::new(Setup::for_command(&args.function)?.start(|| ())?)),
     };
     Ok(Lockstep { baseline, candidate, steps })

@@ -19,7 +19,7 @@ pub struct Lockstep {
 
 pub enum Candidate {
     Local(Box<Function>),
-    Remote(Peer),
+    Remote(Box<Peer>),
 }
 
 /// Which steps are compared.

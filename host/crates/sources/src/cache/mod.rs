@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use fkw_fetch::Loaded;
-use fkw_program::{Digest, Program, Tree};
+use fkw_program::{Digest, Program};
 
 use self::eviction::Claim;
 pub(crate) use self::eviction::IN_USE;
