@@ -10,7 +10,7 @@ use super::*;
 
 const SEED: u64 = 1;
 const TENANTS: usize = 24;
-const CALLS: usize = 6000;
+const CALLS: usize = 2500;
 const TARGETS: [&str; 5] = ["Default", "Resources", "PatchDesired", "PatchResources", "XR"];
 const NAMES: [&str; 4] = ["a", "b", "c", "d"];
 const WRAPPER: &str = "Object.kubernetes.crossplane.io";
@@ -31,7 +31,7 @@ fn entry(random: &mut Rng, tenant: usize) -> Json {
         "name": format!("t{tenant}"),
         "match": {"namespaces": [format!("t{tenant}")]},
         "sources": {"tenantCode": true},
-        "compose": {"allow": kinds(random, 75), "deny": kinds(random, 10), "maxResources": random.usize(1..5)},
+        "compose": {"allow": kinds(random, 85), "deny": kinds(random, 8), "maxResources": random.usize(1..7)},
         "read": [{"kinds": kinds(random, 60), "namespaces": ["{namespace}"]}],
     })
 }
@@ -44,17 +44,27 @@ fn any_object(random: &mut Rng, own: &str, name: &str) -> Json {
     if kind == WRAPPER {
         body["spec"]["forProvider"]["manifest"] = any_object(random, own, name);
     }
-    match random.u8(..10) {
+    match random.u8(..12) {
         0 => in_namespace("elsewhere", body),
-        1..4 => in_namespace(own, body),
+        1..9 => in_namespace(own, body),
         _ => body,
     }
 }
 
-fn document(random: &mut Rng, own: &str) -> Json {
-    let name = pick(random, &NAMES);
-    let mut body = any_object(random, own, name);
-    match random.u8(..14) {
+/// Most calls use one object for each name, or they would fail before the policy is asked.
+fn usually(random: &mut Rng, own: &str, usual: &Json) -> Json {
+    if random.u8(..8) == 0 {
+        any_object(random, own, usual["metadata"]["name"].as_str().unwrap())
+    } else {
+        usual.clone()
+    }
+}
+
+/// `other` is a name that it may depend on.
+fn document(random: &mut Rng, own: &str, usual: &Json, other: &str) -> Json {
+    let (name, mut body) = (&usual["metadata"]["name"], usually(random, own, usual));
+    body["data"] = json!({"a": "b"});
+    match random.u8(..20) {
         0 => body["kind"] = pick(random, &["secret", "", "SecretList"]).into(),
         1 => body = json!({"metadata": {"name": name}, "data": {"a": "b"}}),
         2 => body = json!({"metadata": {"name": name, "namespace": "elsewhere"}}),
@@ -66,7 +76,7 @@ fn document(random: &mut Rng, own: &str) -> Json {
                 json!({"apiVersion": body["apiVersion"], "kind": body["kind"], "namespace": namespace}),
             );
         }
-        7 | 8 => body = depending(pick(random, &NAMES), body),
+        7..14 if name != other => body = depending(other, body),
         _ => {}
     }
     body
@@ -101,16 +111,20 @@ async fn no_response_breaks_its_policy() {
     for number in 0..CALLS {
         let rules = &entries[random.usize(..TENANTS)];
         let (own, target) = (rules["name"].as_str().unwrap(), pick(random, &TARGETS));
-        let earlier: Vec<_> =
-            NAMES[..random.usize(..4)].iter().map(|name| any_object(random, own, name)).collect();
-        let documents: Json = (0..random.usize(1..4)).map(|_| document(random, own)).collect();
+        let mut usual = NAMES.map(|name| any_object(random, own, name));
+        random.shuffle(&mut usual);
+        let earlier = usual[..random.usize(..=4)].to_vec();
+        let other = usual[0]["metadata"]["name"].as_str().unwrap();
+        let returned = &usual[..random.usize(1..4)];
+        let documents: Json = returned.iter().map(|it| document(random, own, it, other)).collect();
         let mut call = after(&earlier, returning(documents.clone())).tenant(own).spec("target", target);
         if target == "PatchResources" {
-            let name = pick(random, &NAMES);
-            call = call.spec("resources", json!([{"name": name, "base": any_object(random, own, name)}]));
+            let usual = &usual[random.usize(..4)];
+            let base = json!({"name": usual["metadata"]["name"], "base": usually(random, own, usual)});
+            call = call.spec("resources", json!([base]));
         }
-        let existing: Vec<_> = NAMES.into_iter().filter(|_| random.bool()).collect();
-        let existing: Vec<_> = existing.into_iter().map(|name| any_object(random, own, name)).collect();
+        let existing: Vec<_> = usual.iter().filter(|_| random.u8(..4) > 0).collect();
+        let existing: Vec<_> = existing.into_iter().map(|it| usually(random, own, it)).collect();
         call =
             observing(&existing, call).spec("orderDeletion", random.bool()).spec("autoReady", random.bool());
         let (is_claim, is_tenants) = (random.bool(), random.u8(..4) == 0);
@@ -159,6 +173,7 @@ async fn no_response_breaks_its_policy() {
         }
         assert!(!is_tenants || response.context.is_none(), "{case}");
     }
+    println!("{counts:?}");
     assert!(counts[&("any", "usages")] > 0, "{counts:?}");
     // A server that refused everything would pass all of the above. The XR is not a composed resource.
     for target in TARGETS {

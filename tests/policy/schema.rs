@@ -33,7 +33,7 @@ fn the_schema_has_exactly_the_keys_that_the_server_knows() {
         let finished = run(binary().current_dir(&directory).args(["--insecure", "--policy", "policy.json"]));
         let (_, listed) =
             finished.stderr.split_once("expected one of ").unwrap_or_else(|| panic!("{finished:?}"));
-        let listed: BTreeSet<_> = listed.trim().split(", ").collect();
+        let listed: BTreeSet<_> = listed.trim().split(", ").map(|key| key.trim_matches('`')).collect();
         assert_eq!(
             listed,
             map["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
