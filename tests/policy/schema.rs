@@ -31,9 +31,8 @@ fn the_schema_has_exactly_the_keys_that_the_server_knows() {
         });
         let directory = directory(&[("policy.json", &policy.to_string())]);
         let finished = run(binary().current_dir(&directory).args(["--insecure", "--policy", "policy.json"]));
-        let (_, listed) =
-            finished.stderr.split_once("expected one of ").unwrap_or_else(|| panic!("{finished:?}"));
-        let listed: BTreeSet<_> = listed.trim().split(", ").map(|key| key.trim_matches('`')).collect();
+        let (_, listed) = finished.stderr.split_once(", expected ").unwrap_or_else(|| panic!("{finished:?}"));
+        let listed: BTreeSet<_> = listed.split('`').skip(1).step_by(2).collect();
         assert_eq!(
             listed,
             map["properties"].as_object().unwrap().keys().map(String::as_str).collect(),
