@@ -19,10 +19,27 @@ impl Mistake {
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Mistake> {
     // The default budget is for strangers' files, and refuses an anchor that many entries share.
     let options = serde_saphyr::options! { budget: None, with_snippet: false, strict_booleans: true };
-    serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| Mistake {
-        line: error.location().map_or(1, |location| location.line()),
-        cause: UserMessageFormatter.format_message(error.without_snippet()).into_owned(),
+    serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line());
+        let message = UserMessageFormatter.format_message(error.without_snippet());
+        let mut cause = reword(&message).to_owned();
+        if let Some(index) = String::from_utf8_lossy(bytes).lines().position(|it| it.contains('\u{a0}')) {
+            cause += &format!("; line {} has a non-breaking space", index + 1);
+        }
+        Mistake { line, cause }
     })
+}
+
+/// Puts the parser's messages for common slips in the writer's terms.
+fn reword(message: &str) -> &str {
+    match message {
+        "expected mapping start" => "expected a map",
+        "expected sequence start" => "expected a list, such as [ConfigMap]",
+        "expected string scalar" => "expected a string; put one that starts with { in quotes",
+        "reference to unknown value" => "no anchor has this name; put a pattern that starts with * in quotes",
+        "invalid u32" | "invalid u64" => "expected a whole number from 0 up, without quotes",
+        other => other,
+    }
 }
 
 /// For a key that may be left out, but not left blank: `allow:` with every item commented out is
