@@ -89,7 +89,8 @@ async fn a_large_copy_in_the_evaluator_is_cut_into_slices() {
     // In one piece, the longest copy would be over a quarter of the work. A busy machine may delay a tick, so it has several tries.
     let mut is_sliced = false;
     for _ in 0..10 {
-        run(&sandbox, inline("_a = 'a' * 40000000\nx = len(_a + _a)")).await.unwrap();
+        let copying = inline("_a = 'a' * 40000000\nx = len(_a + _a)");
+        call(&sandbox, "tenant", copying, EvalOptions::default()).await.result.unwrap();
         let own = slices.try_iter().filter(|(owner, _)| &*owner.tenant == "tenant");
         let mut times: Vec<_> = own.map(|(_, time)| time).collect();
         // The last slice frees the instance.
