@@ -10,6 +10,10 @@ use crate::cgroup;
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;
 
+/// How much of an instance's used memory is zeroed in place for the next. The rest goes back to the kernel.
+/// What one call leaves is zeroed again after every later call in its slot, so more would let it slow others.
+pub(crate) const WARM_MEMORY: usize = 2 * MIB;
+
 /// The bounds of a [`Sandbox`](crate::Sandbox). Sizes are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -81,7 +85,7 @@ impl Limits {
     /// What is left for running work.
     pub(crate) fn capacity(&self) -> Capacity {
         let caches = self.source_cache_size() + self.artifact_cache_size();
-        let set_aside = caches + self.request_memory() + self.instances() * self.warm_memory();
+        let set_aside = caches + self.request_memory() + self.instances() * WARM_MEMORY;
         // A tenant can keep every worker busy, and still has a slot for a light call.
         let per_tenant = self.workers.get().max(4) + 1;
         Capacity {
@@ -94,12 +98,6 @@ impl Limits {
     /// How many instances may be alive. Each reserves 4 GiB of address space.
     pub(crate) fn instances(&self) -> usize {
         (self.memory_budget / (32 * MIB)).clamp(4, 64)
-    }
-
-    /// How much of an instance's used memory is zeroed in place for the next. The rest goes back to
-    /// the kernel, and costs a page fault when it is next touched.
-    pub(crate) fn warm_memory(&self) -> usize {
-        (self.memory_budget / (1024 * MIB) * 3).clamp(2, 8) * MIB
     }
 }
 

@@ -5,7 +5,7 @@ use wasmtime::{Config, Enabled, InstanceAllocationStrategy, PoolingAllocationCon
 
 use crate::Limits;
 use crate::imports;
-use crate::limits::{KIB, MIB};
+use crate::limits::{KIB, MIB, WARM_MEMORY};
 use crate::precompiled::Precompiled;
 use crate::state::State;
 
@@ -31,7 +31,7 @@ pub(crate) fn load(precompiled: Precompiled, limits: &Limits) -> wasmtime::Resul
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);
     // The pool reserves address space that a small machine, or a `ulimit -v`, may not give.
-    let pooled = config(pool(u32::try_from(limits.instances())?, limits.warm_memory()).into());
+    let pooled = config(pool(u32::try_from(limits.instances())?).into());
     let component = precompiled
         .load(&pooled)
         .or_else(|_| precompiled.load(&config(InstanceAllocationStrategy::OnDemand)))?;
@@ -53,7 +53,7 @@ fn config(allocation: InstanceAllocationStrategy) -> Config {
     config
 }
 
-fn pool(slots: u32, warm_memory: usize) -> PoolingAllocationConfig {
+fn pool(slots: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots).total_memories(slots).total_stacks(slots);
     pool.total_core_instances(slots * MODULES_PER_COMPONENT).total_tables(slots * TABLES_PER_COMPONENT);
@@ -61,7 +61,7 @@ fn pool(slots: u32, warm_memory: usize) -> PoolingAllocationConfig {
     pool.async_stack_keep_resident(RESIDENT_STACK);
     // Without the scan for used pages, all the resident ones are zeroed, which is four times slower.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(warm_memory);
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(WARM_MEMORY);
     }
     pool
 }

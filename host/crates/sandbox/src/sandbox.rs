@@ -13,6 +13,7 @@ use fkw_scheduler::{Budget, Lease, Owner, Scheduler, SchedulerOptions};
 use wasmtime::component::{InstancePre, Lift, Lower};
 use wasmtime::{Store, Trap, UpdateDeadline};
 
+use crate::limits::WARM_MEMORY;
 use crate::state::State;
 use crate::{
     DiagnosticKind, EvalContext, Failure, Input, Inputs, Limits, MIB, Meter, Precompiled, runtime, stacks,
@@ -118,18 +119,10 @@ impl Sandbox {
         max_answer: usize,
     ) -> Answer<T> {
         let max_memory = context.as_ref().and_then(|it| it.max_memory).unwrap_or(self.limits.max_memory);
-        let (max_memory, warm_memory) = (max_memory.min(4096 * MIB), self.limits.warm_memory());
-        let (heap, covered) = (lease.reservation(), Arc::new(AtomicUsize::new(warm_memory)));
-        let state = State {
-            inputs,
-            context,
-            meter,
-            max_memory,
-            warm_memory,
-            initial_memory: 0,
-            heap,
-            covered: covered.clone(),
-        };
+        let max_memory = max_memory.min(4096 * MIB);
+        let (heap, covered) = (lease.reservation(), Arc::new(AtomicUsize::new(WARM_MEMORY)));
+        let state =
+            State { inputs, context, meter, max_memory, initial_memory: 0, heap, covered: covered.clone() };
         let mut store = Store::new(self.evaluator.engine(), state);
         store.limiter_async(|state| state);
         store.set_hostcall_fuel(max_answer);

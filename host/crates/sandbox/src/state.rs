@@ -7,6 +7,7 @@ use fkw_scheduler::Reservation;
 use wasmtime::ResourceLimiterAsync;
 
 use crate::context::EvalContext;
+use crate::limits::WARM_MEMORY;
 use crate::runtime::MAX_TABLE_ELEMENTS;
 use crate::{Failure, Inputs, Limit, Meter};
 
@@ -16,7 +17,6 @@ pub(crate) struct State {
     pub context: Option<EvalContext>,
     pub meter: Arc<Meter>,
     pub max_memory: usize,
-    pub warm_memory: usize,
     /// 0 until the instance has its memory.
     pub initial_memory: usize,
     /// For what the linear memory has grown by.
@@ -37,9 +37,9 @@ impl ResourceLimiterAsync for State {
             self.initial_memory = desired;
         }
         // The first growth is into the slot's warm pages, which the budget has set aside already.
-        let unpaid = desired.saturating_sub(self.initial_memory + self.warm_memory);
+        let unpaid = desired.saturating_sub(self.initial_memory + WARM_MEMORY);
         self.heap.resize(unpaid).await.map_err(Failure::from)?;
-        self.covered.store(unpaid + self.warm_memory, Ordering::Relaxed);
+        self.covered.store(unpaid + WARM_MEMORY, Ordering::Relaxed);
         self.meter.record_memory(desired);
         Ok(true)
     }
