@@ -16,7 +16,8 @@ const LIBRARIES: [&str; 5] = ["/etc/ld.so.cache", "/lib", "/lib64", "/usr/lib", 
 
 /// A path that does not exist now stays unreadable.
 pub fn restrict(readable: &[PathBuf]) -> Result<()> {
-    let paths = readable.iter().map(PathBuf::as_path).chain(LIBRARIES.map(Path::new));
+    let volumes = readable.iter().filter_map(|path| volume_of(path));
+    let paths = readable.iter().cloned().chain(volumes).chain(LIBRARIES.map(PathBuf::from));
     let status = Ruleset::default()
         .handle_access(AccessFs::from_all(RIGHTS))?
         .handle_access(AccessNet::BindTcp)?
@@ -26,4 +27,11 @@ pub fn restrict(readable: &[PathBuf]) -> Result<()> {
         .restrict_self()?;
     ensure!(status.ruleset != RulesetStatus::NotEnforced, "the kernel or the container's runtime has it off");
     Ok(())
+}
+
+/// The ConfigMap, Secret or projected volume that holds `path`. A rule binds to an inode, and the kubelet
+/// replaces all those inside a volume when it updates one.
+fn volume_of(path: &Path) -> Option<PathBuf> {
+    let real = path.ancestors().find_map(|part| part.canonicalize().ok())?;
+    real.ancestors().find(|directory| directory.join("..data").is_symlink()).map(Path::to_owned)
 }
