@@ -92,6 +92,24 @@ fn the_pod_is_restricted_and_runs_as_the_images_user() {
 }
 
 #[test]
+fn the_network_policy_lets_out_dns_to_any_address_and_the_clouds_identity_services() {
+    let policy = manifest("NetworkPolicy");
+    let rules = policy["spec"]["egress"].as_array().unwrap();
+    let dns = json!({"ports": [{"port": 53, "protocol": "UDP"}, {"port": 53, "protocol": "TCP"}]});
+    assert!(rules.contains(&dns));
+    for (address, port) in [
+        ("169.254.170.23/32", 80),
+        ("fd00:ec2::23/128", 80),
+        ("169.254.169.252/32", 988),
+        ("169.254.169.254/32", 80),
+    ] {
+        let peer = json!({"ipBlock": {"cidr": address}});
+        let has_peer = |rule: &&Json| rule["to"].as_array().is_some_and(|peers| peers.contains(&peer));
+        assert_eq!(rules.iter().find(has_peer).unwrap()["ports"], json!([{"port": port}]), "{address}");
+    }
+}
+
+#[test]
 fn the_policies_select_the_pods_and_leave_one_serving() {
     let deployment = deployment();
     let pods = json!({"matchLabels": deployment["spec"]["template"]["metadata"]["labels"]});
