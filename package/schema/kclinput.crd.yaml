@@ -82,6 +82,10 @@ spec:
                       type: string
                     password:
                       type: string
+                    provider:
+                      description: Log in to that cloud's registries with the pod's identity.
+                      type: string
+                      enum: ["", basic, aws, azure, gcp]
                 autoReady:
                   description: Mark observed resources ready by function-auto-ready's rules.
                   type: boolean

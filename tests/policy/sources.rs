@@ -51,6 +51,24 @@ async fn what_one_tenant_has_loaded_lets_no_other_in() {
 }
 
 #[tokio::test]
+async fn a_lock_cannot_point_the_operators_dependency_past_the_policy() {
+    let registry = Registry::start(Access::Public);
+    let host = &registry.host;
+    registry.push("common/lib", "1", &PACKAGE).await;
+    registry.push("team-b/app", "1", &PACKAGE).await;
+    let lock = format!("[dependencies.lib]\nreg = \"{host}\"\nrepo = \"team-b/app\"\noci_tag = \"1\"");
+    registry.push("team-a/app", "1", &[PACKAGE[0], PACKAGE[1], ("kcl.mod.lock", &lock)]).await;
+    let list = directory(&[("list", &format!("lib = {{ oci = \"oci://{host}/common/lib:1\" }}"))]);
+    let rules = policy("enforce", &format!(r#"sources: {{allow: ["oci://{host}/team-a/"]}}"#));
+    let guarded =
+        Guarded::spawn(command_for(&registry).arg("--dependencies").arg(list.path().join("list")), rules)
+            .await;
+    let call = Call::new(&format!("oci://{host}/team-a/app:1"));
+    guarded.allows(&call).await;
+    guarded.refuses(&call.spec("config", json!({"vendor": true})), "sources.allow", "team-b/app").await;
+}
+
+#[tokio::test]
 async fn allow_covers_local_files_too() {
     let root = directory(&[("team-a/main.k", PACKAGE[1].1), ("team-ab/main.k", PACKAGE[1].1)]);
     let root = root.path().to_str().unwrap();

@@ -6,6 +6,10 @@
 #[path = "../../host/crates/sources/tests/sources/origins/mod.rs"]
 pub(crate) mod origins;
 
+mod cloud;
+mod laptop;
+mod pod;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use fkw_program::{Compatibility, Config, Credentials, Problem, Switches};
+use fkw_program::{Cloud, Compatibility, Config, Credentials, Problem, Switches};
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
@@ -244,6 +244,13 @@ impl Decode<'_> for Credentials {
             url: fields.take("url")?,
             username: fields.take("username")?,
             password: fields.take("password")?,
+            cloud: match fields.take("provider")? {
+                "" | "basic" => None,
+                name => Some(Cloud::named(name).ok_or_else(|| {
+                    Mistake::new(format!("expected basic, aws, azure or gcp, found {name:?}"))
+                        .under_key("provider")
+                })?),
+            },
         };
         fields.refuse_others().map(|()| login)
     }
@@ -254,7 +261,7 @@ fn override_from(request: &Request, credentials: &mut Credentials) {
     else {
         return;
     };
-    let Credentials { url, username, password } = credentials;
+    let Credentials { url, username, password, .. } = credentials;
     for (key, field) in [("url", url), ("username", username), ("password", password)] {
         if let Some(bytes) = secret.get(key) {
             *field = String::from_utf8_lossy(bytes).into_owned();

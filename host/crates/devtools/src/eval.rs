@@ -15,13 +15,15 @@ use fkw_function::{Flags, Function, Setup};
 pub const EXAMPLES: &str = "\
 Examples:
   function-kcl-wasm eval main.k
-  function-kcl-wasm eval . -D env=production -S app.spec --format json";
+  function-kcl-wasm eval . -D env=production -S app.spec --format json
+  function-kcl-wasm eval oci://ghcr.io/my-org/app:1.0";
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 #[group(skip)]
 pub struct Args {
-    /// KCL files, directories or patterns, which run in this order as one package
+    /// KCL files, directories or patterns, which run in this order as one package; or one source, such as
+    /// oci://HOST/REPO:TAG
     #[arg(value_name = "FILE", required = true)]
     files: Vec<String>,
 

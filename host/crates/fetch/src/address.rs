@@ -81,6 +81,15 @@ impl Scope {
     }
 }
 
+/// The address that a URL's host is, if it is not a name.
+pub(crate) fn literal(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+pub(crate) fn is_this_machine(host: &str) -> bool {
+    host == "localhost" || literal(host).is_some_and(|address| address.is_loopback())
+}
+
 #[test]
 fn an_address_has_its_scope_however_it_is_written() {
     let local = "127.0.0.1 127.255.0.9 0.0.0.0 0.1.2.3 169.254.169.254 100.100.100.200 168.63.129.16 :: ::1 \

@@ -6,7 +6,6 @@ use std::io::{self, Cursor, Read};
 use fkw_program::{Size, Tree};
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::decoding::errors::FrameDecoderError;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::meter::{Counter, Meter};
@@ -24,7 +23,7 @@ const TAR_ENTRY_BYTES: usize = 2048;
 /// What the index of a zip takes for each entry, besides its texts.
 const ZIP_ENTRY_BYTES: usize = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Tar,
     TarGzip,
@@ -55,6 +54,19 @@ impl Format {
     pub fn of_file(name: &str) -> Option<Self> {
         let ends_in = |suffix| name.strip_suffix(suffix).is_some_and(|stem: &str| stem.ends_with('.'));
         SUFFIXES.iter().find(|(suffix, _)| ends_in(*suffix)).map(|(_, format)| *format)
+    }
+
+    /// The format that the first bytes show.
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Option<Self> {
+        match bytes {
+            [0x1f, 0x8b, ..] => Some(Self::TarGzip),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', ..] => Some(Self::TarBzip2),
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => Some(Self::TarXz),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => Some(Self::TarZstd),
+            [b'P', b'K', 3 | 5, 4 | 6, ..] => Some(Self::Zip),
+            // An old tar has no signature, but its header is padded with zeros, which no text holds.
+            _ => bytes.get(..512)?.contains(&0).then_some(Self::Tar),
+        }
     }
 
     pub fn unpack(self, bytes: &[u8], meter: &Meter<'_>) -> Result<Tree> {

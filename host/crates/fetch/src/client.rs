@@ -4,7 +4,7 @@
 //! between. It keeps no idle connection, so a fetch holds one socket at a time.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,15 +13,13 @@ use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Url, redirect};
 use rustls::ClientConfig;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls_platform_verifier::Verifier;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use crate::Settings;
-use crate::address::Scope;
-use crate::error::{Error, Result};
+use crate::address::{Scope, is_this_machine, literal};
+use crate::error::Result;
+use crate::trust::{no_tls, provider, verified_tls};
 
 /// How often a lookup that is past its quota asks again.
 const LOOKUP_POLL: Duration = Duration::from_millis(20);
@@ -61,20 +59,19 @@ impl Clients {
         }
     }
 
-    pub async fn route(&self, url: &Url) -> io::Result<Route> {
+    /// `is_direct` keeps it from any proxy.
+    pub async fn route(&self, url: &Url, is_direct: bool) -> io::Result<Route> {
         let host = url.host_str().unwrap_or_default();
-        let literal = host.trim_matches(['[', ']']).parse::<IpAddr>().ok();
-        let is_this_machine = host == "localhost" || literal.is_some_and(|address| address.is_loopback());
         let proxy = url
             .as_str()
             .parse()
             .ok()
-            .filter(|_| !is_this_machine)
+            .filter(|_| !is_direct && !is_this_machine(host))
             .and_then(|uri| self.proxies.intercept(&uri));
         let is_proxied = proxy.is_some();
         let must_verify = proxy
             .is_some_and(|proxy| proxy.uri().scheme_str() == Some("https") && proxy.basic_auth().is_some());
-        let addresses = match literal {
+        let addresses = match literal(host) {
             Some(address) => Ok(vec![SocketAddr::new(address, 0)]),
             None => self.look_up(host.to_owned()).await,
         };
@@ -131,31 +128,6 @@ impl Resolve for FixedResolver {
     }
 }
 
-fn verified_tls(settings: &Settings) -> Result<ClientConfig> {
-    let extra = match &settings.certificate_file {
-        Some(file) => CertificateDer::pem_file_iter(file)
-            .and_then(Iterator::collect)
-            .map_err(|error| Error::invalid(format!("SSL_CERT_FILE {}: {error}", file.display())))?,
-        None => Vec::new(),
-    };
-    let builder = ClientConfig::builder_with_provider(provider().into())
-        .with_safe_default_protocol_versions()
-        .map_err(no_tls)?;
-    let verifier =
-        Verifier::new_with_extra_roots(extra, builder.crypto_provider().clone()).map_err(no_tls)?;
-    // The system's verifier is a custom one to rustls.
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
-}
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and quick to build")]
-fn provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
-
-fn no_tls(cause: impl std::fmt::Display) -> Error {
-    Error::unavailable(format!("cannot set up TLS: {cause}"))
-}
-
 /// The outer messages say little, and quote the whole URL.
 pub(crate) fn root_cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(std::error::Error::source(error), |error| error.source());
@@ -176,7 +148,7 @@ mod tests {
         {
             let clients =
                 Clients { proxies: Matcher::builder().all(proxy).build(), ..Clients::new(settings.clone()) };
-            let client = clients.client(&url, &clients.route(&url).await.unwrap(), true).await;
+            let client = clients.client(&url, &clients.route(&url, false).await.unwrap(), true).await;
             assert_eq!(
                 client.is_err_and(|error| error.to_string().contains("SSL_CERT_FILE")),
                 verifies,

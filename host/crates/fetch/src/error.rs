@@ -36,6 +36,8 @@ pub struct Error {
     quote: Option<String>,
     /// No connection was made, or its TLS failed.
     is_unconnected: bool,
+    /// It is not the origin's own word, whatever its kind: an ingress or a maintenance page answered.
+    is_outage: bool,
     /// How long to wait before asking the origin again.
     retry_after: Option<Duration>,
 }
@@ -52,6 +54,7 @@ impl Error {
             message: one_line(message.as_ref()),
             quote: None,
             is_unconnected: false,
+            is_outage: false,
             retry_after: None,
         }
     }
@@ -106,6 +109,15 @@ impl Error {
 
     pub fn is_unconnected(&self) -> bool {
         self.is_unconnected
+    }
+
+    pub fn into_outage(self) -> Self {
+        Self { is_outage: true, ..self }
+    }
+
+    /// Whether what was fetched before may still be served.
+    pub fn is_outage(&self) -> bool {
+        self.is_outage || matches!(self.kind, ErrorKind::Unavailable | ErrorKind::CacheFull)
     }
 
     pub fn with_retry_after(self, retry_after: Option<Duration>) -> Self {

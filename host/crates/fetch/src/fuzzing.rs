@@ -37,5 +37,5 @@ pub fn read_archive(suffix: &str, bytes: &[u8], limits: Limits) -> Result<(Tree,
 
 /// Checks out the pack's only commit.
 pub fn read_pack(bytes: &[u8], limits: Limits) -> Result<(Tree, usize)> {
-    metered(limits, |meter| check_out(bytes, "", "", meter))
+    metered(limits, |meter| check_out(bytes, meter))
 }

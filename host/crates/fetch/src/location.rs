@@ -79,24 +79,18 @@ impl Revision {
         }
     }
 
-    /// The commit, or the start of one, that this may be.
-    pub(crate) fn commit_prefix(&self) -> Option<String> {
-        let (Self::Any(name) | Self::Commit(name)) = self else { return None };
-        let is_hex = (4..=40).contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_hex.then(|| name.to_ascii_lowercase())
-    }
-
-    pub(crate) fn full_commit(&self) -> Option<String> {
-        self.commit_prefix().filter(|prefix| prefix.len() == 40)
+    /// Whether it is the whole id of a commit, in SHA-1 or SHA-256.
+    fn is_pinned(&self) -> bool {
+        matches!(self, Self::Any(id) | Self::Commit(id) if is_commit_prefix(id) && matches!(id.len(), 40 | 64))
     }
 
     pub(crate) fn checked(self) -> Result<Self> {
         let name = self.name();
         if name.len() > MAX_NAME_BYTES || name.contains(|c: char| c.is_control() || c == ' ') {
             return Err(Error::invalid(format!("{name:?} is not the name of a branch, tag or commit")));
-        } else if matches!(self, Self::Commit(_)) && self.commit_prefix().is_none() {
+        } else if matches!(self, Self::Commit(_)) && !is_commit_prefix(name) {
             return Err(Error::invalid(format!(
-                "expected a commit of 4 to 40 hexadecimal digits, found {name:?}"
+                "expected a commit of 4 to 64 hexadecimal digits, found {name:?}"
             )));
         }
         Ok(self)
@@ -105,7 +99,7 @@ impl Revision {
 
 impl Remote {
     /// The host, with its port unless that is the scheme's own.
-    pub(crate) fn host(&self) -> String {
+    pub fn host(&self) -> String {
         match self {
             Self::Oci(oci) => oci.host.clone(),
             Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) => authority(url),
@@ -132,10 +126,10 @@ impl Remote {
     }
 
     /// Whether it names its content, and not something that can move.
-    pub(crate) fn is_pinned(&self) -> bool {
+    pub fn is_pinned(&self) -> bool {
         match self {
             Self::Oci(oci) => matches!(oci.target, Target::Digest(_)),
-            Self::Git(git) => git.revision.full_commit().is_some(),
+            Self::Git(git) => git.revision.is_pinned(),
             Self::Http(http) => http.checksum.as_ref().is_some_and(Checksum::resists_collisions),
         }
     }
@@ -150,6 +144,22 @@ impl Remote {
         }
     }
 
+    /// Whether both name the same tag or commit of the same repository.
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        let repository =
+            |git: &Git| git.url.as_str().trim_end_matches('/').trim_end_matches(".git").to_owned();
+        let is_same_place = match (self, other) {
+            (Self::Oci(one), Self::Oci(other)) => {
+                one.host == other.host && one.repository == other.repository
+            }
+            (Self::Git(one), Self::Git(other)) => {
+                repository(one) == repository(other) && one.subdirectory == other.subdirectory
+            }
+            _ => false,
+        };
+        is_same_place && self.revision_name() == other.revision_name()
+    }
+
     pub(crate) fn subdirectory(&self) -> &str {
         match self {
             Self::Oci(_) => "",
@@ -158,22 +168,24 @@ impl Remote {
     }
 
     /// Where programs see its files, and so what their messages call them. Only the same content
-    /// gets the same directory.
-    pub(crate) fn mount(&self) -> String {
+    /// gets the same directory. A tree `with_neighbours` is more than its subdirectory.
+    pub(crate) fn mount(&self, with_neighbours: bool) -> String {
         let (kind, name) = match self {
             Self::Oci(oci) => ("oci", oci.repository.as_str()),
             Self::Git(git) => (git.url.scheme(), git.url.path()),
             Self::Http(http) => (http.url.scheme(), http.url.path()),
         };
-        let revision = self.revision_name().replace('%', "%25").replace('/', "%2F");
+        let escaped = |text: &str| text.replace('%', "%25").replace('/', "%2F");
+        let revision = escaped(&self.revision_name());
         let revision = match self {
             Self::Git(Git { revision: Revision::Branch(_), .. }) => format!("branch:{revision}"),
             _ => revision,
         };
-        path::join(
-            &format!("/{kind}/{}/{}@{revision}", self.host(), name.trim_end_matches('/')),
-            self.subdirectory(),
-        )
+        let top = format!("/{kind}/{}/{}@{revision}", self.host(), name.trim_end_matches('/'));
+        if with_neighbours {
+            return path::join("/", &format!("{top}::{}", escaped(self.subdirectory())));
+        }
+        path::join(&top, self.subdirectory())
     }
 
     /// Adds all that decides its content, including what its text leaves out.
@@ -211,6 +223,10 @@ impl fmt::Display for Remote {
             Self::Oci(_) | Self::Http(_) => Ok(()),
         }
     }
+}
+
+pub(crate) fn is_commit_prefix(text: &str) -> bool {
+    (4..=64).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub(crate) fn authority(url: &Url) -> String {

@@ -1,18 +1,17 @@
 //! Decides which login, if any, a host is sent.
 
-use std::collections::BTreeMap;
-use std::fs;
-
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use fkw_program::{Credentials, Hasher};
-use serde::Deserialize;
+use fkw_program::{Cloud, Credentials, Hasher};
 
 use crate::Policy;
-use crate::error::{Error, Result};
-use crate::location::{Oci, Remote};
+use crate::Settings;
+use crate::cloud::is_registry_of;
+use crate::location::Remote;
 use crate::reference::{GIT_HOSTS, Reference};
-use crate::{Settings, decode_text};
+
+/// Docker's user name for a login whose password is an OAuth refresh token.
+pub(crate) const IDENTITY_TOKEN: &str = "<token>";
 
 /// What one request may send to one host.
 #[derive(Clone, Default)]
@@ -21,21 +20,26 @@ pub struct Logins {
     pub(crate) operators: Option<Credentials>,
     /// The request's own.
     pub(crate) own: Option<Credentials>,
+    /// A git URL's `NAME@`, which may be a token. It is tried first, and hides no other login.
+    pub(crate) bare_name: Option<Credentials>,
+    /// The pod's identity there is used, in place of all others.
+    pub(crate) cloud: Option<Cloud>,
 }
 
 impl Logins {
     /// Keeps only what the request itself gave.
     pub fn without_operators(self) -> Self {
-        Self { operators: None, ..self }
+        Self { operators: None, cloud: None, ..self }
     }
 
     pub(crate) fn size(&self) -> usize {
         let size = |login: &Credentials| login.url.len() + login.username.len() + login.password.len();
-        self.operators.iter().chain(&self.own).map(size).sum()
+        self.operators.iter().chain(&self.own).chain(&self.bare_name).map(size).sum()
     }
 
     pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
-        for login in [&self.operators, &self.own] {
+        hasher.field(self.cloud.map_or("", Cloud::name));
+        for login in [&self.operators, &self.own, &self.bare_name] {
             hasher.list(&login.as_ref().map_or(Vec::new(), |login| vec![login.url.clone(), basic(login)]));
         }
     }
@@ -46,7 +50,12 @@ pub(crate) fn login(url: &str, username: &str, password: &str) -> Option<Credent
     // A Secret made from a file usually ends in a newline.
     let [url, username, password] =
         [url, username, password].map(|text| text.trim_end_matches(['\r', '\n']).to_owned());
-    (!username.is_empty() || !password.is_empty()).then_some(Credentials { url, username, password })
+    (!username.is_empty() || !password.is_empty()).then_some(Credentials {
+        url,
+        username,
+        password,
+        cloud: None,
+    })
 }
 
 /// The value of an `Authorization` header.
@@ -70,8 +79,12 @@ impl Reference {
         settings: &Settings,
         policy: &Policy,
     ) -> Logins {
-        if let Some(login) = self.login.clone().filter(|_| !self.is_operators) {
-            return Logins { operators: None, own: Some(login) };
+        let (bare_name, in_url) = match &self.login {
+            Some(login) if login.password.is_empty() => (Some(login), None),
+            login => (None, login.clone()),
+        };
+        if in_url.is_some() && !self.is_operators {
+            return Logins { own: in_url, ..Logins::default() };
         }
         let host = self.remote.host();
         let operator = &settings.credentials;
@@ -91,15 +104,29 @@ impl Reference {
         // Nor in the clear, because a tenant wrote `http://`.
         let is_downgraded = self.remote.is_plain_url() && !operator.url.starts_with("http://");
 
+        let cloud = request.cloud.filter(|cloud| {
+            let is_meant =
+                if request.url.is_empty() { is_registry_of(*cloud, &host) } else { request_applies };
+            // On a laptop, the user's own logins stand in for the pod's.
+            let is_at_hand = settings.serves_tenants || settings.cloud.has_identity(*cloud);
+            is_meant && is_at_hand && in_url.is_none() && matches!(self.remote, Remote::Oci(_))
+        });
         let request = request_applies.then_some(request);
+        // The operator's bare name may be a token, so it never becomes part of the request's login.
+        let (operators_name, own_name) =
+            if self.is_operators { (bare_name, None) } else { (None, bare_name) };
+        let own = layered("", &[request, own_name]);
         let has_login = !(operator.username.is_empty() && operator.password.is_empty());
-        let operators = match &self.login {
-            None if operator_applies && has_login && !is_downgraded => {
-                layered(&operator.url, &[Some(operator), request])
+        let from_variables = layered(&operator.url, &[Some(operator), request, bare_name])
+            .filter(|_| operator_applies && has_login && !is_downgraded);
+        let operators = in_url.or(from_variables).or(operators_name.filter(|_| own.is_none()).cloned());
+        match own_name.filter(|_| own.is_none()).cloned() {
+            // Only git asks before a login is sent, and so lets several be tried.
+            Some(name) if !matches!(self.remote, Remote::Git(_)) && cloud.is_none() => {
+                Logins { own: Some(name), ..Logins::default() }
             }
-            in_url => in_url.clone(),
-        };
-        Logins { operators, own: layered("", &[request]) }
+            bare_name => Logins { operators, own, bare_name, cloud },
+        }
     }
 }
 
@@ -112,52 +139,10 @@ fn layered(url: &str, layers: &[Option<&Credentials>]) -> Option<Credentials> {
 }
 
 /// The host and port of `host`, `https://host/v1/` or `oci://host/repository`.
-fn canonical_host(url: &str) -> String {
+pub(crate) fn canonical_host(url: &str) -> String {
     let rest = url.trim().split_once("://").map_or(url.trim(), |(_, rest)| rest);
     let host = rest.split('/').next().unwrap_or_default().trim_end_matches(":443").to_ascii_lowercase();
     if matches!(&*host, "index.docker.io" | "registry-1.docker.io") { "docker.io".to_owned() } else { host }
-}
-
-#[derive(Deserialize)]
-struct DockerConfig {
-    auths: Option<BTreeMap<String, DockerAuth>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct DockerAuth {
-    auth: String,
-    username: String,
-    password: String,
-}
-
-/// The file is read each time, because a cloud registry's password is replaced every few hours.
-pub(crate) fn docker_login(remote: &Remote, settings: &Settings) -> Result<Option<Credentials>> {
-    let (Remote::Oci(Oci { host, .. }), Some(file)) = (remote, &settings.docker_config) else {
-        return Ok(None);
-    };
-    let Ok(bytes) = fs::read(file) else { return Ok(None) };
-    let text = decode_text(&bytes).map_err(|error| error.about(file.display()))?;
-    if text.trim().is_empty() {
-        return Ok(None);
-    }
-    let invalid = |error: serde_json::Error| match error.is_data() {
-        // About a wrong type, the parser's own message quotes the value.
-        true => format!("{}: line {} is not valid Docker configuration", file.display(), error.line()),
-        false => format!("{}: not valid JSON: {error}", file.display()),
-    };
-    let config: DockerConfig = serde_json::from_str(&text).map_err(|error| Error::invalid(invalid(error)))?;
-    let mut entries =
-        config.auths.into_iter().flatten().filter(|(url, _)| canonical_host(url) == canonical_host(host));
-    Ok(entries.find_map(|(url, entry)| {
-        let pair = BASE64
-            .decode(entry.auth.trim())
-            .ok()
-            .and_then(|pair| String::from_utf8(pair).ok())
-            .unwrap_or_default();
-        let (username, password) = pair.split_once(':').unwrap_or((&entry.username, &entry.password));
-        login(&url, username, password)
-    }))
 }
 
 #[cfg(test)]
@@ -167,9 +152,7 @@ mod tests {
     #[test]
     fn a_login_goes_only_to_the_host_that_it_is_for() {
         let credentials = |url: Option<&str>, name: &str| match url {
-            Some(url) => {
-                Credentials { url: url.to_owned(), username: name.to_owned(), password: name.to_owned() }
-            }
+            Some(url) => login(url, name, name).unwrap(),
             None => Credentials::default(),
         };
         // The source, whether it is the request's own, the request's URL, the operator's, and whose login is sent.
@@ -186,6 +169,10 @@ mod tests {
             ("oci://named.example/x", true, Some("named.example"), Some(""), Some("operator")),
             ("github.com/o/r", true, None, Some(""), Some("operator")),
             ("git::https://github.com.b.example/o/r", true, None, Some(""), None),
+            ("git::https://name@a.example/r", true, Some("a.example"), None, Some("tenant")),
+            ("oci://name@a.example/x", true, Some(""), None, Some("tenant")),
+            ("oci://token@a.example/x", true, None, Some("a.example"), Some("")),
+            ("git::https://name:url@a.example/r", true, Some("a.example"), Some("a.example"), Some("url")),
             ("git::http://a.example/r", true, None, Some("a.example"), None),
         ] {
             let allowed_sources = vec!["oci://named.example".to_owned()];

@@ -1,7 +1,7 @@
 //! Makes the readers of a source take turns, reserve memory before they use it, and keep to the limits.
 
 use std::cell::Cell;
-use std::io::{self, BufRead, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 
 use fkw_program::{File, FileWriter};
 
@@ -69,37 +69,48 @@ impl<'a> Meter<'a> {
     }
 
     /// A decoder may read a lot and return nothing, so its input needs checkpoints as its output does.
-    pub fn yielding<R>(&self, reader: R) -> Yielding<'_, R> {
-        Yielding { reader, account: self.account }
+    pub fn yielding<R>(&self, inner: R) -> Yielding<'_, R> {
+        Yielding { inner, account: self.account }
     }
 }
 
 pub struct Yielding<'a, R> {
-    reader: R,
+    inner: R,
     account: &'a dyn Account,
 }
 
 impl<R: Read> Read for Yielding<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.account.checkpoint()?;
-        self.reader.read(buffer)
+        self.inner.read(buffer)
     }
 }
 
 impl<R: BufRead> BufRead for Yielding<'_, R> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.account.checkpoint()?;
-        self.reader.fill_buf().map(|bytes| &bytes[..bytes.len().min(STEP_BYTES)])
+        self.inner.fill_buf().map(|bytes| &bytes[..bytes.len().min(STEP_BYTES)])
     }
 
     fn consume(&mut self, count: usize) {
-        self.reader.consume(count);
+        self.inner.consume(count);
+    }
+}
+
+impl<W: Write> Write for Yielding<'_, W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.account.checkpoint()?;
+        self.inner.write(&bytes[..bytes.len().min(STEP_BYTES)])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
     }
 }
 
 impl<R: Seek> Seek for Yielding<'_, R> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
-        self.reader.seek(position)
+        self.inner.seek(position)
     }
 }
 

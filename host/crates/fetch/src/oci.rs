@@ -11,10 +11,12 @@ use serde::de::DeserializeOwned;
 use crate::archive::Format;
 use crate::body::Body;
 use crate::error::{Error, Result};
+use crate::fetched::Metadata;
 use crate::location::{Oci, Target};
 use crate::oci_auth::Registry;
 use crate::payload::{Checksum, Packing, Payload};
-use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply};
+use crate::reply::Reply;
+use crate::session::{Access, HttpRequest};
 use crate::signature::{self, PublicKey};
 use crate::version::Version;
 use crate::work::Work;
@@ -24,6 +26,7 @@ pub(crate) const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+j
 const DIGEST_HEADER: &str = "docker-content-digest";
 const MAX_TAG_PAGES: usize = 1000;
 const MAX_INDEX_ENTRIES: usize = 16;
+const MAX_SUM_BYTES: usize = 128;
 const MAX_LAYERS: usize = 256;
 /// How many times its length a document can take once parsed, as a list of short tags does.
 const JSON_GROWTH: usize = 24;
@@ -33,6 +36,7 @@ const JSON_GROWTH: usize = 24;
 struct Manifest {
     layers: Option<Vec<Descriptor>>,
     manifests: Option<Vec<Descriptor>>,
+    annotations: Option<Annotations>,
 }
 
 #[derive(Deserialize)]
@@ -46,10 +50,13 @@ struct Descriptor {
 struct Annotations {
     #[serde(rename = "org.opencontainers.image.title")]
     title: Option<String>,
+    #[serde(rename = "org.kcllang.package.sum")]
+    sum: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct Tags {
+    name: Option<String>,
     tags: Option<Vec<String>>,
 }
 
@@ -79,10 +86,15 @@ pub(crate) async fn fetch(
         return Ok(None);
     }
 
+    // First, so that a maintenance page is not taken for a manifest that lacks a signature.
+    let manifest = parse_manifest(registry.work(), reply.body).await?;
     if !keys.is_empty() {
         signature::verify(registry, &version, keys).await?;
     }
-    let (digest, size) = find_layer(registry, reply.body).await?;
+    let published_sum = manifest.0.annotations.as_ref().and_then(|all| all.sum.as_ref());
+    let published_sum = published_sum.filter(|sum| sum.len() <= MAX_SUM_BYTES).cloned();
+    let metadata = Metadata { published_sum, ..Metadata::default() };
+    let (digest, size) = find_layer(registry, manifest).await?;
     let limits = registry.work().limits;
     if size > limits.packed_bytes() {
         return Err(limits.too_large());
@@ -92,18 +104,23 @@ pub(crate) async fn fetch(
         ..HttpRequest::get(registry.url(&format!("blobs/{digest}"))?, Access::Private)
     };
     let bytes = registry.get(call, "such layer").await?.body.into_bytes();
-    digest.verify(&bytes, "the layer").await?;
+    digest.verify(&bytes, "the layer").await.map_err(Error::into_outage)?;
     // Media types have changed between releases of the package manager, and it ignores them too.
-    let format = if bytes.starts_with(b"\x1f\x8b") { Format::TarGzip } else { Format::Tar };
-    Ok(Some(Payload { version, private: registry.has_login(), packing: Packing::Archive(format), bytes }))
+    let format = Format::of_bytes(&bytes).unwrap_or(Format::Tar);
+    Ok(Some(Payload {
+        version,
+        is_private: registry.has_login(),
+        packing: Packing::Archive(format),
+        bytes,
+        metadata,
+    }))
 }
 
 fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<HttpRequest> {
     let headers = vec![(header::ACCEPT, MANIFEST_TYPES.to_owned())];
     Ok(HttpRequest {
         headers,
-        max_bytes: Some(MAX_DOCUMENT_BYTES),
-        ..HttpRequest::get(registry.url(&format!("manifests/{name}"))?, Access::Private)
+        ..HttpRequest::get_document(registry.url(&format!("manifests/{name}"))?, Access::Private)
     })
 }
 
@@ -112,14 +129,24 @@ async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&C
     let reply = registry.get(manifest_call(registry, name)?, what).await?;
     let announced = reply.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
     if let Some(digest) = pinned.or(announced.as_ref()) {
-        digest.verify(&reply.body, "the manifest").await?;
+        digest.verify(&reply.body, "the manifest").await.map_err(Error::into_outage)?;
     }
     Ok(reply)
 }
 
+async fn parse_manifest(work: &Work, body: Body) -> Result<(Manifest, Reservation)> {
+    let (manifest, reservation) = parse::<Manifest>(work, body, "manifest").await?;
+    if manifest.layers.is_none() && manifest.manifests.is_none() {
+        return Err(not_valid("manifest"));
+    }
+    Ok((manifest, reservation))
+}
+
 /// Returns the digest and size of the package among a manifest's layers, or those of all that an index lists.
-async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum, usize)> {
-    let (manifest, reservation) = parse::<Manifest>(registry.work(), body, "manifest").await?;
+async fn find_layer(
+    registry: &mut Registry<'_>,
+    (manifest, reservation): (Manifest, Reservation),
+) -> Result<(Checksum, usize)> {
     let (mut layers, listed) = (manifest.layers.unwrap_or_default(), manifest.manifests.unwrap_or_default());
     let mut reservations = vec![reservation];
     if listed.len() > MAX_INDEX_ENTRIES {
@@ -128,7 +155,7 @@ async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum
     for descriptor in listed {
         let digest = Checksum::parse_digest(&descriptor.digest)?;
         let reply = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
-        let (manifest, reservation) = parse::<Manifest>(registry.work(), reply.body, "manifest").await?;
+        let (manifest, reservation) = parse_manifest(registry.work(), reply.body).await?;
         layers.extend(manifest.layers.unwrap_or_default());
         reservations.push(reservation);
     }
@@ -165,18 +192,13 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
     let mut highest = None;
     let mut page = registry.url("tags/list")?;
     for _ in 0..MAX_TAG_PAGES {
-        let reply = registry
-            .get(
-                HttpRequest {
-                    max_bytes: Some(MAX_DOCUMENT_BYTES),
-                    ..HttpRequest::get(page, Access::Private)
-                },
-                "such repository",
-            )
-            .await?;
+        let reply = registry.get(HttpRequest::get_document(page, Access::Private), "such repository").await?;
         let next =
             reply.header(header::LINK).and_then(next_link).map(|next| registry.follow(&reply.url, next));
-        let (Tags { tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;
+        let (Tags { name, tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;
+        if name.is_none() && tags.is_none() {
+            return Err(not_valid("list of tags"));
+        }
         for tag in tags.unwrap_or_default() {
             checkpoint().await;
             // Signatures and attestations are filed under the digest that they are about.
@@ -203,13 +225,18 @@ fn next_link(links: &str) -> Option<&str> {
     links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next")).map(|(url, _)| url)
 }
 
+/// No registry sends such a document, so something else has answered for it.
+fn not_valid(what: &str) -> Error {
+    Error::invalid(format!("the registry's {what} is not valid")).into_outage()
+}
+
 /// The error does not quote the document, which may be any page that the pod can reach.
 pub(crate) async fn parse<T: DeserializeOwned + Send + 'static>(
     work: &Work,
     body: Body,
     what: &'static str,
 ) -> Result<(T, Reservation)> {
-    let invalid = move |_| Error::invalid(format!("the registry's {what} is not valid"));
+    let invalid = move |_| not_valid(what);
     work.parse(body.len(), body.len() * JSON_GROWTH, move || serde_json::from_slice(&body).map_err(invalid))
         .await
 }

@@ -3,38 +3,33 @@
 //! No token outlives its fetch. So none is shared between requests, and every check of a source
 //! also checks that its password is still good.
 
-use std::collections::HashMap;
-
 use fkw_program::Credentials;
 use reqwest::{StatusCode, Url, header};
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use crate::Settings;
+use crate::challenge::Challenge;
+use crate::cloud::is_registry_of;
 use crate::error::{Error, Result};
-use crate::location::Oci;
-use crate::login::basic;
+use crate::location::{Oci, authority};
+use crate::login::{IDENTITY_TOKEN, basic};
 use crate::oci::parse;
-use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply, Session};
+use crate::reply::Reply;
+use crate::session::{Access, HttpRequest, Session};
 use crate::work::Work;
 
 const MAX_TOKEN_BYTES: usize = 64 << 10;
 
 pub(crate) struct Registry<'a> {
     session: &'a Session<'a>,
-    oci: &'a Oci,
+    repository: String,
     /// The repository's part of the API, ending in a slash.
     base: Url,
-    /// A fault in the Docker configuration matters only once the registry asks for a login.
-    login: Result<Option<Credentials>>,
+    login: Option<&'a Credentials>,
     has_login: bool,
     challenge: Option<Challenge>,
     authorization: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum Challenge {
-    Basic,
-    Bearer { realm: String, service: Option<String> },
 }
 
 #[derive(Deserialize)]
@@ -46,30 +41,29 @@ struct Token {
 impl<'a> Registry<'a> {
     pub async fn connect(
         session: &'a Session<'a>,
-        oci: &'a Oci,
-        login: Result<Option<Credentials>>,
+        oci: &Oci,
+        login: Option<&'a Credentials>,
         settings: &Settings,
     ) -> Result<Self> {
-        let host = if matches!(&*oci.host, "docker.io" | "index.docker.io") {
-            "registry-1.docker.io"
-        } else {
-            &oci.host
-        };
+        let is_docker_hub = matches!(&*oci.host, "docker.io" | "index.docker.io");
+        let host = if is_docker_hub { "registry-1.docker.io" } else { &oci.host };
+        let owner = if is_docker_hub && !oci.repository.contains('/') { "library/" } else { "" };
+        let repository = format!("{owner}{}", oci.repository);
         let url = |scheme, path: &str| {
             Url::parse(&format!("{scheme}://{host}/v2/{path}"))
                 .map_err(|error| Error::invalid(format!("not a valid host: {error}")))
         };
         let is_plain = match settings.plain_http {
-            Some(true) => true,
             _ if session.needs_tls => false,
+            Some(true) => true,
             Some(false) if !session.insecure => false,
             _ if session.insecure || host.starts_with("localhost:") => {
                 speaks_only_http(session, url("https", "")?, url("http", "")?).await?
             }
             _ => false,
         };
-        let base = url(if is_plain { "http" } else { "https" }, &format!("{}/", oci.repository))?;
-        Ok(Self { session, oci, base, login, has_login: false, challenge: None, authorization: None })
+        let base = url(if is_plain { "http" } else { "https" }, &format!("{repository}/"))?;
+        Ok(Self { session, repository, base, login, has_login: false, challenge: None, authorization: None })
     }
 
     pub fn work(&self) -> &'a Work {
@@ -91,7 +85,13 @@ impl<'a> Registry<'a> {
 
     /// Fails unless the reply is a success. `what` names the thing that is asked for.
     pub async fn get(&mut self, call: HttpRequest, what: &str) -> Result<Reply> {
-        self.send(call).await?.success(what, self.has_login)
+        let reply = self.send(call).await?;
+        reply.success(what, self.has_login, |reply| {
+            let is_forbidden = reply.status == StatusCode::FORBIDDEN && self.has_login;
+            has_error_code(reply)
+                || reply.url.origin() == self.base.origin()
+                    && (reply.is_challenge(self.has_login) || is_forbidden)
+        })
     }
 
     /// Logs in when asked to, and again when a token has expired, which some registries call a 403.
@@ -108,9 +108,9 @@ impl<'a> Registry<'a> {
         {
             return Ok(reply);
         }
-        let mut offered =
+        let offered =
             reply.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
-        self.challenge = offered.find_map(Challenge::parse).or(self.challenge.take());
+        self.challenge = Challenge::choose(offered).or(self.challenge.take());
         let Some(challenge) = self.challenge.clone() else { return Ok(reply) };
         self.authorization = self.authorize(challenge, reply.is_private).await?;
         if self.authorization == call.authorization {
@@ -121,38 +121,64 @@ impl<'a> Registry<'a> {
     }
 
     async fn authorize(&mut self, challenge: Challenge, is_private: bool) -> Result<Option<String>> {
-        let login = self.login.clone()?;
-        self.has_login |= login.is_some();
-        let basic = login.as_ref().map(basic);
-        let Challenge::Bearer { realm, service } = challenge else { return Ok(basic) };
+        self.has_login |= self.login.is_some();
+        let Challenge::Bearer { realm, service, scope } = challenge else { return Ok(self.login.map(basic)) };
 
         let mut url = self.follow(&self.base, &realm)?;
-        let scope = format!("repository:{}:pull", self.oci.repository);
-        url.query_pairs_mut()
-            .extend_pairs(service.map(|service| ("service", service)))
-            .append_pair("scope", &scope);
+        if self.session.cloud.is_some_and(|cloud| !is_registry_of(cloud, &authority(&url))) {
+            return Err(Error::refused("its token service is outside the cloud, so it is sent no token"));
+        }
         // The registry is sent the token, so it must not get to read one from any private page.
         let access = if is_private { Access::Near(self.base.origin()) } else { Access::Public };
-        let call = HttpRequest {
-            authorization: basic,
-            max_bytes: Some(MAX_DOCUMENT_BYTES),
-            ..HttpRequest::get(url, access)
+        // Behind a proxy or a path prefix, a repository's scope is not its name in the URL.
+        let scope = scope.unwrap_or_else(|| format!("repository:{}:pull", self.repository));
+        let mut fields = Vec::from_iter(service.as_deref().map(|service| ("service", service)));
+        let call = match self.login {
+            Some(login) if login.username == IDENTITY_TOKEN => {
+                fields.extend([("scope", &*scope), ("client_id", "function-kcl-wasm")]);
+                fields.extend([("grant_type", "refresh_token"), ("refresh_token", &login.password)]);
+                HttpRequest::post_form(url, access, &fields)
+            }
+            login => {
+                fields.extend(scope.split_whitespace().map(|scope| ("scope", scope)));
+                url.query_pairs_mut().extend_pairs(fields);
+                HttpRequest { authorization: login.map(basic), ..HttpRequest::get_document(url, access) }
+            }
         };
-        let reply = self.session.send(&call).await?.success("token service", self.has_login)?;
+        let reply = self.session.send(&call).await?;
+        // OAuth's way to say that a refresh token is no longer good.
+        if reply.status == StatusCode::BAD_REQUEST && error_document(&reply)["error"] == "invalid_grant" {
+            return Err(Error::refused(format!("{} refused the identity token", reply.host)));
+        }
+        let is_refusal = |reply: &Reply| {
+            reply.status == StatusCode::UNAUTHORIZED
+                || reply.status == StatusCode::FORBIDDEN && error_document(reply).is_object()
+                || has_error_code(reply)
+        };
+        let reply = reply.success("token service", self.has_login, is_refusal)?;
         let (Token { token, access_token }, _) = parse(self.work(), reply.body, "token").await?;
         let token =
             token.into_iter().chain(access_token).find(|token| (1..=MAX_TOKEN_BYTES).contains(&token.len()));
-        Ok(Some(format!(
-            "Bearer {}",
-            token.ok_or_else(|| Error::invalid("the registry's token is empty or too long"))?
-        )))
+        let token =
+            token.ok_or_else(|| Error::invalid("the registry's token is empty or too long").into_outage())?;
+        Ok(Some(format!("Bearer {token}")))
     }
+}
+
+fn error_document(reply: &Reply) -> Json {
+    serde_json::from_slice(&reply.error_page).unwrap_or_default()
+}
+
+/// Whether a failure has the body that the distribution specification gives it, and is not a passing one.
+fn has_error_code(reply: &Reply) -> bool {
+    let document = error_document(reply);
+    let code = document["errors"][0]["code"].as_str();
+    code.is_some_and(|code| !["UNAVAILABLE", "UNKNOWN", "TOOMANYREQUESTS"].contains(&code))
 }
 
 /// For a registry that may use either. HTTPS is kept unless it cannot connect and plain HTTP answers.
 async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Result<bool> {
-    let ping =
-        |url| HttpRequest { max_bytes: Some(MAX_DOCUMENT_BYTES), ..HttpRequest::get(url, Access::Private) };
+    let ping = |url| HttpRequest::get_document(url, Access::Private);
     match session.attempt(&ping(secure)).await {
         // A TLS port answers plain text with a 400.
         Err(failure) if failure.error.is_unconnected() => match session.send(&ping(plain)).await {
@@ -160,27 +186,5 @@ async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Res
             Err(error) => Err(error),
         },
         _ => Ok(false),
-    }
-}
-
-impl Challenge {
-    fn parse(header: &str) -> Option<Self> {
-        let (scheme, mut rest) = header.split_once(' ').unwrap_or((header, ""));
-        if scheme.eq_ignore_ascii_case("basic") {
-            return Some(Self::Basic);
-        }
-        let mut parameters = HashMap::new();
-        while let Some((name, after)) = rest.split_once('=') {
-            let value;
-            (value, rest) = match after.strip_prefix('"') {
-                Some(quoted) => quoted.split_once('"')?,
-                None => after.split_once(',').unwrap_or((after, "")),
-            };
-            parameters
-                .entry(name.trim_matches([',', ' ']).to_ascii_lowercase())
-                .or_insert_with(|| value.to_owned());
-        }
-        let realm = parameters.remove("realm").filter(|_| scheme.eq_ignore_ascii_case("bearer"))?;
-        Some(Self::Bearer { realm, service: parameters.remove("service") })
     }
 }

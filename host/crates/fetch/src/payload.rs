@@ -3,36 +3,32 @@
 use std::fmt;
 
 use bytes::Bytes;
-use fkw_program::{Node, Tree, path};
+use fkw_program::{Node, Tree};
 use fkw_scheduler::checkpoint;
-use glob::Pattern;
 use md5::{Digest as _, Md5};
 use ring::digest::{self, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512};
-use serde::{Deserialize, Serialize};
 
 use crate::archive::Format;
 use crate::error::{Error, Result};
-use crate::git;
+use crate::fetched::{Fetched, Metadata};
 use crate::meter::Meter;
+use crate::subdirectory::descend;
+use crate::text::hex;
 
-#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Payload {
-    /// A manifest's digest, a commit, or a download's digest and entity tag.
     pub version: String,
     /// Whether a login was sent for it.
-    pub private: bool,
+    pub is_private: bool,
     pub packing: Packing,
-    #[serde(skip)]
     pub bytes: Bytes,
+    pub metadata: Metadata,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Packing {
     /// One file, by this name.
     File(String),
     Archive(Format),
-    /// A git pack that holds the commit, or the tag, whose id starts with this.
-    Pack(String),
 }
 
 impl fmt::Display for Packing {
@@ -40,59 +36,36 @@ impl fmt::Display for Packing {
         match self {
             Self::File(name) => write!(formatter, "file {name}"),
             Self::Archive(format) => write!(formatter, "archive {format:?}"),
-            Self::Pack(commit) => write!(formatter, "pack {commit}"),
         }
     }
 }
 
 impl Payload {
     /// Keeps only `subdirectory`.
-    pub fn unpack(&self, subdirectory: &str, meter: &Meter<'_>) -> Result<Tree> {
-        let whole = match &self.packing {
+    pub fn unpack(self, subdirectory: &str, meter: &Meter<'_>) -> Result<Fetched> {
+        let Self { version, is_private, packing, bytes, metadata } = self;
+        let whole = match packing {
             Packing::File(name) => {
-                let file = meter.read_file(&*self.bytes, self.bytes.len() as u64);
-                let file = file.map_err(|error| {
+                let file = meter.read_file(&*bytes, bytes.len() as u64).map_err(|error| {
                     error.downcast().unwrap_or_else(|error| Error::unavailable(error.to_string()))
                 })?;
-                Tree::new([(name.clone(), Node::File(file))])
+                Tree::new([(name, Node::File(file))])
             }
-            Packing::Archive(format) => format.unpack(&self.bytes, meter)?,
-            Packing::Pack(commit) => return git::check_out(&self.bytes, commit, subdirectory, meter),
+            Packing::Archive(format) => format.unpack(&bytes, meter)?,
         };
-        descend(whole, subdirectory, meter, |tree| {
-            let directories = tree.entries().filter_map(|(name, node)| match node {
-                Node::Directory(directory) => Some((name.to_owned(), directory.clone())),
-                _ => None,
-            });
-            Ok(directories.collect())
-        })
-    }
-}
-
-/// The one directory beneath `top` that `pattern` matches. `list` returns a directory's directories.
-pub(crate) fn descend<D>(
-    top: D,
-    pattern: &str,
-    meter: &Meter<'_>,
-    mut list: impl FnMut(&D) -> Result<Vec<(String, D)>>,
-) -> Result<D> {
-    let mut matches = vec![top];
-    for segment in path::segments(pattern) {
-        let glob = Pattern::new(segment).ok();
-        let is_match = |name: &str| name == segment || glob.as_ref().is_some_and(|glob| glob.matches(name));
-        for directory in std::mem::take(&mut matches) {
-            for (name, inner) in list(&directory)? {
+        let tree = descend(whole, subdirectory, meter, |tree, segment| {
+            let mut matches = Vec::new();
+            for (name, node) in tree.entries() {
                 meter.checkpoint()?;
-                matches.extend(is_match(&name).then_some(inner));
+                if let Node::Directory(inner) = node
+                    && segment.matches(name)
+                {
+                    matches.push(inner.clone());
+                }
             }
-        }
-    }
-    match <[D; 1]>::try_from(matches) {
-        Ok([only]) => Ok(only),
-        Err(matches) if matches.is_empty() => Err(Error::not_found(format!("it has no directory {pattern}"))),
-        Err(matches) => {
-            Err(Error::invalid(format!("{pattern} matches {} directories, not one", matches.len())))
-        }
+            Ok(matches)
+        })?;
+        Ok(Fetched { version, is_private, tree, metadata })
     }
 }
 
@@ -169,8 +142,7 @@ impl Checksum {
             sha.as_mut().map_or_else(|| md5.update(chunk), |sha| sha.update(chunk));
         }
         let sum = sha.map_or_else(|| md5.finalize().to_vec(), |sha| sha.finish().as_ref().to_vec());
-        let hex: String = sum.iter().map(|byte| format!("{byte:02x}")).collect();
-        Self { algorithm, text: format!("{name}:{hex}") }
+        Self { algorithm, text: format!("{name}:{}", hex(&sum)) }
     }
 }
 

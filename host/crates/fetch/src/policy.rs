@@ -97,10 +97,14 @@ impl Policy {
         if !self.prefixes.is_empty() && !is_allowed {
             return Err(Error::refused("it is not under any prefix that --allow-source allows"));
         }
+        Ok(())
+    }
+
+    pub fn check_pinned(&self, remote: &Remote) -> Result<()> {
         if self.require_pinned && !remote.is_pinned() {
             let needed = match remote {
                 Remote::Oci(_) => "a digest, as in @sha256:...",
-                Remote::Git(_) => "a commit of 40 digits",
+                Remote::Git(_) => "the whole id of a commit",
                 Remote::Http(_) => "?checksum=sha256:...",
             };
             return Err(Error::refused(format!("--require-pinned-sources is set, so it must have {needed}")));
@@ -132,7 +136,8 @@ mod tests {
 
     fn allows(settings: &Settings, source: &str) -> bool {
         let reference = Reference::from_source(source, settings).unwrap().unwrap();
-        Policy::new(settings).unwrap().check(&reference.remote).is_ok()
+        let policy = Policy::new(settings).unwrap();
+        policy.check(&reference.remote).and(policy.check_pinned(&reference.remote)).is_ok()
     }
 
     #[test]

@@ -63,6 +63,12 @@ impl Reference {
         let default_host = if text.starts_with('/') { &settings.default_registry } else { "" };
         let (mut url, login) = parse_url(&format!("oci://{default_host}{text}"))?;
         let (tag_parameter, selector) = (take_parameter(&mut url, "tag"), take_parameter(&mut url, "mod"));
+        // Ignoring `?digest=` would quietly run whatever the tag points to.
+        let advice = "write :TAG, ?tag=TAG or @sha256:DIGEST";
+        if let Some((name, _)) = url.query_pairs().next() {
+            return Err(Error::invalid(format!("the parameter {name} is not supported; {advice}")));
+        }
+        refuse_fragment(text, advice)?;
 
         let name = url.path().trim_matches('/');
         let (name, digest) = name.split_once('@').map_or((name, None), |(name, digest)| (name, Some(digest)));
@@ -95,7 +101,7 @@ impl Reference {
     }
 
     pub fn git_dependency(text: &str, revision: Revision) -> Result<Self> {
-        let text = checked(text)?;
+        let text = checked(text)?.trim_start_matches("git::");
         let text =
             text.strip_prefix("git://").map_or_else(|| text.to_owned(), |rest| format!("https://{rest}"));
         let mut reference = Self::git_source(&text)?;
@@ -114,16 +120,29 @@ impl Reference {
         }
         let (mut url, login) =
             parse_url(&if shorthand { format!("https://{text}") } else { text.to_owned() })?;
+        refuse_fragment(text, "?ref= names a branch, tag or commit")?;
+        let has_subdirectory = url.path().contains("//");
         let mut subdirectory = take_subdirectory(&mut url)?;
         if shorthand {
             let whole = url.path().to_owned();
-            let [owner, name, ref rest @ ..] = path::segments(&whole).collect::<Vec<_>>()[..] else {
-                return Err(Error::invalid("expected HOST/OWNER/REPOSITORY"));
+            let segments: Vec<_> = path::segments(&whole).collect();
+            // GitLab nests groups, so `.git` or `//` has to show where a repository's name ends.
+            let marked = segments.iter().position(|segment| segment.ends_with(".git")).map(|at| at + 1);
+            let length = match url.host_str() {
+                Some("gitlab.com") => {
+                    marked.or(has_subdirectory.then_some(segments.len())).unwrap_or(2).max(2)
+                }
+                _ => 2,
             };
+            let (repository, rest) = segments
+                .split_at_checked(length)
+                .ok_or_else(|| Error::invalid("expected HOST/OWNER/REPOSITORY"))?;
             subdirectory = path::join(&decoded(&rest.join("/")), &subdirectory)[1..].to_owned();
-            url.set_path(&format!("/{owner}/{}.git", name.trim_end_matches(".git")));
+            url.set_path(&format!("/{}.git", repository.join("/").trim_end_matches(".git")));
         }
-        let revision = take_parameter(&mut url, "ref").map_or(Revision::Default, Revision::Any).checked()?;
+        // A query reads `+` as a space, which no ref holds.
+        let name = take_parameter(&mut url, "ref").map(|name| name.replace(' ', "+"));
+        let revision = name.map_or(Revision::Default, Revision::Any).checked()?;
         take_parameter(&mut url, "depth");
         // Ignoring `?tag=` would quietly run the default branch.
         if let Some((name, _)) = url.query_pairs().next() {
@@ -191,6 +210,14 @@ fn checked(text: &str) -> Result<&str> {
         return Err(Error::invalid("the URL has a line break or another control character in it"));
     }
     Ok(text)
+}
+
+/// Other tools name a revision after `#`.
+fn refuse_fragment(text: &str, advice: &str) -> Result<()> {
+    if text.contains('#') {
+        return Err(Error::invalid(format!("a # in the URL is not supported; {advice}")));
+    }
+    Ok(())
 }
 
 /// Returns the URL without its user information and fragment.
@@ -262,6 +289,10 @@ mod tests {
                 "gitlab.com/org/repo.git/a/b?ref=v1&depth=1",
                 "git::https://gitlab.com/org/repo.git//a/b?ref=v1",
             ),
+            ("gitlab.com/g/sub/repo.git//dir", "git::https://gitlab.com/g/sub/repo.git//dir"),
+            ("gitlab.com/g/sub/repo.git/dir?ref=1+a", "git::https://gitlab.com/g/sub/repo.git//dir?ref=1+a"),
+            ("gitlab.com/g/sub/deep/repo//a/b", "git::https://gitlab.com/g/sub/deep/repo.git//a/b"),
+            ("gitlab.com/g/repo/dir", "git::https://gitlab.com/g/repo.git//dir"),
             ("bitbucket.org/org/repo//a?ref=x/y", "git::https://bitbucket.org/org/repo.git//a?ref=x/y"),
             ("git::https://u:secret@example.org/a/b/c.git//d", "git::https://example.org/a/b/c.git//d"),
             ("https://example.org/a.tar.gz//sub?token=secret", "https://example.org/a.tar.gz//sub"),
@@ -287,6 +318,9 @@ mod tests {
             ("https://example.org/a.k?checksum=sha256:12", "hexadecimal"),
             ("oci://user:secret@example.org/App", "lower case"),
             ("oci://example.org/app?tag=../x", "not a valid tag"),
+            ("oci://example.org/app:1?digest=sha256:ab", "digest is not supported"),
+            ("github.com/org/repo#v1", "a # in the URL"),
+            ("gitlab.com/org.git", "OWNER/REPOSITORY"),
             ("github.com/org", "OWNER/REPOSITORY"),
         ] {
             let message = parse(source).unwrap_err();

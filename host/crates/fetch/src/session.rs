@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use fkw_program::Cloud;
+use reqwest::header::{self, HeaderName, HeaderValue};
 use reqwest::{Method, Response, StatusCode, Url};
 
 use crate::Policy;
@@ -13,6 +14,7 @@ use crate::body::Body;
 use crate::client::{Clients, root_cause};
 use crate::error::{Error, Result};
 use crate::location::authority;
+use crate::reply::Reply;
 use crate::work::Work;
 
 const MAX_REDIRECTS: usize = 10;
@@ -20,6 +22,9 @@ const MAX_REDIRECTS: usize = 10;
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 /// A longer `Retry-After` fails the request, and the store keeps the pause instead.
 const MAX_WAIT: Duration = Duration::from_secs(5);
+/// How long an origin is left alone after a 429 that names no time.
+const RATE_LIMIT_PAUSE: Duration = Duration::from_secs(60);
+const MAX_ERROR_PAGE_BYTES: usize = 8 << 10;
 /// What the HTTP and TLS libraries buffer for one connection.
 const CONNECTION_BYTES: usize = 1 << 20;
 /// The most that a manifest, a token or a page of tags may take.
@@ -34,6 +39,10 @@ pub(crate) enum Access {
     Private,
     /// Private addresses at this origin, and elsewhere only over verified HTTPS.
     Near(url::Origin),
+    /// For a cloud's identity service, which only the operator's environment can name. It may not redirect.
+    CloudService,
+    /// The same, on the pod's node, where no proxy leads.
+    NodeService,
 }
 
 #[derive(Clone)]
@@ -44,6 +53,7 @@ pub(crate) struct HttpRequest {
     pub headers: Vec<(HeaderName, String)>,
     /// Sent to the scheme, host and port of `url` alone, never to where it redirects.
     pub authorization: Option<String>,
+    /// It may hold a token, so it is not sent elsewhere either.
     pub body: Option<Bytes>,
     /// None means the limit of a whole source.
     pub max_bytes: Option<usize>,
@@ -61,39 +71,19 @@ impl HttpRequest {
             max_bytes: None,
         }
     }
-}
 
-pub(crate) struct Reply {
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    /// Who answered, after any redirects.
-    pub url: Url,
-    /// What messages call it.
-    host: String,
-    /// Whether its address is known to be off the public internet.
-    pub is_private: bool,
-    /// Empty unless the call succeeded: an error page may be anything that the pod can reach.
-    pub body: Body,
-}
-
-impl Reply {
-    pub fn header(&self, name: impl header::AsHeaderName) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
+    /// A call whose reply is a document of limited size.
+    pub fn get_document(url: Url, access: Access) -> Self {
+        Self { max_bytes: Some(MAX_DOCUMENT_BYTES), ..Self::get(url, access) }
     }
 
-    /// `what` names the thing that was asked for.
-    pub fn success(self, what: &str, had_login: bool) -> Result<Self> {
-        let (host, status) = (&self.host, self.status);
-        match status.as_u16() {
-            200 | 203 => Ok(self),
-            401 | 403 if had_login => {
-                Err(Error::refused(format!("{host} refused the credentials ({status})")))
-            }
-            401 | 403 => {
-                Err(Error::refused(format!("{host} wants credentials, and none are given for it ({status})")))
-            }
-            404 | 410 => Err(Error::not_found(format!("{host} has no {what} ({status})"))),
-            _ => Err(Error::invalid(format!("{host} answered {status}"))),
+    pub fn post_form(url: Url, access: Access, fields: &[(&str, &str)]) -> Self {
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        Self {
+            method: Method::POST,
+            headers: vec![(header::CONTENT_TYPE, "application/x-www-form-urlencoded".to_owned())],
+            body: Some(form.into()),
+            ..Self::get_document(url, access)
         }
     }
 }
@@ -102,11 +92,18 @@ impl Reply {
 pub(crate) struct Failure {
     pub error: Error,
     retry: bool,
+    is_rate_limit: bool,
+}
+
+impl Failure {
+    fn transient(error: Error) -> Self {
+        Self { retry: true, ..error.into() }
+    }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, retry: false }
+        Self { error, retry: false, is_rate_limit: false }
     }
 }
 
@@ -120,6 +117,8 @@ pub(crate) struct Session<'a> {
     pub insecure: bool,
     /// It carries a login of the operator's that may travel only over verified TLS.
     pub needs_tls: bool,
+    /// It carries a token that may go only to this cloud's registries.
+    pub cloud: Option<Cloud>,
     /// As in the [`FetchRequest`](crate::FetchRequest).
     pub redirects: Option<&'a [String]>,
     /// Set once the server has dialled a peer that may not be public. Nothing that it sent is quoted.
@@ -141,12 +140,15 @@ impl Session<'_> {
     pub async fn send(&self, call: &HttpRequest) -> Result<Reply> {
         let mut pauses = BACK_OFF.into_iter();
         loop {
-            let Failure { error, retry } = match self.attempt(call).await {
+            let Failure { error, retry, is_rate_limit } = match self.attempt(call).await {
                 Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
             match pauses.next().map(|pause| pause.max(error.retry_after().unwrap_or_default())) {
                 Some(pause) if retry && pause <= MAX_WAIT => tokio::time::sleep(pause).await,
+                _ if is_rate_limit && error.retry_after().is_none() => {
+                    return Err(error.with_retry_after(Some(RATE_LIMIT_PAUSE)));
+                }
                 _ => return Err(error),
             }
         }
@@ -159,35 +161,42 @@ impl Session<'_> {
             let (response, is_private) = self.exchange(call, &url).await?;
             let (status, host) = (response.status(), self.name(&url));
             let location = response.headers().get(header::LOCATION).and_then(|value| value.to_str().ok());
+            let location =
+                location.filter(|_| !matches!(call.access, Access::CloudService | Access::NodeService));
             if let (301..=303 | 307 | 308, Some(location)) = (status.as_u16(), location) {
                 url = self.follow(&url, location)?;
+                if call.body.is_some() && url.origin() != call.url.origin() {
+                    let error = Error::refused(format!("{host} redirects a POST to another host"));
+                    return Err(error.into_outage().into());
+                }
             } else if status.is_server_error() || matches!(status.as_u16(), 408 | 429) {
                 let error = Error::unavailable(format!("{host} answered {status}"))
                     .with_retry_after(retry_after(&response));
-                return Err(Failure { error, retry: true });
+                let is_rate_limit = status == StatusCode::TOO_MANY_REQUESTS;
+                return Err(Failure { is_rate_limit, ..Failure::transient(error) });
             } else {
                 let headers = response.headers().clone();
-                let has_body = status.is_success() && call.method != Method::HEAD;
-                let body = if has_body {
-                    self.read(response, call.max_bytes, &host).await?
+                let (body, error_page) = if status.is_success() && call.method != Method::HEAD {
+                    (self.read(response, call.max_bytes, &host).await?, Vec::new())
                 } else {
-                    Body::new(self.work, 0)
+                    (Body::new(self.work, 0), read_error_page(response).await)
                 };
-                return Ok(Reply { status, headers, url, host, is_private, body });
+                return Ok(Reply { status, headers, url, host, is_private, body, error_page });
             }
         }
-        Err(Error::invalid(format!("it redirects more than {MAX_REDIRECTS} times")).into())
+        Err(Error::invalid(format!("it redirects more than {MAX_REDIRECTS} times")).into_outage().into())
     }
 
     /// Resolves an address that `from` pointed to.
     pub fn follow(&self, from: &Url, location: &str) -> Result<Url> {
+        let host = self.name(from);
         let invalid =
-            || Error::invalid(format!("{} points to something that is not an HTTP URL", self.name(from)));
+            || Error::invalid(format!("{host} points to something that is not an HTTP URL")).into_outage();
         let mut url = from.join(location).map_err(|_| invalid())?;
         url.set_username("").and(url.set_password(None)).map_err(|()| invalid())?;
         match url.scheme() {
             "http" if from.scheme() == "https" && !self.insecure => {
-                Err(Error::refused(format!("{} points from HTTPS to plain HTTP", self.name(from))))
+                Err(Error::refused(format!("{host} points from HTTPS to plain HTTP")).into_outage())
             }
             "http" | "https" => Ok(url),
             _ => Err(invalid()),
@@ -201,29 +210,31 @@ impl Session<'_> {
         url: &Url,
     ) -> std::result::Result<(Response, bool), Failure> {
         let host = self.name(url);
-        let route = self.clients.route(url).await.map_err(|cause| Failure {
-            error: Error::unavailable(format!("cannot reach {host}: {cause}")).with_unconnected(true),
-            retry: true,
-        })?;
+        let route =
+            self.clients.route(url, matches!(call.access, Access::NodeService)).await.map_err(|cause| {
+                Failure::transient(
+                    Error::unavailable(format!("cannot reach {host}: {cause}")).with_unconnected(true),
+                )
+            })?;
         let scope = route.scope();
         if let Some(scope) = scope.filter(|scope| *scope > self.widest_scope(call, url)) {
             let kind = if scope == Scope::Local { "a loopback or link-local" } else { "a private" };
-            return Err(Error::refused(format!(
-                "{host} is {kind} address, which only --allow-source can allow"
-            ))
-            .into());
+            let message = format!("{host} is {kind} address, which only --allow-source can allow");
+            return Err(Error::refused(message).into_outage().into());
         }
         // Forges redirect to other public hosts, which get no login, and which a tenant could read itself.
         if let Some(prefixes) = self.redirects.filter(|_| *url != call.url)
             && (scope > Some(Scope::Public) || authority(url) == self.host)
         {
-            crate::policy::check_redirect(url, prefixes)?;
+            crate::policy::check_redirect(url, prefixes).map_err(Error::into_outage)?;
         }
         if self.policy.serves_tenants && scope != Some(Scope::Public) {
             self.hides_replies.store(true, Relaxed);
         }
         let client = self.clients.client(url, &route, self.insecure).await?;
-        let mut request = client.request(call.method.clone(), url.clone());
+        // Without this header, a server may choose any encoding.
+        let mut request =
+            client.request(call.method.clone(), url.clone()).header(header::ACCEPT_ENCODING, "identity");
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
@@ -245,6 +256,7 @@ impl Session<'_> {
         let is_verified = url.scheme() == "https" && !self.insecure;
         match &call.access {
             _ if !self.policy.guards(url) => Scope::Local,
+            Access::CloudService | Access::NodeService => Scope::Local,
             Access::Private => Scope::Private,
             Access::Near(origin) if is_verified || url.origin() == *origin => Scope::Private,
             Access::Public | Access::Near(_) => Scope::Public,
@@ -260,13 +272,13 @@ impl Session<'_> {
         let limits = self.work.limits;
         let check = |length: u64| match max_bytes {
             Some(max) if length > max as u64 => {
-                Err(Error::limit(format!("{host} sent more than was expected")))
+                Err(Error::limit(format!("{host} sent more than was expected")).into_outage())
             }
-            _ if length > limits.packed_bytes() as u64 => Err(limits.too_large()),
+            None if length > limits.packed_bytes() as u64 => Err(limits.too_large()),
             _ => Ok(()),
         };
         check(response.content_length().unwrap_or(0))?;
-        let mut body = Body::new(self.work, max_bytes.unwrap_or(usize::MAX).min(limits.packed_bytes()));
+        let mut body = Body::new(self.work, max_bytes.unwrap_or(limits.packed_bytes()));
         while let Some(chunk) =
             response.chunk().await.map_err(|error| broken(&error, host, "the download was cut off by"))?
         {
@@ -275,6 +287,16 @@ impl Session<'_> {
         }
         Ok(body)
     }
+}
+
+async fn read_error_page(mut response: Response) -> Vec<u8> {
+    let mut page = Vec::new();
+    while page.len() < MAX_ERROR_PAGE_BYTES
+        && let Ok(Some(chunk)) = response.chunk().await
+    {
+        page.extend(chunk.iter().take(MAX_ERROR_PAGE_BYTES - page.len()));
+    }
+    page
 }
 
 fn broken(error: &reqwest::Error, host: &str, what: &str) -> Failure {
@@ -287,7 +309,7 @@ fn broken(error: &reqwest::Error, host: &str, what: &str) -> Failure {
     let failure = cause
         .split_once("; ")
         .map_or_else(|| unavailable(&*cause), |(cause, names)| unavailable(cause).quoting(names));
-    Failure { error: failure.with_unconnected(error.is_connect()), retry: true }
+    Failure::transient(failure.with_unconnected(error.is_connect()))
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use fkw_program::{Credentials, Size};
 
+use crate::cloud::CloudEnvironment;
 use crate::error::Error;
 
 /// What the C library reads to look up a name, and where systems keep their certificate authorities.
@@ -41,7 +42,7 @@ impl Limits {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Whether addresses are restricted and private peers' replies hidden. A command's user needs neither.
+    /// Whether addresses are restricted, private peers' replies hidden, and credential helpers not started.
     pub serves_tenants: bool,
     /// Where downloads are kept for the next run.
     pub cache_directory: Option<PathBuf>,
@@ -62,6 +63,11 @@ pub struct Settings {
     pub credentials: Credentials,
     /// A Docker `config.json`, which need not exist.
     pub docker_config: Option<PathBuf>,
+    /// The same, as `kcl registry login` writes it. It is tried first.
+    pub kpm_config: Option<PathBuf>,
+    /// A `.netrc`, which need not exist.
+    pub netrc: Option<PathBuf>,
+    pub cloud: CloudEnvironment,
     /// `SSL_CERT_FILE`: authorities to trust besides the system's.
     pub certificate_file: Option<PathBuf>,
 }
@@ -80,6 +86,9 @@ impl Default for Settings {
             plain_http: None,
             credentials: Credentials::default(),
             docker_config: None,
+            kpm_config: None,
+            netrc: None,
+            cloud: CloudEnvironment::default(),
             certificate_file: None,
         }
     }
@@ -89,8 +98,9 @@ impl Settings {
     /// The files and directories that a fetch may read. Some may not exist.
     pub fn readable_paths(&self) -> Vec<PathBuf> {
         // A mounted Secret is updated by swapping a link beside the file, so its directory is needed.
-        let mounted = [&self.docker_config, &self.certificate_file].into_iter().flatten().map(|file| {
-            file.parent().filter(|directory| directory.parent().is_some()).unwrap_or(file).to_owned()
+        let files = [&self.docker_config, &self.certificate_file].into_iter().flatten().cloned();
+        let mounted = files.chain(self.cloud.token_files()).map(|file| {
+            file.parent().filter(|directory| directory.parent().is_some()).unwrap_or(&file).to_owned()
         });
         let certificates = std::env::var_os("SSL_CERT_DIR").unwrap_or_default();
         let certificates = std::env::split_paths(&certificates).filter(|directory| directory.is_absolute());

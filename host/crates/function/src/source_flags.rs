@@ -7,9 +7,9 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::BoolishValueParser;
-use fkw_fetch::{Limits, decode_text};
-use fkw_program::{Credentials, Size};
-use fkw_sources::Settings;
+use fkw_fetch::{CloudEnvironment, Limits, decode_text};
+use fkw_program::{Credentials, Size, path};
+use fkw_sources::{Settings, installed_packages};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Sources", about = None, long_about = None)]
@@ -53,7 +53,7 @@ pub struct SourceFlags {
     )]
     source_refresh_interval: Duration,
 
-    /// How long a remote source is still served while its origin is down
+    /// How long a remote source that needed a login is still served while its origin is down
     #[arg(
         long,
         value_name = "TIME",
@@ -89,17 +89,23 @@ impl SourceFlags {
                 url: variable("KCL_SRC_URL").unwrap_or_default(),
                 username: variable("KCL_SRC_USERNAME").unwrap_or_default(),
                 password: variable("KCL_SRC_PASSWORD").unwrap_or_default(),
+                cloud: None,
             },
+            cloud: CloudEnvironment::read(variable),
             docker_config: docker_directory.map(|directory| directory.join("config.json")),
             certificate_file: variable("SSL_CERT_FILE").map(PathBuf::from),
             ..defaults.fetch
         };
+        let working_directory = working_directory()?;
+        let installed =
+            variable("KCL_PKG_PATH").map(|it| installed_packages(&path::join(&working_directory, &it)));
         Ok(Settings {
             fetch,
-            working_directory: working_directory()?,
+            working_directory,
             default_source: variable("FUNCTION_KCL_DEFAULT_SOURCE").unwrap_or_default(),
             dependencies: self.read_dependencies()?,
             source_roots: given(&self.source_roots).map(PathBuf::from).collect(),
+            installed: installed.unwrap_or_default(),
             limits: Limits {
                 bytes: self.max_source_size.map_or(defaults.limits.bytes, |size| size.0),
                 files: self.max_source_files,
@@ -115,7 +121,10 @@ impl SourceFlags {
     pub fn command_settings(&self, memory_budget: usize) -> Result<Settings> {
         let mut settings = Settings { reads_working_directory: true, ..self.settings(memory_budget)? };
         let caches = variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| home(".cache"));
+        let kpm_home = variable("KCL_PKG_PATH").map(PathBuf::from).or_else(|| home(".kcl/kpm"));
         settings.fetch.serves_tenants = false;
+        settings.fetch.kpm_config = kpm_home.map(|home| home.join(".kpm/config/config.json"));
+        settings.fetch.netrc = variable("NETRC").map(PathBuf::from).or_else(|| home(".netrc"));
         settings.fetch.cache_directory = caches.map(|caches| caches.join("function-kcl-wasm"));
         if io::stderr().is_terminal() {
             settings.fetch.on_progress = |line| eprintln!("{line}");

@@ -8,6 +8,29 @@ pub struct Credentials {
     pub url: String,
     pub username: String,
     pub password: String,
+    /// `provider`: the pod's identity in this cloud is the login.
+    pub cloud: Option<Cloud>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cloud {
+    Aws,
+    Azure,
+    Gcp,
+}
+
+impl Cloud {
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Aws, Self::Azure, Self::Gcp].into_iter().find(|cloud| cloud.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Aws => "aws",
+            Self::Azure => "azure",
+            Self::Gcp => "gcp",
+        }
+    }
 }
 
 impl fmt::Debug for Credentials {

@@ -22,7 +22,7 @@ pub use buffer::Buffer;
 pub use character::is_unsafe;
 pub use compatibility::Compatibility;
 pub use config::{Config, Options, Switches, split_pair};
-pub use credentials::Credentials;
+pub use credentials::{Cloud, Credentials};
 pub use digest::{Digest, Hasher};
 pub use file::File;
 pub use file_writer::FileWriter;

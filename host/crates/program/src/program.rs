@@ -18,6 +18,8 @@ pub struct Layout {
     pub entries: Vec<String>,
     /// The roots of the external packages, by the name that imports them.
     pub packages: BTreeMap<String, String>,
+    /// The same, for packages that count only where an import names nothing else.
+    pub installed: BTreeMap<String, String>,
     /// What `file.workdir` answers.
     pub working_directory: String,
 }
@@ -39,6 +41,7 @@ impl Layout {
             root: INLINE_ROOT.to_owned(),
             entries: Vec::new(),
             packages: BTreeMap::new(),
+            installed: BTreeMap::new(),
             working_directory: "/".to_owned(),
         }
     }
@@ -65,7 +68,8 @@ impl Program {
         let mut hasher = Hasher::new("program");
         hasher.digest(layout.files.digest()).field(&layout.root);
         hasher.list(&layout.entries).list(&options.overrides);
-        for (name, root) in &layout.packages {
+        hasher.number(layout.packages.len());
+        for (name, root) in layout.packages.iter().chain(&layout.installed) {
             hasher.field(name).field(root);
         }
         Self { link_digest: hasher.finish(), layout, options, origins: Vec::new() }
@@ -97,7 +101,12 @@ impl Program {
     /// The bytes of memory that it holds, apart from trees that the cache of sources accounts for.
     pub fn size(&self) -> usize {
         let Self { layout, options, .. } = self;
-        let pairs = layout.packages.iter().chain(&options.arguments).flat_map(|(name, text)| [name, text]);
+        let pairs = layout
+            .packages
+            .iter()
+            .chain(&layout.installed)
+            .chain(&options.arguments)
+            .flat_map(|(name, text)| [name, text]);
         let texts = pairs.chain(&layout.entries).chain(&options.overrides).chain(&options.selectors);
         let texts = texts.chain(self.origins.iter().flat_map(|origin| [&origin.name, &origin.digest]));
         let code = layout.files.tree(INLINE_ROOT).map_or(0, Tree::size);

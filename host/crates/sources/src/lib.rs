@@ -19,7 +19,7 @@ mod rules;
 mod settings;
 mod store;
 
-pub use local::is_path;
+pub use local::{installed_packages, is_path};
 pub use request::{CommandLine, Request};
 pub use resolver::Resolver;
 pub use rules::{Rules, Scope, SourcePrefix};

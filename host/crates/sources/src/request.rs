@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use fkw_program::{Config, Credentials, Digest, Hasher, Switches};
+use fkw_program::{Cloud, Config, Credentials, Digest, Hasher, Switches};
 
 /// The parts of a function's input that decide its program.
 #[derive(Clone, Copy, Debug)]
@@ -26,7 +26,7 @@ impl Request<'_> {
             self.config;
         let Switches { sort_keys, show_hidden, disable_none, strict_range_check, include_schema_type_path } =
             switches;
-        let Credentials { url, username, password } = self.credentials;
+        let Credentials { url, username, password, cloud } = self.credentials;
         let flags = [
             &self.insecure,
             vendor,
@@ -39,7 +39,7 @@ impl Request<'_> {
         let mut hasher = Hasher::new("request");
         hasher.field(self.source).field(self.dependencies).field(flags.map(|flag| u8::from(*flag)));
         hasher.list(arguments).list(settings).list(overrides).list(path_selectors);
-        hasher.field(url).field(username).field(password);
+        hasher.field(url).field(username).field(password).field(cloud.map_or("", Cloud::name));
         scope.hash_into(&mut hasher);
         hasher.finish()
     }
@@ -48,7 +48,7 @@ impl Request<'_> {
 /// The arguments of `eval`. Paths are relative to the working directory.
 #[derive(Clone, Debug, Default)]
 pub struct CommandLine {
-    /// Files, directories and patterns.
+    /// Files, directories and patterns, or else one remote source or archive.
     pub files: Vec<String>,
     /// `-D`: each is `name=value`.
     pub arguments: Vec<String>,

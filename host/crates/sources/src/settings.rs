@@ -1,6 +1,7 @@
 //! The operator's settings for resolving sources.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use fkw_fetch::{Error, Limits};
@@ -21,6 +22,8 @@ pub struct Settings {
     pub dependencies: String,
     /// Local files are read only beneath these, and where the two settings above point.
     pub source_roots: Vec<PathBuf>,
+    /// The roots of the packages in `KCL_PKG_PATH`, by name. They serve imports that nothing else supplies.
+    pub installed: BTreeMap<String, String>,
     /// Never read, even beneath a source root: the TLS directory.
     pub forbidden: Vec<PathBuf>,
     pub limits: Limits,
@@ -28,7 +31,7 @@ pub struct Settings {
     pub cache_bytes: usize,
     /// How often a remote source that is in use is checked again.
     pub refresh_interval: Duration,
-    /// How long a source is still served while its origin is down.
+    /// How long a source that needed a login is still served while its origin is down.
     pub grace_period: Duration,
     /// `KPM_FEATURE_GATES=SupportMVS=true`: of two versions of a package, the higher one is used.
     pub prefer_higher_versions: bool,
@@ -51,6 +54,7 @@ impl Settings {
             default_source: String::new(),
             dependencies: String::new(),
             source_roots: Vec::new(),
+            installed: BTreeMap::new(),
             forbidden: Vec::new(),
             limits: Limits { bytes: limits.bytes.min(memory_budget / 6), ..limits },
             cache_bytes: memory_budget / 4,
@@ -62,7 +66,9 @@ impl Settings {
 
     /// The files and directories that a resolver with these settings may read. Some may not exist.
     pub fn readable_paths(&self) -> Vec<PathBuf> {
-        Roots::of(self).allowed().iter().map(PathBuf::from).chain(self.fetch.readable_paths()).collect()
+        let roots = Roots::of(self);
+        let roots = roots.allowed().iter().map(Path::new);
+        roots.flat_map(with_link_holders).chain(self.fetch.readable_paths()).collect()
     }
 
     /// The most that one program's trees may hold together. They have to stay cached beside others'.
@@ -76,4 +82,14 @@ impl Settings {
             "the program's files need more than {limit} of memory, a part of --memory-budget"
         ))
     }
+}
+
+/// A root, and each directory that updates it by pointing a link at another of its own subdirectories,
+/// as git-sync does.
+fn with_link_holders(root: &Path) -> impl Iterator<Item = PathBuf> {
+    let holder = |link: &Path| {
+        let parent = link.parent()?.canonicalize().ok().filter(|parent| parent.parent().is_some())?;
+        link.canonicalize().ok()?.starts_with(&parent).then_some(parent)
+    };
+    root.ancestors().filter(|part| part.is_symlink()).filter_map(holder).chain([root.to_owned()])
 }

@@ -21,16 +21,16 @@ pub(super) fn read_size(input: &mut impl Read) -> io::Result<u64> {
     Err(io::Error::other("a size is too large"))
 }
 
-/// Reads the start of a delta, and returns the length of its result.
-pub(super) fn read_header(delta: &mut impl Read, base: &[u8]) -> io::Result<u64> {
-    if read_size(delta)? != base.len() as u64 {
-        return Err(io::Error::other("a delta is for another base"));
-    }
-    read_size(delta)
+/// Reads the start of a delta: the length of its base, and that of its result.
+pub(super) fn read_lengths(delta: &mut impl Read) -> io::Result<(u64, u64)> {
+    Ok((read_size(delta)?, read_size(delta)?))
 }
 
-/// Follows the instructions after the header, to the end of `delta`.
+/// Follows the instructions to the end of `delta`.
 pub(super) fn apply(delta: &mut impl Read, base: &[u8], result: &mut dyn Write) -> io::Result<()> {
+    if read_lengths(delta)?.0 != base.len() as u64 {
+        return Err(io::Error::other("a delta is for another base"));
+    }
     let mut literal = [0; 0x7f];
     loop {
         if delta.read(&mut literal[..1])? == 0 {

@@ -1,83 +1,96 @@
-//! Fetches one commit of a git repository over smart HTTP, with no `git` program and no disk.
+//! Fetches directories of one commit of a git repository over smart HTTP, with no `git` program and no disk.
 
 mod checkout;
 mod delta;
+mod history;
+mod objects;
 mod pack;
+mod packages;
+mod packet;
 mod protocol;
+mod revision;
+mod submodule;
 
-pub use checkout::check_out;
-use fkw_program::Credentials;
-use protocol::{Connection, Depth};
+use fkw_program::{Credentials, Node, Tree, path};
+use fkw_scheduler::Reservation;
 
-use crate::error::{Error, Result};
-use crate::location::{Git, Revision};
-use crate::payload::{Packing, Payload};
+use self::objects::Objects;
+use self::protocol::Connection;
+use self::revision::{Query, missing};
+pub use self::submodule::{MAX_SUBMODULES, Submodule};
+use crate::error::{ErrorKind, Result};
+use crate::fetched::{Fetched, Metadata};
+use crate::location::Git;
 use crate::session::Session;
 
-/// Returns `None` if it is still at version `known`.
-pub(super) async fn fetch(
+/// Returns `None` if it is still at version `known`. A version is the commit, and then the id that led to it.
+pub(crate) async fn fetch(
     session: &Session<'_>,
     git: &Git,
-    login: Option<&Credentials>,
+    logins: &[&Credentials],
     known: Option<&str>,
-) -> Result<Option<Payload>> {
-    let connection = Connection::open(session, &git.url, login).await?;
-    let full_commit = git.revision.full_commit();
-    let named = match &full_commit {
-        Some(commit) => Some(commit.clone()),
-        None => {
-            let names = candidates(&git.revision);
-            let (refs, _reservation) = connection.refs(&names).await?;
-            names.iter().find_map(|name| refs.get(name).cloned())
+) -> Result<Option<(Fetched, Reservation)>> {
+    let query = Query::new(&git.revision)?;
+    let mut connection = Connection::open(session, &git.url, logins).await.map_err(|error| {
+        let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Refused);
+        if is_absent && may_be_in_subgroup(git) {
+            return error
+                .with_note("for a repository in a subgroup, write gitlab.com/GROUP/SUBGROUP/NAME.git");
         }
-    };
-    let version =
-        named.clone().or_else(|| git.revision.commit_prefix()).ok_or_else(|| missing(&git.revision))?;
-    if known == Some(&version) {
+        error
+    })?;
+    // Even for a commit, since some servers ask for the login only now.
+    let names = if query.refs.is_empty() { &["HEAD".to_owned()] } else { &*query.refs };
+    let (refs, _) = connection.refs(names).await?;
+    let start = query.refs.iter().find_map(|name| refs.get(name)).or(query.commit.as_ref()).cloned();
+    let start = start.ok_or_else(|| missing(&git.revision))?;
+    drop(refs);
+    if known.and_then(|version| version.split(' ').nth(1)) == Some(&start) {
         return Ok(None);
     }
 
-    let shallow = match named {
-        Some(id) => Some(connection.fetch(&[id], Depth::One).await),
-        None => None,
+    let is_whole = git.subdirectory.is_empty();
+    let mut objects = Objects::fetch(connection, &start, &query, is_whole).await?;
+    let pattern = git.subdirectory.clone();
+    let ((root, is_in_submodule), _) =
+        objects.read(move |checkout| checkout.find_directory(&pattern)).await?;
+    let roots = if is_whole {
+        vec![String::new()]
+    } else {
+        packages::reachable(&mut objects, &root, session.work).await?
     };
-    let bytes = match shallow {
-        Some(Ok(pack)) => pack,
-        Some(Err(error)) if full_commit.is_none() || !connection.refuses_bare_commits() => return Err(error),
-        // No server looks up an abbreviated commit, and some no full one. It must be found in the history.
-        _ => {
-            let (refs, _reservation) =
-                connection.refs(&["refs/heads/", "refs/tags/"].map(String::from)).await?;
-            let mut tips: Vec<_> = refs.into_values().collect();
-            tips.sort_unstable();
-            tips.dedup();
-            if tips.is_empty() {
-                return Err(missing(&git.revision));
-            }
-            connection.fetch(&tips, Depth::All).await?
-        }
-    };
-    Ok(Some(Payload { packing: Packing::Pack(version.clone()), version, private: login.is_some(), bytes }))
+    let is_alone = !is_in_submodule && roots.iter().all(|other| path::beneath(&root, other).is_some());
+    let read =
+        objects.read(move |checkout| Ok((checkout.tree(&roots)?, std::mem::take(&mut checkout.submodules))));
+    let ((tree, submodules), reservation) = read.await?;
+
+    let (tree, metadata) = cut_to(tree, Metadata { root, submodules, ..Metadata::default() }, is_alone);
+    let (version, is_private) = (format!("{} {start}", objects.commit), objects.has_login());
+    Ok(Some((Fetched { version, is_private, tree, metadata }, reservation)))
 }
 
-/// The full names that a revision may have, the likeliest first.
-fn candidates(revision: &Revision) -> Vec<String> {
-    match revision {
-        Revision::Default => vec!["HEAD".to_owned()],
-        Revision::Tag(name) => vec![format!("refs/tags/{name}")],
-        Revision::Branch(name) => vec![format!("refs/heads/{name}")],
-        Revision::Any(name) if name == "HEAD" || name.starts_with("refs/") => vec![name.clone()],
-        Revision::Any(name) => vec![format!("refs/tags/{name}"), format!("refs/heads/{name}")],
-        Revision::Commit(_) => Vec::new(),
+/// If the package needs nothing outside its root, that becomes the top of the tree.
+fn cut_to(tree: Tree, mut metadata: Metadata, is_alone: bool) -> (Tree, Metadata) {
+    let Some(Node::Directory(inner)) = tree.find(&metadata.root).filter(|_| is_alone) else {
+        return (tree, metadata);
+    };
+    let root = std::mem::take(&mut metadata.root);
+    for submodule in &mut metadata.submodules {
+        submodule.path = path::beneath(&root, &submodule.path).unwrap_or(&submodule.path).to_owned();
     }
+    (inner, metadata)
 }
 
-fn missing(revision: &Revision) -> Error {
-    Error::not_found(match revision {
-        Revision::Default => "the repository has no default branch".to_owned(),
-        Revision::Any(name) => format!("the repository has no branch, tag or commit {name}"),
-        Revision::Tag(name) => format!("the repository has no tag {name}"),
-        Revision::Branch(name) => format!("the repository has no branch {name}"),
-        Revision::Commit(name) => format!("the repository has no commit {name}"),
-    })
+fn may_be_in_subgroup(git: &Git) -> bool {
+    git.url.host_str() == Some("gitlab.com")
+        && path::segments(git.url.path()).count() == 2
+        && !git.subdirectory.is_empty()
+}
+
+/// Checks out the only commit of a pack.
+#[cfg(feature = "fuzzing")]
+pub(crate) fn check_out(pack: &[u8], meter: &crate::Meter<'_>) -> Result<Tree> {
+    let pack = pack::Pack::index(pack.to_vec().into(), gix_hash::Kind::Sha1, pack::Contents::Source, meter)?;
+    let top = history::top_tree(&pack, history::find_commit(&pack, "", &[], meter)?, meter)?;
+    checkout::Checkout::new(&[pack.into()], top, meter).tree(&[String::new()])
 }

@@ -58,7 +58,8 @@ pub(super) fn resolve(
     let local = find(program, &searched)?;
 
     let (first, rest) = relative.split_once('/').unwrap_or((&relative, ""));
-    let Some(root) = program.layout().packages.get(first) else {
+    let installed = program.layout().installed.get(first).filter(|_| local.is_none());
+    let Some(root) = program.layout().packages.get(first).or(installed) else {
         let found = local.ok_or(Unresolved::NotFound { searched })?;
         let (relative, path) = match (relative.rsplit_once('/'), directory_of_only_file(program, &found)) {
             (Some((parent, _)), Some(directory)) => (parent, directory.to_owned()),

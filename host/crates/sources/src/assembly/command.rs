@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 
-use fkw_fetch::{Error, Result};
+use fkw_fetch::{Error, Format, Reference, Result};
 use fkw_program::{Credentials, Layout, Options, Program, path, split_pair};
 
 use super::entries::{EntryBase, is_pattern};
+use super::function::for_source;
 use super::{Assembly, Context};
 use crate::CommandLine;
-use crate::local::{Disk, Roots};
+use crate::local::{Disk, Roots, is_path};
 use crate::package::{Dialect, SettingsFile, parse_text};
 use crate::store::CallTrees;
 
@@ -27,6 +28,17 @@ pub(crate) async fn for_command(
         .into_iter()
         .map(|(name, path)| (name, assembly.absolute(&path)))
         .collect();
+
+    if let Some(source) = packaged_source(context, command)? {
+        let own = is_path(&source).then_some(&source);
+        own.into_iter()
+            .chain(packages.values())
+            .for_each(|root| Arc::make_mut(&mut assembly.roots).allow_package(root));
+        for root in packages.values() {
+            assembly.mount_package(root).await?;
+        }
+        return for_source(assembly, &source, packages, options).await;
+    }
 
     // What the user names on the command line is theirs to read, wherever it lies.
     let named =
@@ -45,7 +57,7 @@ pub(crate) async fn for_command(
     let entries = assembly.entry_files(located).await?;
 
     let mut layout =
-        Layout { files: assembly.files, root: String::new(), entries, packages, working_directory };
+        Layout { files: assembly.files, entries, packages, working_directory, ..Layout::default() };
     layout.root = layout.entries.first().map_or("/", |first| layout.root_of(first)).to_owned();
     Ok(Program::new(layout, options))
 }
@@ -55,27 +67,42 @@ pub(crate) async fn with_dependencies(
     wanted: Arc<CallTrees>,
     program: &Program,
 ) -> Result<Option<Program>> {
-    let mut layout = program.layout().clone();
+    let layout = program.layout().clone();
     let credentials = Credentials::default();
     let mut assembly = Assembly { files: layout.files, ..Assembly::new(context, wanted, &credentials) };
     Arc::make_mut(&mut assembly.roots).allow_package(&layout.root);
 
-    let declared = assembly.manifest(&layout.root).await?.unwrap_or_default().dependencies;
-    let mut found = BTreeMap::new();
-    for (mut declarations, base) in
-        [(context.dependencies.clone(), &layout.working_directory), (declared, &layout.root)]
-    {
-        declarations.retain(|declaration| !layout.packages.contains_key(&declaration.import_name()));
-        found.extend(assembly.dependencies(declarations, base, None).await?);
-    }
-    if found.is_empty() {
+    let manifest = assembly.manifest(&layout.root).await?.unwrap_or_default();
+    let lists = [context.dependencies.clone(), manifest.dependencies];
+    let packages =
+        assembly.root_dependencies(&layout.root, lists, &manifest.name, &layout.packages, None).await?;
+    let installed = assembly.mount_installed(&packages).await?;
+    if packages == layout.packages && installed == layout.installed {
         return Ok(None);
     }
-    found.append(&mut layout.packages);
-    Ok(Some(Program::new(
-        Layout { files: assembly.files, packages: found, ..layout },
-        program.options().clone(),
-    )))
+    let layout = Layout { files: assembly.files, packages, installed, ..layout };
+    Ok(Some(Program::new(layout, program.options().clone())))
+}
+
+/// The remote source or local archive that a command line names, if it names one.
+fn packaged_source(context: &Context, command: &CommandLine) -> Result<Option<String>> {
+    for file in &command.files {
+        let absolute = path::join(&context.settings.working_directory, file);
+        let source = match fs::metadata(&absolute) {
+            Ok(found) => (found.is_file() && Format::of_file(file).is_some()).then_some(absolute),
+            Err(_) => Reference::from_source(file, &context.settings.fetch)?.map(|_| file.clone()),
+        };
+        match source {
+            Some(_) if command.files.len() > 1 => {
+                return Err(Error::invalid(
+                    "a remote source or an archive cannot be run together with other files",
+                ));
+            }
+            Some(source) => return Ok(Some(source)),
+            None => {}
+        }
+    }
+    Ok(None)
 }
 
 /// Each settings file replaces what it mentions, and the command line comes last.

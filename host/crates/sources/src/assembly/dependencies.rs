@@ -7,13 +7,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use fkw_fetch::{Error, Format, Reference, Result, Selector, Version};
+use fkw_fetch::{Error, Format, Reference, Remote, Result, Selector, Version};
 use fkw_program::{Entry, path};
 use fkw_scheduler::checkpoint;
 use futures_util::future::try_join_all;
 
-use super::{Assembly, cannot_find};
-use crate::package::{Address, Declaration, LOCK, Locator, Syntax, parse_lock};
+use super::pins::Pins;
+use super::{Assembly, Context, cannot_find};
+use crate::package::{Address, Declaration, LOCK, Locator};
 use crate::store::CachedTree;
 
 const MAX_DECLARATIONS: usize = 1000;
@@ -31,34 +32,64 @@ struct Package {
 type Packages = BTreeMap<Arc<str>, Arc<Package>>;
 
 enum Found {
-    Path(String),
-    Fetched(CachedTree, Option<Selector>),
+    Path(String, Option<Selector>),
+    /// With the checksum that the lock has for it.
+    Fetched(CachedTree, Box<Reference>, Option<String>),
+}
+
+/// A list of dependencies, and where it was written.
+struct Declared<'a> {
+    declarations: &'a [Declaration],
+    /// What messages call the list.
+    name: &'a str,
+    /// What relative paths start from.
+    base: &'a str,
 }
 
 impl Assembly<'_> {
-    /// `base` is what relative paths start from; `vendor` is the root whose `vendor/` is used.
-    pub(super) async fn dependencies(
+    /// Follows the request's list and then the root's own, each by itself. The `supplied` packages replace
+    /// any of the same name. `vendor` is the root whose `vendor/` is used.
+    pub(super) async fn root_dependencies(
         &mut self,
-        declarations: Vec<Declaration>,
-        base: &str,
+        root: &str,
+        [mut given, mut own]: [Vec<Declaration>; 2],
+        root_name: &str,
+        supplied: &BTreeMap<String, String>,
         vendor: Option<&str>,
     ) -> Result<BTreeMap<String, String>> {
-        let locked = match vendor {
-            Some(root) => {
-                self.parse(&path::join(root, LOCK), Syntax::Toml, parse_lock).await?.unwrap_or_default()
-            }
-            None => BTreeMap::new(),
-        };
+        for list in [&mut given, &mut own] {
+            list.retain(|declaration| !supplied.contains_key(&declaration.import_name()));
+        }
+        let pins = self.pins(root, &[&*given, &*own].concat()).await?;
+        let (base, name) =
+            (&self.context.settings.working_directory, format!("the root package {root_name}"));
+        let mut packages = BTreeMap::new();
+        for declared in [
+            Declared { declarations: &given, name: "spec.dependencies", base },
+            Declared { declarations: &own, name: name.trim_end(), base: root },
+        ] {
+            packages.extend(self.dependencies(declared, &pins, vendor).await?);
+        }
+        packages.extend(supplied.clone());
+        Ok(packages)
+    }
+
+    async fn dependencies(
+        &mut self,
+        declared: Declared<'_>,
+        pins: &Pins,
+        vendor: Option<&str>,
+    ) -> Result<BTreeMap<String, String>> {
         let mut walk = Walk {
             assembly: self,
             vendor,
-            locked,
+            pins,
             done: HashMap::new(),
             ancestors: Vec::new(),
             declarations: 0,
         };
         let mut packages = Packages::new();
-        for (name, declared) in walk.packages(&declarations, base).await? {
+        for (name, declared) in walk.packages(&declared).await? {
             let yields_to = packages.get(&name).filter(|_| !walk.prefers_higher()).cloned();
             walk.merge(&mut packages, name, yields_to.unwrap_or(declared));
             checkpoint().await;
@@ -94,7 +125,7 @@ impl Assembly<'_> {
 struct Walk<'a, 'b> {
     assembly: &'a mut Assembly<'b>,
     vendor: Option<&'a str>,
-    locked: BTreeMap<String, Address>,
+    pins: &'a Pins,
     /// By root, so that a package which many depend on is walked once.
     done: HashMap<String, Arc<Package>>,
     /// The names and roots of the packages that led here.
@@ -103,25 +134,19 @@ struct Walk<'a, 'b> {
 }
 
 impl Walk<'_, '_> {
-    async fn packages(
-        &mut self,
-        declarations: &[Declaration],
-        base: &str,
-    ) -> Result<Vec<(Arc<str>, Arc<Package>)>> {
-        self.declarations += declarations.len();
+    async fn packages(&mut self, declared: &Declared<'_>) -> Result<Vec<(Arc<str>, Arc<Package>)>> {
+        self.declarations += declared.declarations.len();
         if self.declarations > MAX_DECLARATIONS {
             return Err(Error::limit(format!("there are more than {MAX_DECLARATIONS} dependencies")));
         }
         let mut packages = Vec::new();
-        for batch in declarations.chunks(CONCURRENCY) {
+        for batch in declared.declarations.chunks(CONCURRENCY) {
             let mut finding = Vec::new();
             for declaration in batch {
-                finding.push(self.find(declaration, base));
+                finding.push(self.find(declaration, declared));
             }
             for (declaration, found) in batch.iter().zip(try_join_all(finding).await?) {
-                let root = self.mount(declaration, found).await;
-                let root =
-                    root.map_err(|error| error.about(format_args!("dependency {}", declaration.key)))?;
+                let root = self.mount(declaration, found).await?;
                 self.assembly.count_text(declaration.key.len() + root.len())?;
                 packages.push((
                     declaration.import_name().into(),
@@ -132,39 +157,107 @@ impl Walk<'_, '_> {
         Ok(packages)
     }
 
-    async fn find(&self, declaration: &Declaration, base: &str) -> Result<Found> {
-        let key = &declaration.key;
+    async fn find(&self, declaration: &Declaration, list: &Declared<'_>) -> Result<Found> {
+        let (key, Context { settings, policy, .. }) = (&declaration.key, self.assembly.context);
         let declared = match &declaration.locator {
-            Locator::Path(relative) => return Ok(Found::Path(path::join(base, relative))),
+            Locator::Path(written) => {
+                self.assembly
+                    .check_stays_inside(list.base, written)
+                    .map_err(|error| self.about(error, key, None))?;
+                return Ok(Found::Path(path::join(list.base, written), declaration.selector.clone()));
+            }
             Locator::Remote(declared) => declared,
         };
-        let address = self.locked.get(&declaration.import_name()).unwrap_or(declared);
-        let reference = address.reference(&self.assembly.context.settings.fetch);
-        let reference = reference.map_err(|error| error.about(format_args!("dependency {key}")))?;
-        let reference = Reference { is_operators: declaration.is_operators, ..reference };
-        let name = if let Address::Named { package, .. } = declared { package } else { key };
-        let selected = declaration.selector.as_ref().map(|selector| &selector.name);
-        let vendored = [key, name].into_iter().chain(selected).find_map(|name| {
-            let directory =
-                path::join(self.vendor?, &format!("vendor/{name}_{}", reference.remote.revision_name()));
-            matches!(self.assembly.files.find(&directory), Entry::Directory(_)).then_some(directory)
-        });
-        if let Some(directory) = vendored {
-            return Ok(Found::Path(directory));
+        let locked = self.pins.locked.get(&declaration.import_name());
+        let address = self.vendor.and(locked).and_then(|locked| locked.address.as_ref()).unwrap_or(declared);
+        let reference = address.reference(&settings.fetch).map_err(|error| self.about(error, key, None))?;
+        if let Some(directory) = self.vendored(declaration, &reference.remote) {
+            return Ok(Found::Path(directory, declaration.selector.clone()));
         }
+        let selector = declaration.selector.clone().or(reference.selector);
+        // An address from the root's lock is the tenant's, whoever declared the name.
+        let is_operators = declaration.is_operators && std::ptr::eq(address, declared);
+        let reference = Reference { is_operators, selector, ..reference };
+        let about = |error| self.about(error, key, Some(&reference.remote));
+
+        let sum = locked.and_then(|locked| locked.sum_for(address, &reference.remote, &settings.fetch));
+        if let Err(error) = policy.check_pinned(&reference.remote) {
+            let pin = self.pins.declared.get(&declaration.import_name());
+            if let Some(Declaration { locator: Locator::Remote(address), selector, is_operators, .. }) = pin {
+                let pinned = address.reference(&settings.fetch)?;
+                let selector = selector.clone().or(pinned.selector);
+                return self
+                    .fetch(key, Reference { is_operators: *is_operators, selector, ..pinned }, None)
+                    .await;
+            } else if sum.is_none() {
+                let asker = if declaration.is_operators { "--dependencies" } else { list.name };
+                let advice =
+                    format!("{asker} asks for it, and the root has no pin and no checksum in {LOCK} for it");
+                return Err(about(error.with_note(&advice)));
+            }
+        }
+        self.fetch(key, reference, sum).await
+    }
+
+    async fn fetch(&self, key: &str, reference: Reference, sum: Option<&str>) -> Result<Found> {
         let tree = self.assembly.fetch(&reference, false).await;
-        let tree =
-            tree.map_err(|error| error.about(format_args!("dependency {key} ({})", reference.remote)))?;
-        Ok(Found::Fetched(tree, reference.selector))
+        let tree = tree.map_err(|error| self.about(error, key, Some(&reference.remote)))?;
+        Ok(Found::Fetched(tree, reference.into(), sum.map(str::to_owned)))
+    }
+
+    fn vendored(&self, declaration: &Declaration, remote: &Remote) -> Option<String> {
+        let named = match &declaration.locator {
+            Locator::Remote(Address::Named { package, .. }) => Some(package),
+            _ => None,
+        };
+        let selected = declaration.selector.as_ref().map(|selector| &selector.name);
+        [&declaration.key].into_iter().chain(named).chain(selected).find_map(|name| {
+            let directory = path::join(self.vendor?, &format!("vendor/{name}_{}", remote.revision_name()));
+            matches!(self.assembly.files.find(&directory), Entry::Directory(_)).then_some(directory)
+        })
     }
 
     /// Returns the package's root.
     async fn mount(&mut self, declaration: &Declaration, found: Found) -> Result<String> {
-        let (directory, selector) = match found {
-            Found::Path(absolute) => (self.assembly.mount_package(&absolute).await?, None),
-            Found::Fetched(tree, selector) => (self.assembly.mount(tree)?, selector),
+        match found {
+            Found::Path(absolute, selector) => {
+                let root = match self.assembly.mount_package(&absolute).await {
+                    Ok(directory) => self.assembly.select(directory, selector).await,
+                    failure => failure,
+                };
+                root.map_err(|error| self.about(error, &declaration.key, None))
+            }
+            Found::Fetched(tree, reference, sum) => {
+                let root = self.mount_fetched(tree, &reference, sum).await;
+                root.map_err(|error| self.about(error, &declaration.key, Some(&reference.remote)))
+            }
+        }
+    }
+
+    async fn mount_fetched(
+        &mut self,
+        tree: CachedTree,
+        reference: &Reference,
+        sum: Option<String>,
+    ) -> Result<String> {
+        let (assembly, loaded) = (&mut *self.assembly, tree.0.clone());
+        let top = assembly.mount_fetched(tree, reference, false).await?;
+        let root = assembly.select(top.clone(), reference.selector.clone()).await?;
+        let Some(sum) = sum else { return Ok(root) };
+        let gap = match assembly.verify_sum(&sum, &loaded, &top, &root).await? {
+            false => "was taken before include or exclude left files out",
+            true if !loaded.metadata.root.is_empty() => "does not cover its path dependencies",
+            true => return Ok(root),
         };
-        self.assembly.select(directory, declaration.selector.clone().or(selector)).await
+        let pinned = assembly.context.policy.check_pinned(&reference.remote);
+        pinned.map(|()| root).map_err(|error| error.with_note(&format!("its checksum in {LOCK} {gap}")))
+    }
+
+    /// Names a dependency, and the one that declares it.
+    fn about(&self, error: Error, key: &str, remote: Option<&Remote>) -> Error {
+        let place = remote.map(|remote| format!(" ({remote})")).unwrap_or_default();
+        let parent = self.ancestors.last().map(|(parent, _)| format!(" of {parent}")).unwrap_or_default();
+        error.about(format_args!("dependency {key}{place}{parent}"))
     }
 
     async fn package(&mut self, key: &str, root: String) -> Result<Arc<Package>> {
@@ -184,7 +277,9 @@ impl Walk<'_, '_> {
         let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
         self.ancestors.push((key.to_owned(), root.clone()));
         let mut beneath = Packages::new();
-        for (name, package) in self.packages(&manifest.dependencies, &root).await? {
+        let name = format!("the package {key}");
+        let declared = Declared { declarations: &manifest.dependencies, name: &name, base: &root };
+        for (name, package) in self.packages(&declared).await? {
             self.merge(&mut beneath, name, package);
             checkpoint().await;
         }

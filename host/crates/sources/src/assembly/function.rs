@@ -11,7 +11,9 @@ use fkw_program::{
 use super::entries::EntryBase;
 use super::{Assembly, Context, cannot_find};
 use crate::cache::Input;
-use crate::package::{DEFAULT_SETTINGS, Declaration, Dialect, SettingsFile, Syntax, parse_dependencies};
+use crate::package::{
+    DEFAULT_SETTINGS, Declaration, Dialect, Manifest, SettingsFile, Syntax, parse_dependencies,
+};
 use crate::store::CallTrees;
 use crate::{Request, Scope, local};
 
@@ -38,21 +40,30 @@ pub(crate) async fn for_request(
         deadline: request.deadline,
         ..Assembly::new(context, wanted, request.credentials)
     };
-    let mut run =
-        Run { assembly, options: Options::default(), packages: BTreeMap::new(), config: request.config };
+    let packages = BTreeMap::new();
+    Run { assembly, options: Options::default(), packages, config: request.config }
+        .into_program(
+            source,
+            request.dependencies,
+            Options {
+                arguments: request.config.arguments.iter().filter_map(|pair| split_pair(pair)).collect(),
+                overrides: request.config.overrides.clone(),
+                selectors: request.config.path_selectors.clone(),
+                switches: request.config.switches,
+            },
+        )
+        .await
+}
 
-    let (root, entries) = run.gather(source, request.dependencies).await?;
-
-    let Run { assembly, mut options, packages, config } = run;
-    options.extend(Options {
-        arguments: config.arguments.iter().filter_map(|pair| split_pair(pair)).collect(),
-        overrides: config.overrides.clone(),
-        selectors: config.path_selectors.clone(),
-        switches: config.switches,
-    });
-    let working_directory = context.settings.working_directory.clone();
-    let layout = Layout { files: assembly.files, root, entries, packages, working_directory };
-    Ok((Program::new(layout, options).with_origins(assembly.origins), assembly.inputs))
+/// The program of a source that a command line names. `packages` are mounted, and replace dependencies.
+pub(super) async fn for_source(
+    assembly: Assembly<'_>,
+    source: &str,
+    packages: BTreeMap<String, String>,
+    options: Options,
+) -> Result<Program> {
+    let run = Run { assembly, options: Options::default(), packages, config: &Config::default() };
+    Ok(run.into_program(source, "", options).await?.0)
 }
 
 struct Run<'a> {
@@ -66,28 +77,41 @@ struct Run<'a> {
 type Listed = Vec<(String, String)>;
 
 impl Run<'_> {
+    /// `last_options` are laid over those of the package.
+    async fn into_program(
+        mut self,
+        source: &str,
+        dependencies: &str,
+        last_options: Options,
+    ) -> Result<(Program, Vec<Input>)> {
+        let (root, entries) = self.gather(source, dependencies).await?;
+        let Self { mut assembly, mut options, packages, .. } = self;
+        options.extend(last_options);
+        let installed = assembly.mount_installed(&packages).await?;
+        let working_directory = assembly.context.settings.working_directory.clone();
+        let layout = Layout { files: assembly.files, root, entries, packages, installed, working_directory };
+        Ok((Program::new(layout, options).with_origins(assembly.origins), assembly.inputs))
+    }
+
     /// Mounts the source and its dependencies, and returns the root with the entry files.
     async fn gather(&mut self, source: &str, dependencies: &str) -> Result<(String, Vec<String>)> {
         Ok(if let Some(tree) = self.assembly.scope.files {
             let Layout { files, root, .. } = Layout::of_package(tree.clone());
             self.assembly.files = files;
             self.assembly.origins.push(Origin::of_files(source, tree.digest()));
-            self.add_own_dependencies(dependencies, &root).await?;
-            self.package(root.clone(), &root).await?
+            self.package(root.clone(), &root, dependencies).await?
         } else if local::is_path(source) {
             // A YAML block ends its text with a newline.
             let source = self.assembly.absolute(source.trim_end());
             let root = self.mount_local(&source).await?;
-            self.add_own_dependencies(dependencies, &root).await?;
-            self.package(root, &source).await?
+            self.package(root, &source, dependencies).await?
         } else if let Some(reference) = Reference::from_source(source, &self.assembly.context.settings.fetch)?
         {
             let is_operators = source == self.assembly.context.settings.default_source;
             let reference = Reference { is_operators, ..reference };
             let mounted = self.mount_remote(&reference).await;
             let root = mounted.map_err(|error| error.about(format_args!("source {}", reference.remote)))?;
-            self.add_own_dependencies(dependencies, &root).await?;
-            self.package(root.clone(), &root).await?
+            self.package(root.clone(), &root, dependencies).await?
         } else {
             if source != self.assembly.context.settings.default_source {
                 self.assembly.scope.check_inline()?;
@@ -95,7 +119,7 @@ impl Run<'_> {
             self.assembly.origins.push(Origin::of_files("inline", Digest::of(source.as_bytes())));
             let Layout { files, root, entries, .. } = Layout::inline(source);
             self.assembly.files = files;
-            self.add_own_dependencies(dependencies, &root).await?;
+            self.add_dependencies(dependencies, &root, &Manifest::default()).await?;
             self.apply_named_settings(&root).await?;
             (root, entries)
         })
@@ -125,8 +149,9 @@ impl Run<'_> {
     }
 
     async fn mount_remote(&mut self, reference: &Reference) -> Result<String> {
+        self.assembly.context.policy.check_pinned(&reference.remote)?;
         let tree = self.assembly.fetch(reference, true).await?;
-        let mount = self.assembly.mount(tree)?;
+        let mount = self.assembly.mount_fetched(tree, reference, true).await?;
         let root = self.assembly.select(mount, reference.selector.clone()).await?;
         if let Remote::Oci(_) = reference.remote {
             self.require_manifest(&root)?;
@@ -141,8 +166,16 @@ impl Run<'_> {
         }
     }
 
-    /// Adds those of `--dependencies` and `spec.dependencies`.
-    async fn add_own_dependencies(&mut self, text: &str, root: &str) -> Result<()> {
+    /// Adds those of `--dependencies` and `spec.dependencies`, and then those of the root's manifest.
+    async fn add_dependencies(&mut self, text: &str, root: &str, manifest: &Manifest) -> Result<()> {
+        let (given, own) = (self.given_dependencies(text).await?, manifest.dependencies.clone());
+        let (vendor, supplied) = (self.config.vendor.then_some(root), std::mem::take(&mut self.packages));
+        self.packages =
+            self.assembly.root_dependencies(root, [given, own], &manifest.name, &supplied, vendor).await?;
+        Ok(())
+    }
+
+    async fn given_dependencies(&self, text: &str) -> Result<Vec<Declaration>> {
         let mut declarations = self.assembly.context.dependencies.clone();
         if !text.trim().is_empty() {
             let own =
@@ -159,10 +192,7 @@ impl Run<'_> {
             declarations.extend(own);
             declarations.sort_by(|a, b| a.key.cmp(&b.key));
         }
-        let vendor = self.config.vendor.then_some(root);
-        let base = self.assembly.context.settings.working_directory.clone();
-        self.packages.extend(self.assembly.dependencies(declarations, &base, vendor).await?);
-        Ok(())
+        Ok(declarations)
     }
 
     async fn parse_dependencies(&self, text: &str) -> Result<Vec<Declaration>> {
@@ -173,10 +203,14 @@ impl Run<'_> {
     }
 
     /// Applies the manifest and settings at `root`, and returns the root with the entry files.
-    async fn package(&mut self, root: String, source: &str) -> Result<(String, Vec<String>)> {
+    async fn package(
+        &mut self,
+        root: String,
+        source: &str,
+        dependencies: &str,
+    ) -> Result<(String, Vec<String>)> {
         let manifest = self.assembly.manifest(&root).await?.unwrap_or_default();
-        let vendor = self.config.vendor.then_some(root.as_str());
-        self.packages.extend(self.assembly.dependencies(manifest.dependencies, &root, vendor).await?);
+        self.add_dependencies(dependencies, &root, &manifest).await?;
 
         let mut from_manifest = Listed::new();
         check_settings_count(manifest.entries.iter().filter(|entry| entry.ends_with(".yaml")).count())?;

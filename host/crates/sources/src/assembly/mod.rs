@@ -1,6 +1,6 @@
 //! Puts a program together: mounts its source and dependencies, and finds its entry files and options.
 
-use fkw_fetch::{Error, ErrorKind, FetchRequest, Format, Policy, Reference, Result, Work};
+use fkw_fetch::{Error, ErrorKind, Format, Policy, Result, Work};
 use fkw_program::{Credentials, Entry, File, Files, MANIFEST, Size, path};
 use fkw_scheduler::Budget;
 
@@ -8,8 +8,11 @@ mod command;
 mod dependencies;
 mod entries;
 mod function;
+mod pins;
+mod remote;
 mod selection;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -58,6 +61,9 @@ struct Assembly<'a> {
     files: Files,
     origins: Vec<fkw_program::Origin>,
     inputs: Vec<Input>,
+    /// The directories at which remote packages are mounted.
+    fetched: Vec<String>,
+    submodules: usize,
     wanted: Arc<CallTrees>,
     /// The size of all mounted trees.
     bytes: usize,
@@ -78,6 +84,8 @@ impl<'a> Assembly<'a> {
             files: Files::default(),
             origins: Vec::new(),
             inputs: Vec::new(),
+            fetched: Vec::new(),
+            submodules: 0,
             wanted,
             bytes: 0,
             text_bytes: 0,
@@ -126,7 +134,7 @@ impl<'a> Assembly<'a> {
         if !self.context.settings.reads_working_directory || Format::of_file(absolute).is_some() {
             let tree = self.load(Origin::Local { roots, path: absolute.to_owned() }).await?;
             let origin = fkw_program::Origin::of_files(&tree.0.mount, tree.0.tree.digest());
-            self.mount_as(tree, origin)?;
+            self.mount(&tree.0.mount.clone(), tree, origin)?;
         } else {
             let disk = Disk::new(&roots, self.context.settings.limits, self.context.read_paths.clone());
             self.files.mount_live(absolute, Arc::new(disk));
@@ -134,30 +142,22 @@ impl<'a> Assembly<'a> {
         Ok(())
     }
 
-    /// `is_source` tells the request's own source from a dependency.
-    async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<CachedTree> {
-        let Context { settings, policy, .. } = self.context;
-        policy.check(&reference.remote)?;
-        let scope = if reference.is_operators { Scope::default() } else { self.scope };
-        let redirects = scope.prefixes_for(&reference.remote)?;
-        let (keys, operator_logins) = (scope.keys_for(&reference.remote)?, scope.has_operator_logins());
-        let logins = reference.logins_for(self.credentials, is_source, &settings.fetch, policy);
-        let logins = if operator_logins { logins } else { logins.without_operators() };
-        let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let request = FetchRequest {
-            remote: reference.remote.clone(),
-            logins,
-            insecure,
-            operator_logins,
-            keys,
-            redirects,
-        };
-        self.load(Origin::Remote(Box::new(request))).await.map_err(|error| match error.kind() {
-            ErrorKind::Refused if !operator_logins => error
-                .with_kind(ErrorKind::Forbidden("sources.operatorLogins"))
-                .with_note("the operator's logins are not used for this tenant"),
-            _ => error,
-        })
+    /// Mounts the packages in `KCL_PKG_PATH` that no dependency replaces, and returns them.
+    async fn mount_installed(
+        &mut self,
+        packages: &BTreeMap<String, String>,
+    ) -> Result<BTreeMap<String, String>> {
+        let mut mounted = BTreeMap::new();
+        for (name, root) in
+            self.context.settings.installed.iter().filter(|(name, _)| !packages.contains_key(*name))
+        {
+            match self.mount_package(root).await {
+                Ok(root) => _ = mounted.insert(name.clone(), root),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(error.about(format_args!("package {name} of KCL_PKG_PATH"))),
+            }
+        }
+        Ok(mounted)
     }
 
     async fn load(&self, origin: Origin) -> Result<CachedTree> {
@@ -168,15 +168,12 @@ impl<'a> Assembly<'a> {
         tokio::time::timeout_at((deadline - margin).into(), loading).await.map_err(|_| late())?
     }
 
-    /// Returns the directory at which the tree can now be seen.
-    fn mount(&mut self, remote: CachedTree) -> Result<String> {
-        // A download's version goes on with its ETag.
-        let digest = remote.0.version.split(' ').next().unwrap_or_default().to_owned();
-        let origin = fkw_program::Origin { name: remote.0.mount.clone(), digest };
-        self.mount_as(remote, origin)
-    }
-
-    fn mount_as(&mut self, (loaded, input): CachedTree, origin: fkw_program::Origin) -> Result<String> {
+    fn mount(
+        &mut self,
+        directory: &str,
+        (loaded, input): CachedTree,
+        origin: fkw_program::Origin,
+    ) -> Result<()> {
         if !self.inputs.contains(&input) {
             self.origins.push(origin);
             self.inputs.push(input);
@@ -185,8 +182,8 @@ impl<'a> Assembly<'a> {
         if self.bytes > self.context.settings.max_program_bytes() {
             return Err(self.context.settings.program_too_large());
         }
-        self.files.mount(&loaded.mount, loaded.tree.clone());
-        Ok(loaded.mount.clone())
+        self.files.mount(directory, loaded.tree.clone());
+        Ok(())
     }
 
     /// Reads and parses a text file. None if there is no such file.

@@ -123,7 +123,8 @@ impl<S> Cache<S> {
     /// Replaces the tree at its key. Returns `None` while calls hold evicted trees that fill its room.
     pub fn insert(&mut self, insertion: &Insertion<'_>, state: S) -> Option<&mut Item<S>> {
         let &Insertion { key, loaded, state_bytes, tenant, protected } = insertion;
-        let overhead = ITEM_OVERHEAD + state_bytes + loaded.mount.len() + loaded.version.len();
+        let overhead =
+            ITEM_OVERHEAD + state_bytes + loaded.mount.len() + loaded.version.len() + loaded.metadata.size();
         let tree = self.files.add(&loaded.tree, overhead);
         let (count, now) = (self.items.len(), Instant::now());
         let claims = self.items.get(&key).map(|old| old.claims.clone()).unwrap_or_default();
@@ -145,12 +146,7 @@ impl<S> Cache<S> {
             return None;
         }
         self.insertions += 1;
-        let loaded = Arc::new(Loaded {
-            tree,
-            mount: loaded.mount.clone(),
-            version: loaded.version.clone(),
-            ..*loaded
-        });
+        let loaded = Arc::new(Loaded { tree, ..loaded.clone() });
         let mut item =
             Item { loaded, input: Input { key, serial: self.insertions }, state, claims, overhead };
         if item.claims.is_empty() {

@@ -2,6 +2,7 @@
 
 mod disk;
 mod freshness;
+mod installed;
 mod operators_roots;
 mod roots;
 mod snapshot;
@@ -9,6 +10,7 @@ mod walk;
 
 pub(crate) use disk::{Disk, ReadPaths};
 pub(crate) use freshness::max_age;
+pub use installed::installed_packages;
 pub(crate) use operators_roots::OperatorsRoots;
 pub(crate) use roots::Roots;
 pub(crate) use snapshot::{load, package_directory};

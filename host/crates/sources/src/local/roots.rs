@@ -39,7 +39,7 @@ impl Roots {
         self.within.as_deref().unwrap_or_default()
     }
 
-    /// The source roots, and wherever the operator's own default source and dependencies point.
+    /// The source roots, and wherever the operator's own default source, dependencies and packages are.
     pub fn of(settings: &Settings) -> Self {
         let absolute = |relative: &str| path::join(&settings.working_directory, relative);
         let named = settings.source_roots.iter().map(|root| absolute(&root.to_string_lossy())).collect();
@@ -52,6 +52,7 @@ impl Roots {
                 roots.allow_package(&absolute(path));
             }
         }
+        settings.installed.values().for_each(|root| roots.allow_package(root));
         if settings.reads_working_directory {
             roots.allow_package_of(&settings.working_directory);
         }

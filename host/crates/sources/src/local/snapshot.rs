@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fkw_fetch::{Error, Format, Loaded, Meter, Result};
+use fkw_fetch::{Error, Format, Loaded, Metadata, Meter, Result};
 use fkw_program::{MANIFEST, Node, Tree, path};
 
 use super::roots::Roots;
@@ -41,7 +41,15 @@ pub(crate) fn load(
         let version = version()?;
         if version == listed.to_string() {
             let (mount, tree) = unpack(source, node, meter)?;
-            return Ok(Some(Loaded { mount: mount.to_owned(), tree, version, is_immutable: false }));
+            let (mount, metadata) = (mount.to_owned(), Metadata::default());
+            return Ok(Some(Loaded {
+                mount,
+                tree,
+                version,
+                is_public: false,
+                is_immutable: false,
+                metadata,
+            }));
         }
     }
     Err(Error::unavailable(format!("{source} keeps changing while it is read")))

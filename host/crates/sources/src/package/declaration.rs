@@ -66,6 +66,7 @@ impl Declaration {
                 )));
             }
         };
+        check_keys(fields)?;
         let (package, version, tag) = (fields.text("package")?, fields.text("version")?, fields.text("tag")?);
         let address = if let Some(path) = fields.text("path")? {
             // A path is taken as it is, whatever version is written beside it.
@@ -98,22 +99,6 @@ impl Declaration {
 }
 
 impl Address {
-    /// None for a path dependency.
-    pub(super) fn from_lock(fields: Fields<'_>) -> Result<Option<Self>> {
-        if let Some(url) = fields.text("url")? {
-            // A lock may record the commit beside the tag or branch that led to it.
-            let tag = fields.text("git_tag")?.map(Revision::Tag);
-            let (commit, branch) =
-                (fields.text("commit")?.map(Revision::Commit), fields.text("branch")?.map(Revision::Branch));
-            return Ok(Some(Self::Git {
-                url,
-                revision: tag.or(commit).or(branch).unwrap_or(Revision::Default),
-            }));
-        }
-        let (host, tag) = (fields.text("reg")?, fields.text("oci_tag")?);
-        Ok(fields.text("repo")?.map(|repository| Self::Repository { host, repository, tag }))
-    }
-
     pub fn reference(&self, settings: &Settings) -> Result<Reference> {
         let in_registry = |host: &Option<String>, repository: &str, tag: &Option<String>| {
             let url = format!("oci://{}{}", host.as_deref().unwrap_or(""), path::join("/", repository));
@@ -128,6 +113,26 @@ impl Address {
             }
         }
     }
+}
+
+/// KCL's package manager ignores other keys, but one such as `digest` would pass for a pin.
+fn check_keys(Fields(table): Fields<'_>) -> Result<()> {
+    let has = |kind: &str| table.contains_key(kind);
+    for key in table.keys() {
+        let advice = match key.as_str() {
+            "path" | "git" | "oci" | "repo" | "package" | "version" => continue,
+            "tag" if has("git") || has("oci") || has("repo") => continue,
+            "commit" | "branch" if has("git") => continue,
+            "reg" if has("repo") => continue,
+            "tag" => "it needs git, oci or repo beside it",
+            "commit" | "branch" => "it needs git beside it",
+            "reg" => "it needs repo beside it",
+            "digest" => "write tag = \"sha256:...\"",
+            _ => "expected path, git, oci, repo, reg, tag, commit, branch, package or version",
+        };
+        return Err(Error::invalid(format!("the key {key} would have no effect; {advice}")));
+    }
+    Ok(())
 }
 
 fn revision(tag: Option<String>, fields: Fields<'_>) -> Result<Revision> {

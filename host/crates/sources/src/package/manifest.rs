@@ -1,4 +1,4 @@
-//! Reads `kcl.mod`, its lock, and the body of a `[dependencies]` table.
+//! Reads `kcl.mod`, and the body of a `[dependencies]` table.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,14 @@ use fkw_fetch::{Error, Result, line_at};
 use fkw_program::{Options, Switches, split_pair};
 use toml::{Table, Value};
 
-use super::{Address, Declaration, Syntax};
+use super::{Declaration, Syntax};
 
 #[derive(Debug, Default)]
 pub(crate) struct Manifest {
     pub name: String,
     pub version: String,
+    /// Whether `[package]` has `include` or `exclude`.
+    pub leaves_files_out: bool,
     /// Sorted by key.
     pub dependencies: Vec<Declaration>,
     /// `[profile] entries`
@@ -30,6 +32,9 @@ impl Manifest {
         Ok(Self {
             name: package.text("name")?.unwrap_or_default(),
             version: package.text("version")?.unwrap_or_default(),
+            leaves_files_out: ["include", "exclude"].iter().any(|key| {
+                package.0.get(*key).and_then(Value::as_array).is_some_and(|list| !list.is_empty())
+            }),
             dependencies: declarations(&dependencies?)?,
             entries: profile.texts("entries")?,
             options: Options {
@@ -57,17 +62,6 @@ pub(crate) fn parse_dependencies(text: &str) -> Result<Vec<Declaration>> {
     declarations(&table)
 }
 
-/// The remote packages of a `kcl.mod.lock`, by the name that imports them.
-pub(crate) fn parse_lock(text: &str) -> Result<BTreeMap<String, Address>> {
-    let entries = Fields(&parse_table(text)?).table("dependencies")?;
-    let mut locked = BTreeMap::new();
-    for key in entries.keys() {
-        let address = Address::from_lock(Fields(&Fields(&entries).table(key)?))?;
-        locked.extend(address.map(|address| (key.replace('-', "_"), address)));
-    }
-    Ok(locked)
-}
-
 fn declarations(table: &Table) -> Result<Vec<Declaration>> {
     let mut keys = BTreeMap::new();
     let mut declarations = Vec::new();
@@ -86,7 +80,7 @@ fn declarations(table: &Table) -> Result<Vec<Declaration>> {
     Ok(declarations)
 }
 
-fn parse_table(text: &str) -> Result<Table> {
+pub(super) fn parse_table(text: &str) -> Result<Table> {
     Syntax::Toml.check_length(text.len())?;
     // The parser's own text quotes the line, which can hold a URL with a password.
     text.parse().map_err(|error: toml::de::Error| {
@@ -116,7 +110,7 @@ impl Fields<'_> {
         Ok(self.typed(key, "true or false", Value::as_bool)?.unwrap_or_default())
     }
 
-    fn table(self, key: &str) -> Result<Table> {
+    pub fn table(self, key: &str) -> Result<Table> {
         Ok(self.typed(key, "a table", |value| value.as_table().cloned())?.unwrap_or_default())
     }
 

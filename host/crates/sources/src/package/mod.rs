@@ -1,17 +1,19 @@
 //! The files that describe a package: `kcl.mod`, its lock, and settings files such as `kcl.yaml`.
 
 mod declaration;
+mod lock;
 mod manifest;
 mod option_text;
 mod settings_file;
 mod yaml;
 
 pub(crate) use declaration::{Address, Declaration, Locator};
-pub(crate) use manifest::{Manifest, parse_dependencies, parse_lock};
+pub(crate) use lock::{Locked, parse_lock};
+pub(crate) use manifest::{Manifest, parse_dependencies};
 pub(crate) use option_text::Dialect;
 pub(crate) use settings_file::SettingsFile;
 
-use fkw_fetch::{Error, ErrorKind, Result, decode_text, line_at};
+use fkw_fetch::{Error, ErrorKind, MAX_TOML_BYTES, Result, TOML_GROWTH, decode_text, line_at};
 use fkw_program::Size;
 
 pub(crate) const LOCK: &str = "kcl.mod.lock";
@@ -26,16 +28,16 @@ pub(crate) enum Syntax {
 
 impl Syntax {
     pub fn check_length(self, length: usize) -> Result<()> {
-        let max_length = if self == Self::Toml { 64 << 10 } else { 256 << 10 };
+        let max_length = if self == Self::Toml { MAX_TOML_BYTES } else { 256 << 10 };
         if length > max_length {
             return Err(Error::limit(format!("it is larger than {}", Size(max_length))));
         }
         Ok(())
     }
 
-    /// How many times its length a text can take while it is parsed. In TOML each `.a` makes a table.
+    /// How many times its length a text can take while it is parsed.
     pub fn growth(self) -> usize {
-        if self == Self::Toml { 640 } else { 200 }
+        if self == Self::Toml { TOML_GROWTH } else { 200 }
     }
 }
 

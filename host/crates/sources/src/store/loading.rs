@@ -38,9 +38,12 @@ impl Store {
             }
         };
         let (mut cache, now) = (lock(&self.cache), Instant::now());
-        let is_transient = matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::CacheFull);
         match cache.item(&key) {
-            Some(item) if is_transient && now - item.state.confirmed < self.settings.grace_period => {
+            // A login may have been revoked meanwhile, so what it fetched is not served for ever.
+            Some(item)
+                if error.is_outage()
+                    && (item.loaded.is_public || now - item.state.confirmed < self.settings.grace_period) =>
+            {
                 tracing::warn!(source = item.loaded.mount, cause = %error, "cannot check a source; serving its last version");
                 item.state.checked = now;
                 Ok((item.loaded.clone(), item.input))

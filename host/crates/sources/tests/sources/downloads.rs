@@ -122,6 +122,16 @@ async fn an_origin_that_asks_for_a_long_pause_is_left_alone() {
 }
 
 #[tokio::test]
+async fn a_rate_limit_that_names_no_time_is_remembered_too() {
+    let server = in_turn(&[|| Reply::status(429)]);
+    let resolver = resolver(allowing(&[&server.host]));
+    for _ in 0..3 {
+        ask(format!("oci://{}/app:1", server.host)).fails(&resolver, "429 Too Many Requests").await;
+        assert_eq!(server.seen().len(), 3);
+    }
+}
+
+#[tokio::test]
 async fn a_cut_off_or_stalled_download_leaves_nothing_behind() {
     for (stalls, cause) in [(false, "cut off"), (true, "stalled")] {
         let server = WebServer::https(move |_| Reply { cut_off: true, stalls, ..Reply::ok("abcd") });

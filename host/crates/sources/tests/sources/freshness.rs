@@ -106,15 +106,28 @@ async fn a_revoked_password_ends_access_even_to_a_digest() {
 }
 
 #[tokio::test]
-async fn the_last_answer_holds_while_the_registry_is_down_until_the_grace_period_ends() {
-    let mut registry = Registry::start(Access::Public);
+async fn a_deleted_tag_ends_access() {
+    let registry = Registry::start(Access::Public);
     let digest = registry.push("app", "1", &[("kcl.mod", ""), ("main.k", "code")]).await;
-    let [tagged, pinned] =
-        [":1", &format!("@{digest}")].map(|target| ask(format!("oci://{}/app{target}", registry.host)));
+    let (resolver, source) =
+        (resolver(eager(&[&registry.host])), ask(format!("oci://{}/app:1", registry.host)));
+    assert_eq!(source.code(&resolver).await, "code");
+    fs::remove_file(registry.blob_file(&digest)).unwrap();
+    eventually(async || {
+        source.result(&resolver).await.is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_last_answer_holds_while_the_registry_is_down_until_the_grace_period_ends() {
+    let mut registry = Registry::start(Access::Password);
+    registry.push("app", "1", &[("kcl.mod", ""), ("main.k", "code")]).await;
+    let tagged = ask(format!("oci://{}/app:1", registry.host)).by(&registry.host, ALICE);
     let patient = resolver(eager(&[&registry.host]));
     let strict = resolver(Settings { grace_period: Duration::from_secs(2), ..eager(&[&registry.host]) });
-    for (source, resolver) in [(&tagged, &patient), (&tagged, &strict), (&pinned, &strict)] {
-        source.program(resolver).await;
+    for resolver in [&patient, &strict] {
+        tagged.program(resolver).await;
     }
     registry.stop();
     eventually(async || {
@@ -122,7 +135,6 @@ async fn the_last_answer_holds_while_the_registry_is_down_until_the_grace_period
         tagged.result(&strict).await.is_err_and(|error| error.kind() == ErrorKind::Unavailable)
     })
     .await;
-    assert_eq!(pinned.code(&strict).await, "code");
 }
 
 #[tokio::test(flavor = "multi_thread")]

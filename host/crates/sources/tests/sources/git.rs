@@ -7,11 +7,21 @@ use fkw_program::Entry;
 use fkw_sources::Settings;
 
 use crate::origins::{ALICE, BOB, Reply, Repository, WebServer};
-use crate::support::{allowing, ask, resolver, text};
+use crate::support::{allowing, ask, fetching, login, noise, resolver, text};
 
 #[tokio::test]
 async fn every_revision_is_found_by_both_versions_of_the_protocol() {
-    let repository = Repository::start();
+    finds_every_revision(Repository::start()).await;
+}
+
+#[tokio::test]
+async fn every_revision_is_found_in_a_sha_256_repository_that_filters() {
+    let repository = Repository::with_hash("sha256");
+    repository.git("config uploadpack.allowFilter true");
+    finds_every_revision(repository).await;
+}
+
+async fn finds_every_revision(repository: Repository) {
     // Long and alike, so that the pack holds deltas.
     let version =
         |name: &str| format!("{name}{}", (0..200).map(|line| format!("\n# {line}")).collect::<String>());
@@ -27,6 +37,12 @@ async fn every_revision_is_found_by_both_versions_of_the_protocol() {
         ("apps/one-1.0/main.k", &version("sub")),
         ("apps/two/main.k", ""),
     ]);
+    repository.git("update-ref refs/pull/1/head feature/x");
+    repository.git(&format!("branch light {first}"));
+    repository.git(&format!("branch {} feature/x", "1".repeat(first.len())));
+    let merge = repository.git("commit-tree -p main -p feature/x -m merge main^{tree}");
+    repository.git(&format!("tag merged {merge}"));
+    let described = repository.git("describe feature/x");
     let resolver = resolver(allowing(&[&repository.server.host]));
 
     for door in ["public", "old", "moved"] {
@@ -36,6 +52,18 @@ async fn every_revision_is_found_by_both_versions_of_the_protocol() {
             ("?ref=v1&depth=1", "tagged"),
             ("?ref=light", "tagged"),
             ("?ref=feature/x", "branch"),
+            ("?ref=tags/v1", "tagged"),
+            ("?ref=heads/light", "first"),
+            ("?ref=origin/feature/x", "branch"),
+            ("?ref=refs/remotes/origin/light", "first"),
+            ("?ref=origin", "head"),
+            ("?ref=pull/1/head", "branch"),
+            ("?ref=v1^{}", "tagged"),
+            ("?ref=v1^", "first"),
+            ("?ref=HEAD~2", "first"),
+            ("?ref=merged^2~", "tagged"),
+            (&format!("?ref={}^2", &merge[..9]), "branch"),
+            (&format!("?ref={described}"), "branch"),
             (&format!("?ref={first}"), "first"),
             (&format!("?ref={}", &first[..8]), "first"),
             ("//apps/one-1.0?ref=main", "sub"),
@@ -43,13 +71,20 @@ async fn every_revision_is_found_by_both_versions_of_the_protocol() {
         ] {
             assert_eq!(source(suffix).code(&resolver).await, version(expected), "{door} {suffix}");
         }
-        for missing in ["?ref=v2", "?ref=00000000", &format!("?ref={}", "1".repeat(40)), "//absent"] {
+        for missing in [
+            "?ref=v2",
+            "?ref=00000000",
+            "?ref=main~9",
+            &format!("?ref={}", "1".repeat(first.len())),
+            "//absent",
+        ] {
             assert_eq!(
                 source(missing).fails(&resolver, " no ").await.kind(),
                 ErrorKind::NotFound,
                 "{door} {missing}"
             );
         }
+        source("?ref=main@{1}").fails(&resolver, "only ~N, ^N or ^{}").await;
         source("//apps/*").fails(&resolver, "matches 2 directories").await;
     }
     ask(format!("git::{}/public/absent.git", repository.server.url))
@@ -73,19 +108,59 @@ async fn a_private_repository_needs_its_own_login_even_at_a_known_commit() {
 }
 
 #[tokio::test]
+async fn a_login_is_sent_only_after_a_challenge_and_a_bare_name_hides_none() {
+    let repository = Repository::start();
+    repository.commit(&[("main.k", "code")]);
+    let (host, settings) = (&repository.server.host, allowing(&[&repository.server.host]));
+    let source = |name: &str, door| {
+        ask(format!("git::{}", repository.url(door).replace("://", &format!("://{name}"))))
+    };
+    let plain = resolver(settings.clone());
+    assert_eq!(source("", "public").by(host, BOB).code(&plain).await, "code");
+    assert!(repository.server.seen().iter().all(|request| request.header("authorization").is_empty()));
+
+    assert_eq!(source("organisation@", "private").by(host, ALICE).code(&plain).await, "code");
+    assert_eq!(source("alice@", "private").by(host, ("", ALICE.1)).code(&plain).await, "code");
+    let operated = resolver(fetching(settings, |fetch| fetch.credentials = login(host, ALICE)));
+    assert_eq!(source("organisation@", "private").code(&operated).await, "code");
+    source("token@", "private").fails(&plain, "refused the credentials").await;
+    assert!(repository.server.seen().last().unwrap().is_from(("token", "")));
+}
+
+#[tokio::test]
+async fn a_short_commit_is_found_in_a_history_larger_than_a_source_may_be() {
+    let repository = Repository::start();
+    let commits: Vec<_> = (0..30)
+        .map(|n| repository.commit(&[("main.k", &n.to_string()), ("data", &noise(n, 40_000))]))
+        .collect();
+    let limits = Limits { bytes: 50_000, files: 10 };
+    for (door, has_filter) in [("public", false), ("old", false), ("public", true)] {
+        repository.git(&format!("config uploadpack.allowFilter {has_filter}"));
+        let resolver = resolver(Settings { limits, ..allowing(&[&repository.server.host]) });
+        let before = repository.server.bytes_sent();
+        assert_eq!(
+            ask(format!("git::{}?ref={}", repository.url(door), &commits[3][..7])).code(&resolver).await,
+            "3"
+        );
+        assert_eq!(repository.server.bytes_sent() - before < 100_000, has_filter);
+    }
+}
+
+#[tokio::test]
 async fn a_login_does_not_follow_a_repository_to_another_host() {
     let repository = Repository::start();
     repository.commit(&[("main.k", "moved")]);
     let target = repository.server.url.clone();
-    let old = WebServer::https(move |request| {
-        Reply::status(301).with("location", &format!("{target}{}", request.target))
+    let old = WebServer::https(move |request| match request.is_from(ALICE) {
+        true => Reply::status(301).with("location", &format!("{target}{}", request.target)),
+        false => Reply::status(401).with("www-authenticate", "Basic"),
     });
     let resolver = resolver(allowing(&[&old.host, &repository.server.host]));
     assert_eq!(
         ask(format!("git::{}/public/repo.git", old.url)).by(&old.host, ALICE).code(&resolver).await,
         "moved"
     );
-    assert!(old.seen()[0].is_from(ALICE));
+    assert!(old.seen()[1].is_from(ALICE));
     assert!(repository.server.seen().iter().all(|request| request.header("authorization").is_empty()));
 }
 

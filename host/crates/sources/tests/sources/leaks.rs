@@ -1,46 +1,19 @@
 //! What a tenant cannot read from the pod's network, and where the operator's logins never go.
 
-use std::process::Command;
-
 use base64::Engine as _;
 use fkw_fetch::ErrorKind;
 use fkw_sources::Settings;
 use serde_json::json;
 
-use crate::origins::{ALICE, BOB, Reply, Seen, WebServer, archive, run, sha256};
+use crate::origins::{ALICE, BOB, Reply, WebServer, is_isolated, one_package};
 use crate::support::{Ask, Folder, allowing, ask, fetching, login, resolver, trusting};
 
 /// Both exist only in the network namespace of a test.
 const PRIVATE: &str = "10.77.0.5";
 const PUBLIC: &str = "11.77.0.5";
 
-/// Runs the calling test again in a network namespace with no way out. Returns true in that run.
-/// It fails where `unshare -rn` or `ip` does; `--skip leaks::` leaves these tests out.
 fn has_own_network() -> bool {
-    const MARK: &str = "FKW_TEST_OWN_NETWORK";
-    if std::env::var_os(MARK).is_some() {
-        return true;
-    }
-    let test = std::thread::current().name().unwrap().to_owned();
-    let script = format!(
-        "ip link set lo up && ip addr add {PRIVATE} dev lo && ip addr add {PUBLIC} dev lo && exec \"$@\" >&2"
-    );
-    let mut command = Command::new("unshare");
-    command.args(["-rn", "sh", "-c", &script, "sh"]).arg(std::env::current_exe().unwrap());
-    run(command.args(["--exact", &test]).env(MARK, "1").env("NO_PROXY", "*"));
-    false
-}
-
-/// A registry with one package, which first sends `challenge` if there is one.
-fn registry(challenge: Option<String>) -> impl Fn(&Seen) -> Reply + Send + Sync {
-    let layer = archive("app.tgz", &[("kcl.mod", ""), ("main.k", "code")]);
-    move |request| match &challenge {
-        Some(challenge) if request.header("authorization").is_empty() => {
-            Reply::status(401).with("www-authenticate", challenge)
-        }
-        _ if request.target.contains("/blobs/") => Reply::ok(layer.clone()),
-        _ => Reply::ok(json!({"layers": [{"digest": sha256(&layer), "size": layer.len()}]}).to_string()),
-    }
+    is_isolated(&format!("ip addr add {PRIVATE} dev lo && ip addr add {PUBLIC} dev lo"))
 }
 
 #[tokio::test]
@@ -78,7 +51,7 @@ async fn a_private_peer_is_used_but_never_quoted() {
     for (address, is_command, is_quoted) in
         [(PRIVATE, false, false), (PRIVATE, true, true), (PUBLIC, false, true)]
     {
-        let (package, text) = (registry(None), secret.clone());
+        let (package, text) = (one_package(None), secret.clone());
         let server =
             WebServer::at(address, true, move |request| match request.target.split('/').nth(2).unwrap() {
                 "info" => Reply::ok(format!("{:04x}ERR {text}", text.len() + 8))
@@ -115,7 +88,8 @@ async fn a_registry_cannot_take_its_token_from_any_private_page() {
         (PRIVATE, false, true, true, true),
     ] {
         let realm = WebServer::at(PRIVATE, tls, |_| Reply::ok(r#"{"token": "secret"}"#));
-        let server = WebServer::at(address, true, registry(Some(format!("Bearer realm=\"{}\"", realm.url))));
+        let server =
+            WebServer::at(address, true, one_package(Some(format!("Bearer realm=\"{}\"", realm.url))));
         let settings = if is_named { allowing(&[&server.host, &realm.host]) } else { trusting() };
         let result =
             Ask { insecure, ..ask(format!("oci://{}/app:1", server.host)) }.result(&resolver(settings)).await;
@@ -130,7 +104,7 @@ async fn a_registry_cannot_take_its_token_from_any_private_page() {
 #[tokio::test]
 async fn only_the_operator_lets_the_operators_login_travel_unprotected() {
     for (tls, is_trusted) in [(true, true), (true, false), (false, false)] {
-        let server = WebServer::at("127.0.0.1", tls, registry(Some("Basic".to_owned())));
+        let server = WebServer::at("127.0.0.1", tls, one_package(Some("Basic".to_owned())));
         let (host, folder) = (&server.host, Folder::with(&[]));
         let base = fetching(allowing(&[host]), |fetch| {
             fetch.certificate_file = trusting().fetch.certificate_file.filter(|_| is_trusted)

@@ -7,8 +7,12 @@ mod dependencies;
 mod downloads;
 mod freshness;
 mod git;
+mod git_subsets;
 mod leaks;
 mod local;
 mod oci;
+#[expect(dead_code, unused_imports, reason = "the binary's own tests use the rest")]
 mod origins;
+mod outages;
+mod pins;
 mod support;

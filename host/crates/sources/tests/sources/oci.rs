@@ -8,7 +8,7 @@ use fkw_fetch::ErrorKind;
 use serde_json::{Value, json};
 
 use crate::origins::{
-    ALICE, Access, BOB, Layer, Registry, Reply, Seen, WebServer, archive, manifest, sha256,
+    ALICE, Access, BOB, Layer, Registry, Reply, Seen, WebServer, archive, manifest, one_package, sha256,
 };
 use crate::support::{Ask, Folder, allowing, ask, fetching, login, resolver, trusting};
 
@@ -95,9 +95,9 @@ async fn the_operators_login_comes_from_variables_or_a_docker_configuration() {
         fetch.docker_config = Some(folder.at("config.json").into())
     }));
     source.fails(&resolver, "wants credentials").await;
-    let helped = json!({"auths": {host: {"identitytoken": "token"}}, "credsStore": "helper"});
+    let helped = json!({"auths": {host: {}}, "credsStore": "helper"});
     folder.write(&[("config.json", &helped.to_string())]);
-    source.fails(&resolver, "wants credentials").await;
+    source.fails(&resolver, "starts no Docker credential helper").await;
     folder.write(&[("config.json", "{\"auths\": \"bob-password\"}")]);
     source.fails(&resolver, "config.json: line 1 is not valid").await;
     folder.write(&[("config.json", "{\"auths\": {},\n}")]);
@@ -179,8 +179,10 @@ async fn a_cloud_registry_is_followed_through_pages_expiry_and_storage() {
             (target, _) if target.starts_with("/token?") && request.is_from(ALICE) => Reply::ok(
                 json!({"access_token": tokens.fetch_add(1, Ordering::SeqCst).to_string()}).to_string(),
             ),
-            (_, "") => Reply::status(401)
-                .with("www-authenticate", "Bearer scope=\"a:b:pull,push\", realm=\"/token\",service=cloud"),
+            (_, "") => Reply::status(401).with(
+                "www-authenticate",
+                "Bearer scope=\"a:b:pull,push c:d:pull\", realm=\"/token\",service=cloud",
+            ),
             ("/v2/app/tags/list", _) => {
                 Reply::ok(r#"{"tags": ["1.0", "latest"]}"#).with("link", "<?last=1>; rel=\"next\"")
             }
@@ -206,6 +208,46 @@ async fn a_cloud_registry_is_followed_through_pages_expiry_and_storage() {
         registry
             .seen()
             .iter()
-            .any(|request| request.target == "/token?service=cloud&scope=repository%3Aapp%3Apull")
+            .any(|request| request.target
+                == "/token?service=cloud&scope=a%3Ab%3Apull%2Cpush&scope=c%3Ad%3Apull")
     );
+}
+
+#[tokio::test]
+async fn an_identity_token_is_exchanged_at_the_token_service_and_nowhere_else() {
+    let elsewhere = WebServer::https(|_| Reply::ok(r#"{"access_token": "a"}"#));
+    let (package, away) =
+        (one_package(Some("Bearer realm=/token,service=acr".to_owned())), elsewhere.url.clone());
+    let registry = WebServer::https(move |request| {
+        let form = String::from_utf8_lossy(&request.body);
+        let start =
+            "service=acr&scope=repository%3Aapp%3Apull&client_id=function-kcl-wasm&grant_type=refresh_token";
+        match form.strip_prefix(start) {
+            _ if !request.target.starts_with("/token") => package(request),
+            Some("&refresh_token=good-password") => Reply::ok(r#"{"access_token": "a", "expires_in": 900}"#),
+            Some("&refresh_token=moved-password") => Reply::status(307).with("location", &away),
+            _ => Reply { status: 400, ..Reply::ok(r#"{"error": "invalid_grant"}"#) },
+        }
+    });
+    let (host, folder) = (&registry.host, Folder::with(&[]));
+    let resolver = resolver(fetching(allowing(&[host, &elsewhere.host]), |fetch| {
+        fetch.docker_config = Some(folder.at("config.json").into())
+    }));
+    let save = |token: &str| {
+        let auth = base64::engine::general_purpose::STANDARD.encode("00000000-0000-0000-0000-000000000000:");
+        folder.write(&[(
+            "config.json",
+            &json!({"auths": {host: {"auth": auth, "identitytoken": token}}}).to_string(),
+        )]);
+    };
+    let source = ask(format!("oci://{host}/app:1"));
+    for (token, cause) in
+        [("old-password", "refused the identity token"), ("moved-password", "to another host")]
+    {
+        save(token);
+        source.fails(&resolver, cause).await;
+    }
+    save("good-password");
+    assert_eq!(source.code(&resolver).await, "code");
+    assert!(elsewhere.seen().is_empty());
 }

@@ -107,7 +107,12 @@ pub fn needing(dependencies: impl Into<String>) -> Ask {
 }
 
 pub fn login(url: &str, (username, password): (&str, &str)) -> Credentials {
-    Credentials { url: url.to_owned(), username: username.to_owned(), password: password.to_owned() }
+    Credentials {
+        url: url.to_owned(),
+        username: username.to_owned(),
+        password: password.to_owned(),
+        cloud: None,
+    }
 }
 
 impl Ask {

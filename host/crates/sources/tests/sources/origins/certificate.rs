@@ -8,6 +8,14 @@ use rustls::crypto::CryptoProvider;
 
 use super::run;
 
+/// ECR, Artifact Registry, ACR and another registry. Only a test's own `/etc/hosts` may resolve them.
+pub const CLOUD_HOSTS: [&str; 4] = [
+    "123456789012.dkr.ecr.eu-west-1.amazonaws.com",
+    "europe-docker.pkg.dev",
+    "team.azurecr.io",
+    "other.example",
+];
+
 static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
     let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
     let issue = |arguments: &str| {
@@ -18,10 +26,11 @@ static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
             .current_dir(&directory))
     };
     issue("-subj /CN=authority -keyout ca.key -out ca.crt");
-    issue(
+    issue(&format!(
         "-subj /CN=localhost -keyout tls.key -out tls.crt -CA ca.crt -CAkey ca.key \
-         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1,IP:10.77.0.5,IP:11.77.0.5",
-    );
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1,IP:10.77.0.5,IP:11.77.0.5,DNS:{}",
+        CLOUD_HOSTS.join(",DNS:")
+    ));
     directory
 });
 

@@ -1,16 +1,19 @@
 //! Servers on loopback that sources are fetched from. The binary's own tests use them too.
 
 mod certificate;
+mod namespace;
 mod registry;
 mod repository;
 mod web;
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
-pub use certificate::authority_file;
-pub use registry::{Access, Layer, Registry, sha256};
+pub use certificate::{CLOUD_HOSTS, authority_file};
+pub use namespace::is_isolated;
+pub use registry::{Access, Layer, Registry, one_package, one_package_of, sha256};
 pub use repository::Repository;
 pub use web::{Reply, Seen, WebServer};
 
@@ -25,6 +28,19 @@ pub fn write_files(directory: &Path, files: Sources<'_>) {
         let path = directory.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
+    }
+}
+
+/// Replaces the files of a ConfigMap's volume as the kubelet does. They must be under one name.
+pub fn swap_volume(volume: &Path, version: usize, files: Sources<'_>) {
+    let (data, name) = (volume.join("..data"), files[0].0.split('/').next().unwrap());
+    let old = fs::read_link(&data);
+    write_files(&volume.join(format!("..{version}")), files);
+    symlink(format!("..{version}"), volume.join("..data_tmp")).unwrap();
+    fs::rename(volume.join("..data_tmp"), data).unwrap();
+    match old {
+        Ok(old) => fs::remove_dir_all(volume.join(old)).unwrap(),
+        Err(_) => symlink(format!("..data/{name}"), volume.join(name)).unwrap(),
     }
 }
 

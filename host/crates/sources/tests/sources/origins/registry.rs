@@ -15,7 +15,7 @@ use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{ALICE, Reply, Sources, WebServer, archive, certificate};
+use super::{ALICE, Reply, Seen, Sources, WebServer, archive, certificate};
 
 /// bcrypt hashes of [`ALICE`]'s and [`super::BOB`]'s passwords.
 const PASSWORDS: &str = "alice:$2b$04$XojuI7ypA8XUvpMTb2JfUO5nK/2wW3mBq1VilRhH80e7Ji2kZ6u/q\n\
@@ -130,6 +130,13 @@ impl Registry {
         self.push_manifest(repository, to, &serde_json::from_slice(&body).unwrap()).await;
     }
 
+    /// Pushes a manifest again, with the annotation from which the package manager copies a lock's sum.
+    pub async fn publish_sum(&self, repository: &str, tag: &str, digest: &str, sum: &str) {
+        let mut manifest: Value = serde_json::from_slice(&fs::read(self.blob_file(digest)).unwrap()).unwrap();
+        manifest["annotations"] = json!({"org.kcllang.package.sum": sum});
+        self.push_manifest(repository, tag, &manifest).await;
+    }
+
     /// Where the registry stores a manifest or a layer.
     pub fn blob_file(&self, digest: &str) -> PathBuf {
         let hex = digest.trim_start_matches("sha256:");
@@ -197,6 +204,25 @@ impl Registry {
 impl Drop for Registry {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// Stands in for a registry with one package, and first sends `challenge` if there is one.
+pub fn one_package(challenge: Option<String>) -> impl Fn(&Seen) -> Reply + Send + Sync {
+    one_package_of("code", challenge)
+}
+
+pub fn one_package_of(
+    code: &str,
+    challenge: Option<String>,
+) -> impl Fn(&Seen) -> Reply + Send + Sync + use<> {
+    let layer = archive("app.tgz", &[("kcl.mod", ""), ("main.k", code)]);
+    move |request| match &challenge {
+        Some(challenge) if request.header("authorization").is_empty() => {
+            Reply::status(401).with("www-authenticate", challenge)
+        }
+        _ if request.target.contains("/blobs/") => Reply::ok(layer.clone()),
+        _ => Reply::ok(json!({"layers": [{"digest": sha256(&layer), "size": layer.len()}]}).to_string()),
     }
 }
 

@@ -18,9 +18,20 @@ pub struct Repository {
 
 impl Repository {
     pub fn start() -> Self {
+        Self::with_hash("sha1")
+    }
+
+    pub fn with_hash(hash: &str) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let (root, work_tree) = (directory.path().to_owned(), directory.path().join("repo.git"));
-        run(git(&root).args(["init", "--quiet", "--initial-branch=main", "repo.git"]));
+        run(git(&root).args([
+            "init",
+            "--quiet",
+            "--initial-branch=main",
+            "--object-format",
+            hash,
+            "repo.git",
+        ]));
         Self {
             server: WebServer::https(move |request| answer(&root, request)),
             work_tree,
@@ -41,6 +52,11 @@ impl Repository {
         self.git("rev-parse HEAD")
     }
 
+    /// What its server would reply.
+    pub fn answer(&self, request: &Seen) -> Reply {
+        answer(self.work_tree.parent().unwrap(), request)
+    }
+
     pub fn git(&self, arguments: &str) -> String {
         run(git(&self.work_tree).args(arguments.split(' ')))
     }
@@ -56,6 +72,8 @@ fn git(directory: &Path) -> Command {
 fn answer(root: &Path, request: &Seen) -> Reply {
     let (door, rest) = request.target[1..].split_once('/').unwrap();
     match door {
+        // As forges are reported to do.
+        _ if !request.header("user-agent").starts_with("git/") => return Reply::ok("<html></html>"),
         "moved" => return Reply::status(301).with("location", &format!("/public/{rest}")),
         "private" if !request.is_from(ALICE) => return Reply::status(401).with("www-authenticate", "Basic"),
         _ => {}

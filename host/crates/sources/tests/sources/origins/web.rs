@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -70,6 +71,7 @@ pub struct WebServer {
     seen: Arc<Mutex<Vec<Seen>>>,
     stopped: Arc<AtomicBool>,
     open: Arc<AtomicUsize>,
+    sent: Arc<AtomicUsize>,
 }
 
 impl WebServer {
@@ -89,16 +91,43 @@ impl WebServer {
         self.open.load(Ordering::SeqCst)
     }
 
+    /// Of all replies' bodies.
+    pub fn bytes_sent(&self) -> usize {
+        self.sent.load(Ordering::SeqCst)
+    }
+
+    /// Presents the `tls.crt` of a directory.
+    pub fn with_keys(keys: &Path, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
+        Self::listen(("127.0.0.1", 0), Some(keys), answer)
+    }
+
+    /// For a test that has a network of its own.
+    pub fn on_port_443(answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
+        Self::listen(("127.0.0.1", 443), Some(certificate::directory()), answer)
+    }
+
     pub fn at(address: &str, tls: bool, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
-        let tls = tls.then(tls_config);
-        let listener = TcpListener::bind((address, 0)).unwrap();
+        Self::listen((address, 0), tls.then(certificate::directory), answer)
+    }
+
+    fn listen(
+        address: (&str, u16),
+        keys: Option<&Path>,
+        answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let tls = keys.map(tls_config);
+        let listener = TcpListener::bind(address).unwrap();
         let host = listener.local_addr().unwrap().to_string();
         let url = format!("{}://{host}", if tls.is_some() { "https" } else { "http" });
-        let server = Self { host, url, seen: Arc::default(), stopped: Arc::default(), open: Arc::default() };
+        let (seen, stopped, open, sent) = Default::default();
+        let server = Self { host, url, seen, stopped, open, sent };
+        let sent = server.sent.clone();
         let (seen, stopped, open) = (server.seen.clone(), server.stopped.clone(), server.open.clone());
         let answer = Arc::new(move |request: &Seen| {
             seen.lock().unwrap().push(request.clone());
-            answer(request)
+            let reply = answer(request);
+            sent.fetch_add(reply.body.len(), Ordering::SeqCst);
+            reply
         });
         thread::spawn(move || {
             for socket in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
@@ -128,9 +157,9 @@ impl Drop for WebServer {
     }
 }
 
-fn tls_config() -> Arc<ServerConfig> {
-    let chain = vec![CertificateDer::from_pem_file(certificate::directory().join("tls.crt")).unwrap()];
-    let key = PrivateKeyDer::from_pem_file(certificate::directory().join("tls.key")).unwrap();
+fn tls_config(keys: &Path) -> Arc<ServerConfig> {
+    let chain = vec![CertificateDer::from_pem_file(keys.join("tls.crt")).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(keys.join("tls.key")).unwrap();
     let config = ServerConfig::builder_with_provider(certificate::provider())
         .with_safe_default_protocol_versions()
         .unwrap();

@@ -1,0 +1,138 @@
+//! `--require-pinned-sources`, and the checksums of `kcl.mod.lock`.
+
+use base64::Engine as _;
+use fkw_sources::{Resolver, Settings};
+
+use crate::origins::{Access, Registry, Repository, manifest};
+use crate::support::{Ask, Folder, allowing, ask, fetching, needing, packages, resolver};
+
+/// The package manager's sum of files that have these contents, in its order.
+fn sum(contents: &[&str]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, contents.concat().as_bytes());
+    base64::engine::general_purpose::STANDARD.encode(digest)
+}
+
+fn lock(tag: &str, sum: &str) -> String {
+    format!(
+        "[dependencies]\n  [dependencies.k8s]\n    name = \"k8s\"\n    version = \"{tag}\"\n    sum = \"{sum}\"\n    \
+         reg = \"ghcr.io\"\n    repo = \"kcl-lang/k8s\"\n    oci_tag = \"{tag}\"\n"
+    )
+}
+
+fn in_folder(folder: &Folder, host: &str, require_pinned: bool) -> Resolver {
+    let fetch = fetching(allowing(&[host]), |fetch| {
+        (fetch.default_registry, fetch.require_pinned) = (host.to_owned(), require_pinned);
+    });
+    resolver(Settings { fetch: fetch.fetch, ..folder.settings() })
+}
+
+#[tokio::test]
+async fn the_roots_pin_or_checksum_stands_in_for_a_version_that_a_package_names() {
+    let registry = Registry::start(Access::Public);
+    let host = &registry.host;
+    // Depth first, `a/` comes before `a.k`.
+    let files =
+        [("kcl.mod", "#"), ("main.k", "tagged"), ("a.k", "2"), ("a/b.k", "1"), (".gitignore", "none")];
+    registry.push("kcl-lang/k8s", "1.31", &files).await;
+    let k8s = registry.push("kcl-lang/k8s", "1.30", &[("kcl.mod", ""), ("main.k", "pinned")]).await;
+    let lib = manifest("lib", "1", "k8s = \"1.31\"");
+    let lib = registry.push("lib", "1", &[("kcl.mod", &lib), ("main.k", "lib")]).await;
+    let (lib, pin) = (format!("lib = {{ oci = \"oci://{host}/lib@{lib}\" }}\n"), format!("k8s = \"{k8s}\""));
+    let folder = Folder::with(&[
+        ("bare/kcl.mod", &manifest("app", "1", &lib)),
+        ("direct/kcl.mod", &manifest("app", "1", "k8s = \"1.31\"")),
+        ("pinned/kcl.mod", &manifest("app", "1", &format!("{lib}{pin}"))),
+        ("locked/kcl.mod", &manifest("app", "1", &lib)),
+        ("locked/kcl.mod.lock", &lock("1.31", &sum(&["1", "2", "#", "tagged"]))),
+        ("stale/kcl.mod", &manifest("app", "1", &lib)),
+        ("stale/kcl.mod.lock", &lock("1.30", &sum(&["pinned"]))),
+    ]);
+    for name in ["bare", "direct", "pinned", "locked", "stale"] {
+        folder.write(&[(&format!("{name}/main.k"), "")]);
+    }
+    let (strict, lax) = (in_folder(&folder, host, true), in_folder(&folder, host, false));
+    for (request, resolver, expected) in [
+        (ask("./pinned"), &strict, "pinned"),
+        (Ask { dependencies: pin.clone(), ..ask("./bare") }, &strict, "pinned"),
+        (ask("./locked"), &strict, "tagged"),
+        (ask("./pinned"), &lax, "tagged"),
+        (ask("./stale"), &lax, "tagged"),
+    ] {
+        assert_eq!(packages(&*request.program(resolver).await), format!("k8s={expected} lib=lib"));
+    }
+    for (request, asker) in [
+        (ask("./bare"), "the package lib"),
+        (ask("./stale"), "the package lib"),
+        (ask("./direct"), "the root package app"),
+        (needing("k8s = \"1.31\""), "spec.dependencies"),
+    ] {
+        request.fails(&strict, &format!("a digest, as in @sha256:...; {asker} asks for it")).await;
+    }
+}
+
+#[tokio::test]
+async fn a_download_that_contradicts_the_lock_is_refused() {
+    let registry = Registry::start(Access::Public);
+    let (locked, excluding) = (sum(&["good"]), "[package]\nexclude = [\"docs\"]");
+    let folder = Folder::with(&[
+        ("kcl.mod", &manifest("app", "1", "k8s = \"1.31\"")),
+        ("kcl.mod.lock", &lock("1.31", &locked)),
+        ("main.k", ""),
+    ]);
+    let good = [("kcl.mod", ""), ("main.k", "good")];
+    let mismatch = Some("k8s:1.31): the download does not match its checksum in kcl.mod.lock");
+    // The files, the sum that is published with them, whether pins are required, and the failure.
+    for (files, published, is_strict, failure) in [
+        (&good[..], "", false, None),
+        (&[good[0], ("main.k", "evil")], &*locked, false, mismatch),
+        (&[good[0], good[1], ("more.git.k", "evil")], "", false, Some("does not cover its .k files")),
+        (&[("kcl.mod", excluding), good[1]], "other", false, mismatch),
+        (&[("kcl.mod", excluding), good[1]], &locked, false, None),
+        (&[("kcl.mod", excluding), good[1]], &locked, true, Some("before include or exclude left files out")),
+    ] {
+        let digest = registry.push("kcl-lang/k8s", "1.31", files).await;
+        registry.publish_sum("kcl-lang/k8s", "1.31", &digest, published).await;
+        let resolver = in_folder(&folder, &registry.host, is_strict);
+        match failure {
+            Some(cause) => _ = ask(".").fails(&resolver, cause).await,
+            None => assert_eq!(packages(&*ask(".").program(&resolver).await), "k8s=good"),
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_lock_holds_a_git_tag_but_not_a_branch() {
+    let repository = Repository::start();
+    repository.commit(&[("main.k", "good")]);
+    repository.git("tag v1");
+    let (url, host, folder) = (repository.url("public"), &repository.server.host, Folder::with(&[]));
+    for (name, key, revision) in [("tag", "git_tag", "v1"), ("branch", "branch", "main")] {
+        let lock =
+            format!("[dependencies.a]\nurl = {url:?}\n{key} = {revision:?}\nsum = {:?}", sum(&["good"]));
+        let line = format!("a = {{ git = {url:?}, {name} = {revision:?} }}");
+        let files =
+            [("kcl.mod", manifest("app", "1", &line)), ("kcl.mod.lock", lock), ("main.k", String::new())];
+        files.iter().for_each(|(file, text)| folder.write(&[(&format!("{name}/{file}"), text)]));
+    }
+    assert_eq!(packages(&*ask("./tag").program(&in_folder(&folder, host, true)).await), "a=good");
+    ask("./branch").fails(&in_folder(&folder, host, true), "--require-pinned-sources").await;
+    repository.commit(&[("main.k", "moved")]);
+    repository.git("tag --force v1");
+    ask("./tag").fails(&in_folder(&folder, host, false), "does not match its checksum").await;
+    assert_eq!(packages(&*ask("./branch").program(&in_folder(&folder, host, false)).await), "a=moved");
+}
+
+#[tokio::test]
+async fn a_key_that_would_have_no_effect_is_refused() {
+    let resolver = resolver(allowing(&[]));
+    for (fields, key) in [
+        (r#"oci = "oci:///a", digest = "sha256:ab""#, "digest"),
+        (r#"oci = "oci:///a", commit = "abcd""#, "commit"),
+        (r#"git = "https://127.0.0.1:1/a", rev = "abcd""#, "rev"),
+        (r#"version = "1", tag = "2""#, "tag"),
+        (r#"version = "1", reg = "example.org""#, "reg"),
+    ] {
+        let cause = format!("dependency a: the key {key} would have no effect");
+        needing(format!("a = {{ {fields} }}")).fails(&resolver, &cause).await;
+    }
+}
