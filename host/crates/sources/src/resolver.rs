@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fkw_program::{Program, path};
+use fkw_program::{Program, Tree, path};
 use fkw_scheduler::Budget;
 
 use crate::assembly::{self, Context};
@@ -78,6 +78,11 @@ impl Resolver {
     /// Adds those dependencies, but for any that the command line supplied. None if that adds nothing.
     pub async fn add_dependencies(&self, program: &Program) -> Result<Option<Program>> {
         self.assemble(|wanted| assembly::with_dependencies(&self.0, wanted, program)).await
+    }
+
+    /// Returns a remote source's name, without its login, and its files. They need not be KCL.
+    pub async fn download(&self, source: &str) -> Result<(String, Tree)> {
+        self.assemble(|wanted| assembly::download(&self.0, wanted, source)).await
     }
 
     /// Starts again, with no tree in hand, for as long as other calls' trees are in the way.

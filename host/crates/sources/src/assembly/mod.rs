@@ -5,6 +5,7 @@ use fkw_scheduler::Budget;
 
 mod command;
 mod dependencies;
+mod download;
 mod entries;
 mod function;
 mod selection;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use command::{for_command, with_dependencies};
+pub(crate) use download::download;
 pub(crate) use function::for_request;
 
 use crate::archive::Format;

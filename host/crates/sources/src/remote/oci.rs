@@ -45,6 +45,9 @@ struct Descriptor {
 struct Annotations {
     #[serde(rename = "org.opencontainers.image.title")]
     title: Option<String>,
+    /// `base` on the layer of a Crossplane package that holds its CRDs.
+    #[serde(rename = "io.crossplane.xpkg")]
+    xpkg: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -137,6 +140,11 @@ async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum
 fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
     layers.sort_by(|a, b| a.digest.cmp(&b.digest));
     layers.dedup_by(|a, b| a.digest == b.digest);
+    let is_base =
+        |layer: &Descriptor| layer.annotations.iter().any(|all| all.xpkg.as_deref() == Some("base"));
+    if let Some(base) = layers.iter().position(is_base) {
+        return Ok(layers.swap_remove(base));
+    }
     let is_titled = |layer: &Descriptor, suffix: &str| {
         layer
             .annotations

@@ -36,7 +36,7 @@ impl Reference {
         let parsed = if text.starts_with("oci://") {
             Self::oci(text, None, settings)
         } else if text.starts_with("http://") || text.starts_with("https://") {
-            Self::http(text)
+            Self::http(text, &[".k"])
         } else if shorthand || text.starts_with("git::") {
             Self::git_source(text.trim_start_matches("git::"))
         } else if is_unsupported_url(text) {
@@ -132,7 +132,8 @@ impl Reference {
         })
     }
 
-    fn http(text: &str) -> Result<Self> {
+    /// A URL that names no archive must end in one of `extensions`.
+    pub fn http(text: &str, extensions: &[&str]) -> Result<Self> {
         let (mut url, login) = parse_url(checked(text)?)?;
         let subdirectory = take_subdirectory(&mut url)?;
         let checksum = take_parameter(&mut url, "checksum").map(|text| Checksum::parse(&text)).transpose()?;
@@ -148,14 +149,17 @@ impl Reference {
         };
         let packing = match format {
             Some(format) => Packing::Archive(format),
-            None if name.ends_with(".k") && !name.contains('/') => Packing::File(name),
+            None if extensions.iter().any(|it| name.ends_with(it)) && !name.contains('/') => {
+                Packing::File(name)
+            }
             None if name.ends_with(".git") => {
                 return Err(Error::invalid("to clone a repository, put git:: before its URL"));
             }
             None => {
-                return Err(Error::invalid(
-                    "expected a .k file or an archive; ?filename=NAME.k or ?archive=FORMAT says which",
-                ));
+                return Err(Error::invalid(format!(
+                    "expected a {0} file or an archive; ?filename=NAME{0} or ?archive=FORMAT says which",
+                    extensions[0]
+                )));
             }
         };
         Ok(Self {
