@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
-use fkw_devtools::{USAGE_ERROR, compare, eval, render, terminal, test};
+use fkw_devtools::{USAGE_ERROR, compare, eval, models, render, terminal, test};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,15 +38,18 @@ enum Command {
     /// Print the resources that a Composition makes of an XR, or an Operation applies, with no cluster
     #[command(after_help = render::EXAMPLES)]
     Render(Box<render::Args>),
-    /// Run the tests in *_test.k files, and compare rendered output with expected.yaml
+    /// Run *_test.k files and CompositionTests, and compare rendered output with expected.yaml
     #[command(after_help = test::EXAMPLES)]
     Test(test::Args),
     /// Show what would change in a cluster if this function took the place of function-kcl
     #[command(after_help = compare::EXAMPLES)]
     Compare(Box<compare::Args>),
     /// Run KCL files, and print the result
-    #[command(after_help = eval::EXAMPLES)]
+    #[command(visible_alias = "run", after_help = eval::EXAMPLES)]
     Eval(eval::Args),
+    /// Generate the KCL schemas that a project imports, from XRDs and CRDs
+    #[command(after_help = models::EXAMPLES)]
+    Models(models::Args),
     /// Print a script that completes these commands in a shell
     #[command(after_help = COMPLETIONS_EXAMPLES)]
     Completions { shell: Shell },
@@ -67,6 +70,7 @@ pub fn run() -> ExitCode {
         Some(Command::Test(args)) => Ok(test::run(args)),
         Some(Command::Compare(args)) => Ok(compare::run(*args)),
         Some(Command::Eval(args)) => eval::run(args).map(succeeded),
+        Some(Command::Models(args)) => models::run(args).map(succeeded),
         Some(Command::Completions { shell }) => print_completions(shell).map(succeeded),
     };
     result.unwrap_or_else(|error| {

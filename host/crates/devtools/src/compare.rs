@@ -1,6 +1,5 @@
 //! `compare`: what would change in a cluster if this function took the place of function-kcl.
 
-mod cluster;
 mod difference;
 mod fields;
 mod lockstep;
@@ -13,8 +12,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::pipeline::{Cluster, Functions};
 use crate::{manifest, terminal};
-use cluster::Cluster;
 use fkw_function::Setup;
 use lockstep::{Candidate, Lockstep, Steps};
 use peer::{Address, Peer};
@@ -26,7 +25,7 @@ const INCOMPLETE: u8 = 2;
 
 pub const EXAMPLES: &str = "\
 The exit status is 0 if every XR is the same, 1 if any differs, and otherwise 2. To save a cluster's objects:
-  kubectl get compositions,compositionrevisions,composite,managed --all-namespaces -o yaml >cluster.yaml
+  kubectl get compositions,compositionrevisions,environmentconfigs,composite,managed --all-namespaces -o yaml >cluster.yaml
 
 Examples:
   function-kcl-wasm compare cluster.yaml --against localhost:9443
@@ -55,6 +54,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     function_name: Option<String>,
 
+    /// Leave out the steps with this name; repeatable
+    #[arg(long, value_name = "NAME")]
+    skip_step: Vec<String>,
+
     /// A map that each pipeline's context starts as, to stand for the steps of other functions
     #[arg(long, value_name = "FILE")]
     context: Option<PathBuf>,
@@ -72,9 +75,13 @@ pub fn run(args: Args) -> ExitCode {
 }
 
 async fn compare(args: Args) -> Result<ExitCode> {
-    let steps = Steps { function_name: args.function_name.clone() };
     let objects = args.paths.iter().map(|path| manifest::read(path)).collect::<Result<Vec<_>>>()?;
-    let cluster = Cluster::new(objects.into_iter().flatten());
+    let objects: Vec<_> = objects.into_iter().flatten().collect();
+    let steps = Steps {
+        function_name: args.function_name.clone(),
+        functions: Functions::read(&objects, &[], &args.skip_step)?,
+    };
+    let cluster = Cluster::new(objects.into_iter());
     let cases = cluster.cases(|step| steps.includes(step));
     let wanted = args.function_name.as_ref().map(|name| format!("that calls the Function {name:?}"));
     let wanted = wanted.as_deref().unwrap_or("whose input is a KCLInput");

@@ -1,6 +1,7 @@
 //! The `eval` command: runs KCL files in the server's own sandbox, and prints the result.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use fkw_program::{Program, Switches};
 use fkw_sandbox::Format;
 use fkw_sources::CommandLine;
 
-use crate::terminal;
+use crate::{terminal, write};
 use fkw_function::{Flags, Function, Setup};
 
 pub const EXAMPLES: &str = "\
@@ -22,7 +23,7 @@ Examples:
 #[group(skip)]
 pub struct Args {
     /// KCL files, directories or patterns, which run in this order as one package
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "FILE", default_value = ".")]
     files: Vec<String>,
 
     /// What option("NAME") returns: JSON, or else a string; repeatable
@@ -61,6 +62,14 @@ pub struct Args {
     #[arg(short = 'r', long)]
     strict_range_check: bool,
 
+    /// Write the result to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Write nothing to standard error but errors
+    #[arg(short, long)]
+    quiet: bool,
+
     /// How the result is printed
     #[arg(long, value_enum, default_value_t = OutputFormat::Yaml)]
     format: OutputFormat,
@@ -95,17 +104,28 @@ pub fn run(args: Args) -> Result<()> {
         OutputFormat::Yaml => Format::Yaml,
         OutputFormat::Json => Format::Json,
     };
-    let function = Setup::for_command(&args.function)?.start(|| ())?;
+    let mut setup = Setup::for_command(&args.function)?;
+    if let fkw_sources::Mode::Command { progress, .. } = &mut setup.sources.mode {
+        *progress &= !args.quiet;
+    }
+    let function = setup.start(|| ())?;
     let runtime = crate::runtime()?;
     let Report { result, printed, .. } = runtime.block_on(async {
         let mut program = Arc::new(function.resolver().resolve_command(&command).await?);
         evaluate(&function, &mut program, format).await
     })?;
 
-    let _ = io::stderr().write_all(terminal::escape(&printed).as_bytes());
-    let output = result?;
-    terminal::print(&output)?;
-    terminal::print(if output.is_empty() || output.ends_with(b"\n") { "" } else { "\n" })
+    if !args.quiet {
+        let _ = io::stderr().write_all(terminal::escape(&printed).as_bytes());
+    }
+    let mut output = String::from_utf8_lossy(&result?).into_owned();
+    if !output.is_empty() && !output.ends_with('\n') {
+        output.push('\n');
+    }
+    match &args.output {
+        Some(file) => write::atomically(file, &output),
+        None => terminal::print(output),
+    }
 }
 
 /// The program gains its dependencies only once an import is not found, which is before anything has run.

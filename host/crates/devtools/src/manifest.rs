@@ -43,8 +43,41 @@ pub fn read(path: &Path) -> Result<Vec<Object>> {
 
 /// Each document of a file that is not empty, whether or not it has a kind.
 pub fn documents(file: &Path) -> Result<Vec<Object>> {
-    let text = Arc::new(Text::read(file)?);
+    parse(Text::read(file)?)
+}
+
+/// The same for a download, which messages call `name`.
+pub fn documents_in(name: &str, bytes: &[u8]) -> Result<Vec<Object>> {
+    parse(Text::decode(name.to_owned(), bytes)?)
+}
+
+/// An object that a program computed. Its place is `name`, with no line.
+pub fn from_json(name: String, json: &Json) -> Result<Object> {
+    let text = Text { has_lines: false, ..Text::new(name.clone(), &yaml(json)?) };
+    parse(text)?.pop().with_context(|| format!("{name}: expected a map of fields, but found nothing"))
+}
+
+fn parse(text: Text) -> Result<Vec<Object>> {
+    let text = Arc::new(text);
     node::parse(&text)?.into_iter().map(|node| Object::new(text.clone(), node)).collect()
+}
+
+/// Reads a text file that is not YAML.
+pub fn read_text(file: &Path) -> Result<String> {
+    Ok(Text::read(file)?.contents)
+}
+
+/// The YAML and JSON files anywhere beneath a directory, or the file itself.
+pub fn files_beneath(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let listed = directories(path)?.iter().map(|directory| entries(directory)).collect::<Result<Vec<_>>>()?;
+    Ok(listed.into_iter().flatten().filter(|file| is_manifest(file) && file.is_file()).collect())
+}
+
+pub fn is_manifest(file: &Path) -> bool {
+    EXTENSIONS.iter().any(|it| file.extension() == Some(it.as_ref()))
 }
 
 /// The one value in a file, of any type.
@@ -80,7 +113,7 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
         return Ok(vec![path.to_owned()]);
     }
     let mut files = entries(path)?;
-    files.retain(|file| EXTENSIONS.iter().any(|it| file.extension() == Some(it.as_ref())) && file.is_file());
+    files.retain(|file| is_manifest(file) && file.is_file());
     ensure!(!files.is_empty(), "{}: the directory has no .yaml, .yml or .json file", path.display());
     Ok(files)
 }

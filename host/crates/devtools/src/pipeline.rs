@@ -2,7 +2,10 @@
 //!
 //! It is given what a cluster would hold, as a [`ClusterState`], and a [`Runner`] that answers each call.
 
+mod builtin;
+mod cluster;
 mod credentials;
+mod functions;
 mod locate;
 mod remote;
 mod requirements;
@@ -26,11 +29,13 @@ use prost::Message;
 use serde_json::{Map, Value as Json};
 
 use crate::manifest::Object;
-pub use credentials::data as secret_data;
+pub use builtin::Builtin;
+pub use cluster::{Case, Cluster};
+pub use functions::{Functions, Pairs, Route};
 pub use locate::parse_fatal;
 pub use remote::Remote;
 pub use schemas::Schemas;
-pub use selection::{composition_for, is_composition, is_for, is_operation};
+pub use selection::{composition_for, is_composition, is_for, is_operation, is_revision, resolve_revisions};
 pub use step::Step;
 
 /// The annotation that ties a composed resource to its name among the desired ones.
@@ -56,6 +61,8 @@ pub struct ClusterState {
     pub xr: Option<Object>,
     /// The composed resources that exist, by their [`RESOURCE_NAME`].
     pub observed: BTreeMap<String, Object>,
+    /// The connection details of those resources.
+    pub connection_details: BTreeMap<String, BTreeMap<String, Bytes>>,
     /// What steps may ask for.
     pub required: Vec<Object>,
     pub secrets: Vec<Object>,
@@ -65,7 +72,7 @@ pub struct ClusterState {
 }
 
 pub(crate) trait Runner {
-    /// A step that it has no way to run is skipped.
+    /// Returns false for a step that is skipped.
     fn runs(&self, step: &Step) -> bool;
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply>;
@@ -104,9 +111,13 @@ impl Pipeline {
 
     /// A fatal result is an error, which starts with its place.
     pub(crate) async fn run(&self, state: &ClusterState, runner: &mut impl Runner) -> Result<Outcome> {
+        let composed = |(name, object): (&String, _)| {
+            let connection_details = state.connection_details.get(name).cloned().unwrap_or_default();
+            (name.clone(), Resource { connection_details, ..resource(object) })
+        };
         let observed = state.xr.as_ref().map(|xr| State {
             composite: Some(resource(xr)),
-            resources: state.observed.iter().map(|(name, object)| (name.clone(), resource(object))).collect(),
+            resources: state.observed.iter().map(composed).collect(),
         });
         let mut outcome =
             Outcome { context: fkw_crossplane::value::from_json(&state.context), ..Outcome::default() };
@@ -130,6 +141,16 @@ impl Pipeline {
             outcome.add(&step.name, call_until_stable(step, request, state, runner).await?);
         }
         Ok(outcome)
+    }
+}
+
+impl ClusterState {
+    /// Makes this the state for one XR of a cluster.
+    pub fn observe(&mut self, case: &Case<'_>) {
+        self.xr = Some(case.xr.clone());
+        self.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
+        self.connection_details =
+            case.connection_details.iter().map(|(&name, data)| (name.into(), data.clone())).collect();
     }
 }
 

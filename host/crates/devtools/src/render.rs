@@ -2,11 +2,11 @@
 //!
 //! It takes the arguments of `crossplane render`, and prints the same documents.
 
+mod checks;
+mod claim;
 mod composite;
 mod defaults;
-mod edit;
 mod files;
-mod functions;
 mod inputs;
 mod note;
 mod operation;
@@ -16,12 +16,12 @@ mod watch;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value as Json, json};
 
-use crate::pipeline::{Outcome, Remote};
+use crate::pipeline::{Outcome, Remote, Route};
 use crate::{manifest, terminal};
-pub(crate) use files::Files;
+pub(crate) use files::{Files, Inline};
 use fkw_function::positive_time;
 use fkw_function::{Function, Setup};
 pub(crate) use inputs::Inputs;
@@ -38,6 +38,7 @@ Examples:
   function-kcl-wasm render xr.yaml composition.yaml
   function-kcl-wasm render xr.yaml composition.yaml --xrd xrd.yaml -o observed/ --watch
   function-kcl-wasm render xr.yaml composition.yaml functions.yaml -a render.crossplane.io/runtime=Development
+  function-kcl-wasm render cluster.yaml --xr team-a/shop
   function-kcl-wasm render operation.yaml -e required.yaml";
 
 #[derive(clap::Args)]
@@ -52,6 +53,10 @@ pub struct Args {
     /// Render again whenever a file that it read is saved
     #[arg(long)]
     watch: bool,
+
+    /// Fail if there is any warning
+    #[arg(long)]
+    strict: bool,
 
     /// How long the whole pipeline may take
     #[arg(long, value_name = "TIME", default_value = "1m", value_parser = positive_time)]
@@ -102,36 +107,57 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Leaves the function that it started, if any, in `started`.
 async fn print(args: &Args, started: &mut Option<Function>) -> Result<()> {
+    terminal::take_warning_count();
     let inputs = Inputs::read(&args.files)?;
+    let steps: Vec<_> = inputs.pipeline.steps.iter().map(|step| step.name.as_str()).collect();
+    for name in &args.files.skip_step {
+        ensure!(
+            steps.contains(&name.as_str()),
+            "--skip-step: no step is named {name:?}; the steps are {}",
+            steps.join(", ")
+        );
+    }
     let kcl = match &args.function_address {
         Some(address) => Kcl::Remote(Remote::connect(address).await?),
-        None => Kcl::Local(started.insert(Setup::for_command(&args.function)?.start(|| ())?)),
+        None => {
+            let mut setup = Setup::for_command(&args.function)?;
+            setup.sources.source_roots.extend(inputs.project.iter().map(|project| project.root.clone()));
+            Kcl::Local(started.insert(setup.start(|| ())?))
+        }
     };
     let mut notes = Vec::new();
-    let documents = documents(&inputs, kcl, args.include, args.timeout.into(), &mut notes).await;
+    let outcome = execute(&inputs, kcl, args.timeout.into(), &mut notes).await;
     notes.iter().for_each(Note::info);
-    terminal::print(manifest::yaml_stream(&documents?)?)
+    let documents = documents(&inputs, &outcome?, args.include)?;
+    ensure!(!args.strict || terminal::take_warning_count() == 0, "there were warnings, and --strict is set");
+    terminal::print(manifest::yaml_stream(&documents)?)
 }
 
-/// Runs the pipeline. Warnings and `print` output go to `notes`, even if it fails.
-pub async fn documents(
+/// Runs the pipeline, and checks its input and output as a cluster would.
+/// Warnings and `print` output go to `notes`, even if it fails.
+pub(crate) async fn execute(
     inputs: &Inputs,
     kcl: Kcl<'_>,
-    include: Include,
     timeout: Duration,
     notes: &mut Vec<Note>,
-) -> Result<Vec<Json>> {
-    let skipped = inputs.pipeline.steps.iter().filter_map(|step| inputs.functions.why_skipped(step));
-    notes.extend(skipped.map(Note::Warning));
+) -> Result<Outcome> {
+    let routes = inputs.pipeline.steps.iter().map(|step| inputs.functions.route(step));
+    let routes = routes.collect::<Result<Vec<_>>>()?;
+    ensure!(routes.iter().any(|route| !matches!(route, Route::Skipped)), "--skip-step leaves no step to run");
+    inputs.state.xr.iter().try_for_each(|xr| checks::xr(inputs, xr))?;
     let outcome = inputs.pipeline.run(&inputs.state, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
     notes.extend(composite::deletions(&inputs.state, &outcome).map(Note::Warning));
+    checks::output(inputs, &outcome, &documents(inputs, &outcome, Include::default())?)?;
+    Ok(outcome)
+}
 
+pub(crate) fn documents(inputs: &Inputs, outcome: &Outcome, include: Include) -> Result<Vec<Json>> {
     let mut documents = match &inputs.subject {
-        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.state, &outcome, include.spec)?,
-        Subject::Operation(operation) => operation::documents(operation, &outcome, include.spec)?,
+        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.state, outcome, include.spec)?,
+        Subject::Operation(operation) => operation::documents(operation, outcome, include.spec)?,
     };
     if include.results {
-        documents.extend(results(&outcome));
+        documents.extend(results(outcome));
     }
     if include.context && (inputs.state.xr.is_some() || !outcome.context.is_empty()) {
         let fields = manifest::decode(&outcome.context).context("the context")?;
@@ -142,6 +168,8 @@ pub async fn documents(
 }
 
 impl Include {
+    pub const ALL: Self = Self { results: true, context: true, spec: true };
+
     /// Returns the flags that would print these documents.
     pub fn as_in(documents: &[Json]) -> Self {
         let has =

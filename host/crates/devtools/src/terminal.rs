@@ -3,6 +3,7 @@
 use std::env;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use clap::builder::styling::{AnsiColor, Style};
@@ -12,6 +13,8 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const NOTICE: Style = AnsiColor::Yellow.on_default();
 pub const FAINT: Style = Style::new().dimmed();
+
+static WARNINGS: AtomicUsize = AtomicUsize::new(0);
 
 /// Whether a stream gets colour.
 #[derive(Clone, Copy)]
@@ -61,7 +64,13 @@ pub fn info(text: impl Display) {
     write_line("", text);
 }
 
+/// Returns how many warnings were written since the last call.
+pub fn take_warning_count() -> usize {
+    WARNINGS.swap(0, Ordering::Relaxed)
+}
+
 pub fn warn(text: impl Display) {
+    WARNINGS.fetch_add(1, Ordering::Relaxed);
     write_line(&(Paint::for_stderr().paint(NOTICE.bold(), "warning:") + " "), text);
 }
 

@@ -1,11 +1,13 @@
 //! `test`: runs the lambdas in `*_test.k` files, and compares rendered output with the expected output.
 
+mod composition_test;
 mod diff;
 mod folder;
 mod junit;
 mod package;
+mod partial;
 mod report;
-mod write;
+mod scenario;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,12 +16,15 @@ use anyhow::{Context, Result, ensure};
 use regex_lite::Regex;
 
 use crate::USAGE_ERROR;
-use crate::{manifest, terminal};
+use crate::project::Project;
+use crate::render::Note;
+use crate::{manifest, terminal, write};
+use composition_test::TestPackage;
 use fkw_function::positive_time;
 use fkw_function::{Function, Setup};
 use folder::Folder;
 use package::Package;
-use report::Report;
+use report::{Case, Report, Verdict};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -54,6 +59,18 @@ pub struct Args {
     #[arg(short = 'D', long = "argument", value_name = "NAME=VALUE")]
     arguments: Vec<String>,
 
+    /// A settings file like kcl.yaml, for a *_test.k and its package; repeatable
+    #[arg(short = 'Y', long = "setting", value_name = "FILE")]
+    settings: Vec<String>,
+
+    /// Leave out the pipeline steps with this name; repeatable
+    #[arg(long, value_name = "NAME")]
+    skip_step: Vec<String>,
+
+    /// Fail a test that has any warning
+    #[arg(long)]
+    strict: bool,
+
     /// How long one folder's pipeline may take
     #[arg(long, value_name = "TIME", default_value = "1m", value_parser = positive_time)]
     timeout: humantime::Duration,
@@ -66,8 +83,8 @@ pub struct Args {
 struct Session<'a> {
     args: &'a Args,
     report: Report,
-    /// The last function that was started, with the directory at which its relative paths start.
-    function: Option<(PathBuf, Function)>,
+    /// The last function that was started, with the directory at which its relative paths start and its project.
+    function: Option<((PathBuf, Option<PathBuf>), Function)>,
 }
 
 /// A failed test gives the status 1, so that CI can tell it from tests that could not be run.
@@ -89,6 +106,9 @@ fn run_all(args: &Args) -> Result<Report> {
         if let Some(package) = Package::find(&directory)? {
             runtime.block_on(package.run(&mut session))?;
         }
+        if let Some(package) = TestPackage::find(&directory)? {
+            runtime.block_on(package.run(&mut session))?;
+        }
         if let Some(folder) = Folder::find(&directory) {
             runtime.block_on(folder.run(&mut session))?;
         }
@@ -99,7 +119,7 @@ fn run_all(args: &Args) -> Result<Report> {
     }
     let advice = match &args.run {
         Some(pattern) => format!("none with a name that matches {pattern} could be run"),
-        None => "expected lambdas named test_* in a *_test.k, or a folder with an expected.yaml".to_owned(),
+        None => "expected lambdas named test_* in a *_test.k, a folder with an expected.yaml, or a project's CompositionTests".to_owned(),
     };
     ensure!(report.has_run_any(), "found no tests: {advice}");
     report.summarise()?;
@@ -135,22 +155,32 @@ impl Session<'_> {
         !self.has_stopped() && self.args.run.as_ref().is_none_or(|pattern| pattern.is_match(name))
     }
 
+    fn record(&mut self, mut case: Case) -> Result<()> {
+        let has_warned =
+            terminal::take_warning_count() > 0 || case.notes.iter().any(|it| matches!(it, Note::Warning(_)));
+        if self.args.strict && has_warned && matches!(case.verdict, Verdict::Passed | Verdict::Updated) {
+            case.verdict = Verdict::Failed("there were warnings, and --strict is set".into());
+        }
+        self.report.add(case)
+    }
+
     fn has_stopped(&self) -> bool {
         self.args.fail_fast && self.report.has_failure()
     }
 
-    /// A function whose relative paths start at `base`. It may still read the working directory.
-    fn function(&mut self, base: &Path) -> Result<&Function> {
-        let started = match self.function.take().filter(|(earlier, _)| earlier == base) {
+    /// A function whose relative paths start at `base`. It may still read the working directory and the project.
+    fn function(&mut self, base: &Path, project: Option<&Project>) -> Result<&Function> {
+        let key = (base.to_owned(), project.map(|project| project.root.clone()));
+        let started = match self.function.take().filter(|(earlier, _)| *earlier == key) {
             Some(started) => started,
             None => {
                 let mut setup = Setup::for_command(&self.args.function)?;
                 let sources = &mut setup.sources;
                 let here = PathBuf::from(&sources.working_directory);
                 sources.source_roots.iter_mut().for_each(|root| *root = here.join(&*root));
-                sources.source_roots.push(here);
+                sources.source_roots.extend([here].into_iter().chain(key.1.clone()));
                 sources.working_directory = fkw_program::path::join(&sources.working_directory, utf8(base)?);
-                (base.to_owned(), setup.start(|| ())?)
+                (key, setup.start(|| ())?)
             }
         };
         Ok(&self.function.insert(started).1)

@@ -5,11 +5,10 @@ use fkw_crossplane::proto::RunFunctionRequest;
 use fkw_function::Function;
 use fkw_program::Compatibility;
 
-use super::cluster::Case;
 use super::difference::{self, Difference};
 use super::peer::Peer;
 use super::remedy;
-use crate::pipeline::{self, ClusterState, Outcome, Reply, Runner, Step};
+use crate::pipeline::{self, Builtin, Case, ClusterState, Functions, Outcome, Reply, Route, Runner, Step};
 
 pub struct Lockstep {
     pub baseline: Peer,
@@ -25,11 +24,25 @@ pub enum Candidate {
 /// Which steps are compared.
 pub struct Steps {
     pub function_name: Option<String>,
+    pub functions: Functions,
 }
 
 impl Steps {
     pub fn includes(&self, step: &Step) -> bool {
-        self.function_name.as_ref().map_or_else(|| step.is_kcl(), |name| step.function == *name)
+        !matches!(self.functions.route(step), Ok(Route::Skipped))
+            && self.function_name.as_ref().map_or_else(|| step.is_kcl(), |name| step.function == *name)
+    }
+
+    /// Returns what runs a step that is not compared, but whose result later steps may need.
+    fn builtin(&self, step: &Step) -> Option<Builtin> {
+        match self.functions.route(step) {
+            Ok(Route::Builtin(builtin)) if !self.includes(step) => Some(builtin),
+            _ => None,
+        }
+    }
+
+    fn runs(&self, step: &Step) -> bool {
+        self.includes(step) || self.builtin(step).is_some()
     }
 }
 
@@ -71,13 +84,11 @@ impl Lockstep {
     }
 
     pub async fn compare<'a>(&mut self, case: &'a Case<'a>, state: &mut ClusterState) -> Comparison<'a> {
-        state.xr = Some(case.xr.clone());
-        state.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
+        state.observe(case);
         let steps = &case.pipeline.steps;
-        let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.includes(step)).collect();
+        let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.runs(step)).collect();
         let mut run = Run {
             functions: self,
-            case,
             differences: steps
                 .iter()
                 .map(|step| StepDifferences {
@@ -107,24 +118,25 @@ impl Lockstep {
 
 struct Run<'f, 'a> {
     functions: &'f mut Lockstep,
-    case: &'a Case<'a>,
     differences: Vec<StepDifferences<'a>>,
 }
 
 impl Runner for Run<'_, '_> {
     fn runs(&self, step: &Step) -> bool {
-        self.functions.steps.includes(step)
+        self.functions.steps.runs(step)
     }
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
-        let request = self.with_connection_details(request);
-        let theirs = self.functions.baseline.call(&request).await?;
-        let (ours, failure) = self.functions.candidate.call(&request).await?;
+        if let Some(builtin) = self.functions.steps.builtin(step) {
+            return Ok((builtin.run(step, request)?, None));
+        }
+        let theirs = self.functions.baseline.call(request).await?;
+        let (ours, failure) = self.functions.candidate.call(request).await?;
         let (differences, mut remedies) =
             (difference::between(&theirs, &ours, failure.as_ref())?, Vec::new());
         for setting in remedy::SETTINGS {
             if differences.is_empty() || {
-                let declared = self.functions.candidate.call(&remedy::declaring(setting, &request)?).await?;
+                let declared = self.functions.candidate.call(&remedy::declaring(setting, request)?).await?;
                 difference::between(&theirs, &declared.0, None)?.is_empty()
             } {
                 remedies.push(setting);
@@ -136,15 +148,6 @@ impl Runner for Run<'_, '_> {
 }
 
 impl Run<'_, '_> {
-    fn with_connection_details(&self, request: &RunFunctionRequest) -> RunFunctionRequest {
-        let mut request = request.clone();
-        for (name, resource) in request.observed.iter_mut().flat_map(|state| &mut state.resources) {
-            resource.connection_details =
-                self.case.connection_details.get(&**name).cloned().unwrap_or_default();
-        }
-        request
-    }
-
     /// A step is called until its requirements settle. Of all but the last answer, Crossplane uses only a part.
     fn note(&mut self, step: &Step, latest: Vec<Difference>, remedies: &[Compatibility]) {
         if let Some(noted) = self.differences.iter_mut().find(|it| std::ptr::eq(it.step, step)) {

@@ -31,6 +31,28 @@ impl Object {
         }
     }
 
+    /// Returns an object with other fields. Its places, [`Self::part`] and [`Self::list`] still follow the file.
+    pub fn with_fields(&self, fields: Json) -> Self {
+        let fields = if let Json::Object(fields) = fields { fields } else { Map::new() };
+        Self { fields, text: self.text.clone(), node: self.node.clone() }
+    }
+
+    pub fn to_json(&self) -> Json {
+        self.fields.clone().into()
+    }
+
+    /// Fails on a field that is not in `known`, and suggests the nearest.
+    pub fn refuse_unknown(&self, known: &[&str]) -> Result<()> {
+        let Some(field) = self.fields.keys().find(|field| !known.contains(&field.as_str())) else {
+            return Ok(());
+        };
+        let advice = fkw_crossplane::closest(field, known.iter().copied()).map_or_else(
+            || format!("the fields are {}", known.join(", ")),
+            |meant| format!("did you mean {meant:?}?"),
+        );
+        bail!("{}: unknown field {field:?}; {advice}", self.place(&[field]))
+    }
+
     /// A field that is null is not there.
     pub fn get(&self, path: &[&str]) -> Option<&Json> {
         let (first, rest) = path.split_first()?;

@@ -48,25 +48,28 @@ pub(super) fn supply(
     Ok(())
 }
 
-/// In the order of names. It may be empty.
+/// Returns the matches sorted by `namespace/name`, as Crossplane does.
 fn find(selector: &ResourceSelector, objects: &[Object]) -> Resources {
     let mut found: Vec<_> = objects.iter().filter(|object| selects(selector, object)).collect();
-    found.sort_by_key(|object| object.metadata("name"));
+    found
+        .sort_by_cached_key(|object| format!("{}/{}", object.metadata("namespace"), object.metadata("name")));
     if let Some(Match::MatchName(_)) = selector.r#match {
+        found.sort_by_key(|object| object.metadata("namespace") != selector.namespace());
         found.truncate(1);
     }
     Resources { items: found.into_iter().map(resource).collect() }
 }
 
-/// An object whose file gives it no namespace could be applied to any.
+/// Only labels match across namespaces. An object with no namespace is cluster-scoped, or could be applied to any.
 fn selects(selector: &ResourceSelector, object: &Object) -> bool {
     let has_label = |(key, value): (&String, &String)| {
         object.get(&["metadata", "labels", key]).is_some_and(|label| label == value)
     };
     let (wanted, namespace) = (selector.namespace(), object.metadata("namespace"));
+    let is_by_name = matches!(selector.r#match, Some(Match::MatchName(_)));
     object.api_version() == selector.api_version
         && object.kind() == selector.kind
-        && (wanted == namespace || wanted.is_empty() || namespace.is_empty())
+        && (wanted == namespace || (wanted.is_empty() && !is_by_name) || namespace.is_empty())
         && match &selector.r#match {
             Some(Match::MatchName(name)) => object.metadata("name") == name,
             Some(Match::MatchLabels(wanted)) => wanted.labels.iter().all(has_label),

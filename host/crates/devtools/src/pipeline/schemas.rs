@@ -44,16 +44,20 @@ impl Schemas {
 
     /// A type that no document has gets an empty answer.
     pub(super) fn find(&self, selector: &SchemaSelector) -> Result<Schema> {
+        Ok(Schema { openapi_v3: self.json(selector)?.as_ref().and_then(Json::as_object).map(from_json) })
+    }
+
+    pub fn json(&self, selector: &SchemaSelector) -> Result<Option<Json>> {
         for document in &self.0 {
             let Some(Json::Object(definitions)) = document.get(&DEFINITIONS) else { continue };
             if let Some((name, _)) = definitions.iter().find(|(_, schema)| describes(schema, selector)) {
                 let mut inliner = Inliner { definitions, open: Vec::new(), count: 0 };
                 let place = document.place(&[DEFINITIONS[0], DEFINITIONS[1], name]);
                 let schema = inliner.definition(name).with_context(|| format!("{place}: schema {name}"))?;
-                return Ok(Schema { openapi_v3: schema.as_object().map(from_json) });
+                return Ok(Some(schema));
             }
         }
-        Ok(Schema::default())
+        Ok(None)
     }
 }
 

@@ -4,10 +4,37 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
+use super::cluster::reference;
 use crate::manifest::Object;
 
 pub fn is_composition(object: &Object) -> bool {
     object.is("apiextensions.crossplane.io", "Composition")
+}
+
+pub fn is_revision(object: &Object) -> bool {
+    object.is("apiextensions.crossplane.io", "CompositionRevision")
+}
+
+/// Returns the revision that the XR names. Failing that it returns the Compositions, with the latest
+/// revision in place of each that is missing.
+pub fn resolve_revisions(xr: &Object, objects: Vec<Object>) -> Vec<Object> {
+    let (mut revisions, mut compositions): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_revision);
+    let named = reference(xr, "compositionRevisionRef");
+    if let Some(named) = revisions.iter().find(|it| !named.is_empty() && it.metadata("name") == named) {
+        return vec![named.clone()];
+    }
+    revisions.sort_by_key(|revision| revision.get(&["spec", "revision"]).and_then(|number| number.as_i64()));
+    for mut revision in revisions.into_iter().rev() {
+        let name = revision.text(&["metadata", "labels", "crossplane.io/composition-name"]).to_owned();
+        if !compositions.iter().any(|composition| composition.metadata("name") == name) {
+            *crate::edit::slot(
+                revision.fields.entry("metadata").or_insert(serde_json::Value::Null),
+                &["name"],
+            ) = name.into();
+            compositions.push(revision);
+        }
+    }
+    compositions
 }
 
 pub fn is_operation(object: &Object) -> bool {

@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 use fkw_crossplane::proto::Requirements;
 use fkw_program::{Place, Problem};
+use serde_json::json;
 
 use super::{locate, requirements};
+use crate::edit::slot;
 use crate::manifest::Object;
 use crate::terminal;
 
@@ -37,6 +39,19 @@ impl Step {
             requirements: requirements::declared(&written)?,
             written,
         })
+    }
+
+    /// Gives the step a function's directory as its source, unless its input names one.
+    pub fn default_source(&mut self, directory: &str) {
+        let written = self.input.as_ref().unwrap_or(&self.written);
+        let mut input = self.input.as_ref().map_or_else(
+            || json!({"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLInput"}),
+            Object::to_json,
+        );
+        if written.text(&locate::SOURCE).is_empty() {
+            *slot(&mut input, &locate::SOURCE) = directory.into();
+            self.input = Some(written.with_fields(input));
+        }
     }
 
     pub fn is_kcl(&self) -> bool {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use fkw_crossplane::proto::{Condition, Ready, State, Status};
 use serde_json::{Value as Json, json};
 
-use super::edit::{set, slot};
+use crate::edit::{set, slot};
 use crate::manifest::{Object, decode};
 use crate::pipeline::{ClusterState, Outcome, RESOURCE_NAME};
 

@@ -1,23 +1,21 @@
 //! Fills in an XR's defaults from its XRD, as the API server would.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use serde_json::{Value as Json, json};
 
-use crate::manifest::{self, Object};
+use crate::definition::is_legacy;
+use crate::manifest::Object;
 
 const UPDATE_POLICY: &str = "compositionUpdatePolicy";
 
-pub fn apply(xr: &mut Object, file: &Path) -> Result<()> {
+/// `origin` names the file of the XRDs.
+pub fn apply(xr: &mut Object, xrds: &[Object], origin: &str) -> Result<()> {
     let (group, version) = xr.api_version().rsplit_once('/').unwrap_or_default();
-    let defines_it = |xrd: &Object| {
-        xrd.is("apiextensions.crossplane.io", "CompositeResourceDefinition")
-            && (xrd.text(&["spec", "group"]), xrd.text(&["spec", "names", "kind"])) == (group, xr.kind())
+    let defines_it = |xrd: &&Object| {
+        (xrd.text(&["spec", "group"]), xrd.text(&["spec", "names", "kind"])) == (group, xr.kind())
     };
-    let xrd = manifest::read(file)?.into_iter().find(defines_it);
-    let xrd =
-        xrd.with_context(|| format!("{}: found no XRD for kind {} of {group}", file.display(), xr.kind()))?;
+    let xrd = xrds.iter().find(defines_it);
+    let xrd = xrd.with_context(|| format!("{origin}: found no XRD for kind {} of {group}", xr.kind()))?;
     let served = xrd.list(&["spec", "versions"])?.into_iter().find(|it| it.text(&["name"]) == version);
     let served = served
         .with_context(|| format!("{}: the XRD has no version {version}", xrd.place(&["spec", "versions"])))?;
@@ -31,16 +29,13 @@ pub fn apply(xr: &mut Object, file: &Path) -> Result<()> {
     }
     if let Some(spec) = xr.fields.get_mut("spec") {
         let own = json!({"properties": {UPDATE_POLICY: {"default": xrd.get(&["spec", "defaultCompositionUpdatePolicy"])}}});
-        match xrd.text(&["spec", "scope"]) {
-            "" | "LegacyCluster" => fill(spec, &own),
-            _ => fill(spec, &json!({"properties": {"crossplane": own}})),
-        }
+        fill(spec, &if is_legacy(xrd) { own } else { json!({"properties": {"crossplane": own}}) });
     }
     Ok(())
 }
 
 /// A missing field gets its default, and so does a null that is not allowed. Defaults get their own in turn.
-fn fill(value: &mut Json, schema: &Json) {
+pub fn fill(value: &mut Json, schema: &Json) {
     if value.is_null() && schema["nullable"] != true {
         *value = schema["default"].clone();
     }

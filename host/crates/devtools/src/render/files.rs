@@ -1,24 +1,38 @@
 //! The arguments and flags that name a rendering's input files.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Map, Value as Json};
 
-use crate::manifest;
-use crate::pipeline::Schemas;
+use crate::manifest::{self, Object};
+use crate::pipeline::{Pairs, Schemas};
 
 #[derive(Default, clap::Args)]
 #[group(skip)]
 pub struct Files {
-    /// The XR and its Composition, or an Operation; and Functions, if a step is not KCL. In any order
+    /// The XR or claim and its Composition or revision, or an Operation; and Functions, if a step is not KCL. In any order
     #[arg(value_name = "FILE", required = true)]
     pub manifests: Vec<PathBuf>,
 
-    /// The XRD, whose defaults the XR gets
+    /// Take the files as a cluster's dump, and render this XR with the resources that it composes
+    #[arg(long, value_name = "[KIND/][NAMESPACE/]NAME")]
+    pub xr: Option<String>,
+
+    /// The XRD, which gives the XR its defaults, and validates it and its status
     #[arg(long, value_name = "FILE")]
     pub xrd: Option<PathBuf>,
+
+    /// A file or directory of the CRDs and XRDs that validate composed resources; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub crds: Vec<PathBuf>,
+
+    /// Leave out the step with this name; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub skip_step: Vec<String>,
+
+    #[arg(skip)]
+    pub inline: Inline,
 
     /// A file or directory of the composed resources that already exist
     #[arg(short, long, value_name = "PATH")]
@@ -57,7 +71,15 @@ pub struct Files {
     pub function_annotations: Vec<Pairs>,
 }
 
-pub type Pairs = BTreeMap<String, String>;
+/// Inputs that a test has computed, which add to those in files.
+#[derive(Clone, Default)]
+pub struct Inline {
+    pub manifests: Vec<Object>,
+    pub xrd: Option<Object>,
+    pub observed: Vec<Object>,
+    pub required: Vec<Object>,
+    pub context: Map<String, Json>,
+}
 
 /// As `crossplane render` reads them: several may be joined by a separator, which a backslash escapes.
 fn pairs<const SEPARATOR: char>(text: &str) -> Result<Pairs, String> {
@@ -77,7 +99,12 @@ impl Files {
             xrd, observed_resources, required_schemas, function_credentials, watched_resource, ..
         } = self;
         let single = [xrd, observed_resources, required_schemas, function_credentials, watched_resource];
-        let named = self.manifests.iter().chain(&self.required_resources).chain(single.into_iter().flatten());
+        let named = self
+            .manifests
+            .iter()
+            .chain(&self.required_resources)
+            .chain(&self.crds)
+            .chain(single.into_iter().flatten());
         let context = self.context_files.iter().flat_map(Pairs::values).map(PathBuf::from);
         let schemas = required_schemas.iter().flat_map(|path| Schemas::paths(path).unwrap_or_default());
         let listed = |path: &PathBuf| manifest::files_at(path).unwrap_or_default();
@@ -87,6 +114,7 @@ impl Files {
     pub(super) fn read_context(&self) -> Result<Map<String, Json>> {
         let whole = self.context.as_deref().map(manifest::documents).transpose()?.unwrap_or_default();
         let mut context: Map<_, _> = whole.into_iter().flat_map(|document| document.fields).collect();
+        context.extend(self.inline.context.clone());
         for (key, file) in self.context_files.iter().flatten() {
             context.insert(key.clone(), manifest::read_value(file.as_ref())?);
         }

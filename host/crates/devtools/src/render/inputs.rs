@@ -5,41 +5,66 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::functions::Functions;
 use super::subject::Subject;
 use super::{Files, defaults, operation};
+use crate::definition::{Definition, is_xrd};
 use crate::manifest::{self, Object};
-use crate::pipeline::{ClusterState, Pipeline, RESOURCE_NAME, Schemas};
+use crate::pipeline::{Cluster, ClusterState, Functions, Pipeline, RESOURCE_NAME, Schemas};
+use crate::project::Project;
 use crate::terminal;
 
 pub struct Inputs {
     pub(super) subject: Subject,
     pub pipeline: Pipeline,
-    pub(super) state: ClusterState,
+    pub state: ClusterState,
     pub(super) functions: Functions,
+    /// The schemas that validate the XR and the composed resources.
+    pub definitions: Vec<Definition>,
+    /// The project that holds the pipeline, if one does.
+    pub project: Option<Project>,
 }
 
 impl Inputs {
     pub fn read(files: &Files) -> Result<Self> {
-        let (functions, others): (Vec<_>, _) =
-            read_all(&files.manifests)?.into_iter().partition(|it| it.is("pkg.crossplane.io", "Function"));
-        let mut subject = Subject::find(others, &files.manifests)?;
-        let mut pipeline = Pipeline::of(subject.pipeline_owner())?;
-        let mut state = ClusterState {
-            required: read_all(&files.required_resources)?,
-            secrets: read_all(&files.function_credentials)?,
-            schemas: files.required_schemas.as_deref().map(Schemas::read).transpose()?.unwrap_or_default(),
-            context: files.read_context()?,
-            ..ClusterState::default()
+        let mut objects = [read_all(&files.manifests)?, files.inline.manifests.clone()].concat();
+        let functions = Functions::read(&objects, &files.function_annotations, &files.skip_step)?;
+        let mut xrds = read_all(&files.xrd)?;
+        xrds.extend(files.inline.xrd.clone());
+        xrds.retain(is_xrd);
+
+        let mut state = ClusterState::default();
+        let mut subject = match &files.xr {
+            Some(name) => {
+                let cluster = Cluster::new(objects.into_iter());
+                let case = cluster.case_named(name)?;
+                state = cluster.state();
+                state.observe(&case);
+                Subject::Composite { xr: case.xr.clone(), composition: case.composition.clone() }
+            }
+            None => {
+                objects.retain(|object| !object.is("pkg.crossplane.io", "Function"));
+                let all_xrds: Vec<_> =
+                    xrds.iter().chain(objects.iter().filter(|it| is_xrd(it))).cloned().collect();
+                Subject::find(objects, &all_xrds, &files.manifests)?
+            }
         };
+        let mut pipeline = Pipeline::of(subject.pipeline_owner())?;
+        state.required.extend([read_all(&files.required_resources)?, files.inline.required.clone()].concat());
+        state.secrets.extend(read_all(&files.function_credentials)?);
+        state.schemas = files.required_schemas.as_deref().map(Schemas::read).transpose()?.unwrap_or_default();
+        state.context = files.read_context()?;
         match &mut subject {
             Subject::Composite { xr, .. } => {
                 ensure!(
                     files.watched_resource.is_none(),
                     "--watched-resource is for an Operation, not an XR"
                 );
-                files.xrd.iter().try_for_each(|xrd| defaults::apply(xr, xrd))?;
-                state.observed = by_resource_name(read_all(&files.observed_resources)?, xr)?;
+                let inline = files.inline.xrd.as_ref().map(|xrd| xrd.place(&[]).file);
+                if let Some(origin) = inline.or(files.xrd.as_ref().map(|file| file.display().to_string())) {
+                    defaults::apply(xr, &xrds, &origin)?;
+                }
+                let observed = [read_all(&files.observed_resources)?, files.inline.observed.clone()].concat();
+                state.observed.extend(by_resource_name(observed, xr)?);
                 state.xr = Some(xr.clone());
             }
             Subject::Operation(operation) => {
@@ -51,9 +76,28 @@ impl Inputs {
                 }
             }
         }
-        let functions = Functions::read(&functions, &files.function_annotations)?;
-        Ok(Self { subject, pipeline, state, functions })
+        let project = Project::around(Path::new(&subject.pipeline_owner().place(&[]).file))?;
+        if let Some(project) = &project {
+            let mut steps = pipeline.steps.iter_mut();
+            steps.try_for_each(|step| match functions.development_target(step) {
+                None if !files.skip_step.contains(&step.name) => project.embed(step),
+                _ => Ok(()),
+            })?;
+        }
+        let definitions = read_definitions(xrds, &files.crds)?;
+        Ok(Self { subject, pipeline, state, functions, definitions, project })
     }
+}
+
+fn read_definitions(xrds: Vec<Object>, crds: &[PathBuf]) -> Result<Vec<Definition>> {
+    let all_in = |objects: Vec<Object>| objects.iter().map(Definition::all_in).collect::<Result<Vec<_>>>();
+    let mut definitions = all_in(xrds)?;
+    for path in crds {
+        let found = all_in(manifest::read(path)?)?;
+        ensure!(found.iter().any(|it| !it.is_empty()), "{}: found no CRD or XRD", path.display());
+        definitions.extend(found);
+    }
+    Ok(definitions.into_iter().flatten().collect())
 }
 
 fn read_all<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Vec<Object>> {

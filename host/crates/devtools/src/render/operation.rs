@@ -5,7 +5,7 @@ use fkw_crossplane::proto::ResourceSelector;
 use fkw_crossplane::proto::resource_selector::Match;
 use serde_json::{Value as Json, json};
 
-use super::edit::{set, slot};
+use crate::edit::{set, slot};
 use crate::manifest::{Object, decode};
 use crate::pipeline::{Outcome, Pipeline};
 

@@ -1,18 +1,18 @@
-//! Routes a rendering's calls: this process for KCL, and running functions for other steps.
+//! Routes a rendering's calls: to this process, or to functions that are running.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::io;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use fkw_crossplane::proto::RunFunctionRequest;
 use fkw_function::Function;
 use fkw_program::Problem;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Inputs, Note};
-use crate::pipeline::{self, Remote, Reply, Step};
+use crate::pipeline::{self, Remote, Reply, Route, Step};
 use crate::terminal;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(100);
@@ -56,8 +56,12 @@ impl<'a, 'f> Runner<'a, 'f> {
         Ok((response, record.failure))
     }
 
-    async fn call_other(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
-        let target = self.inputs.functions.development_target(step).context("its Function is not running")?;
+    async fn call_other(
+        &mut self,
+        target: &'a str,
+        step: &Step,
+        request: &RunFunctionRequest,
+    ) -> Result<Reply> {
         let remote = match self.others.entry(target) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(connect_when_ready(target, &step.function).await?),
@@ -68,16 +72,16 @@ impl<'a, 'f> Runner<'a, 'f> {
 
 impl pipeline::Runner for Runner<'_, '_> {
     fn runs(&self, step: &Step) -> bool {
-        self.inputs.functions.why_skipped(step).is_none()
+        !matches!(self.inputs.functions.route(step), Ok(Route::Skipped))
     }
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
         let (deadline, timeout) = (self.deadline, humantime::format_duration(self.timeout));
         let calling = async {
-            if step.is_kcl() {
-                self.call_kcl(step, request).await
-            } else {
-                self.call_other(step, request).await
+            match self.inputs.functions.route(step)? {
+                Route::Development(target) => self.call_other(target, step, request).await,
+                Route::Builtin(builtin) => Ok((builtin.run(step, request)?, None)),
+                Route::Kcl | Route::Skipped => self.call_kcl(step, request).await,
             }
         };
         timeout_at(deadline, calling).await.map_err(|_| anyhow!("no answer within {timeout} (--timeout)"))?

@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Error, Result, bail};
 
+use super::claim;
 use crate::manifest::Object;
-use crate::pipeline::{composition_for, is_composition, is_for, is_operation};
+use crate::pipeline::{
+    composition_for, is_composition, is_for, is_operation, is_revision, resolve_revisions,
+};
 use crate::terminal;
 
 const MAX_SHOWN: usize = 5;
@@ -16,8 +19,9 @@ pub enum Subject {
 }
 
 impl Subject {
-    pub fn find(objects: Vec<Object>, paths: &[PathBuf]) -> Result<Self> {
-        let (compositions, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(is_composition);
+    pub fn find(objects: Vec<Object>, xrds: &[Object], paths: &[PathBuf]) -> Result<Self> {
+        let (compositions, others): (Vec<_>, Vec<_>) =
+            objects.into_iter().partition(|it| is_composition(it) || is_revision(it));
         if compositions.is_empty() {
             let operation = first(others.iter().filter(|object| is_operation(object)).cloned());
             return operation.map(Self::Operation).ok_or_else(|| no_pipeline(&others, paths));
@@ -26,7 +30,9 @@ impl Subject {
             check(composition)?;
         }
         let is_xr = |object: &&Object| compositions.iter().any(|composition| is_for(composition, object));
-        let Some(xr) = first(others.iter().filter(is_xr).cloned()) else {
+        let from_claim = |object| compositions.iter().find_map(|it| claim::to_xr(object, it, xrds));
+        let xr = first(others.iter().filter(is_xr).cloned());
+        let Some(xr) = xr.or_else(|| first(others.iter().filter_map(from_claim))) else {
             let wanted = |field| compositions[0].text(&["spec", "compositeTypeRef", field]);
             let wanted = format!("kind {} of {}", wanted("kind"), wanted("apiVersion"));
             let place = compositions[0].place(&["spec", "compositeTypeRef"]);
@@ -36,7 +42,7 @@ impl Subject {
                 .or(others.first())
             {
                 Some(other) => bail!(
-                    "{}: found kind {} of {:?}, but the Composition at {place} is for {wanted}",
+                    "{}: found kind {} of {:?}, but the Composition at {place} is for {wanted}\n  note: if that is a claim, pass its XRD with --xrd",
                     other.place(&["kind"]),
                     other.kind(),
                     other.api_version(),
@@ -45,7 +51,7 @@ impl Subject {
             }
         };
         xr.required_text(&["metadata", "name"])?;
-        let composition = distinct(compositions);
+        let composition = distinct(resolve_revisions(&xr, compositions));
         let composition = composition_for(&xr, &composition)?.clone();
         match composition.text(&["spec", "mode"]) {
             "" | "Pipeline" => Ok(Self::Composite { xr, composition }),
@@ -95,7 +101,7 @@ fn first(mut objects: impl Iterator<Item = Object>) -> Option<Object> {
     let first = objects.next()?;
     if let Some(second) = objects.find(|object| object.fields != first.fields) {
         terminal::warn(format_args!(
-            "{}: {second} is left out; only the first, {first}, is rendered",
+            "{}: {second} is left out; only the first, {first}, is rendered, unless --xr names another",
             second.place(&[])
         ));
     }

@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, bail, ensure};
 use serde_json::Value as Json;
 
 use super::report::{Case, Verdict};
-use super::{Session, diff, normalize, write};
-use crate::manifest;
+use super::{Session, diff, normalize, partial, scenario};
 use crate::pipeline::Step;
 use crate::render::{self, Files, Include, Inputs, Kcl, Note};
+use crate::{manifest, write};
+
+const EXPECTED_ERROR: &str = "expected-error.txt";
 
 pub struct Folder(PathBuf);
 
@@ -27,29 +29,51 @@ impl Folder {
         }
         let (started, mut notes) = (Instant::now(), Vec::new());
         let verdict = self.check(session, &mut notes).await;
-        session.report.add(Case::new(&name, None, started, verdict, notes))
+        session.record(Case::new(&name, None, started, verdict, notes))
     }
 
     async fn check(&self, session: &mut Session<'_>, notes: &mut Vec<Note>) -> Result<Verdict> {
         let (update, timeout) = (session.args.update, session.args.timeout.into());
-        let expected_file = file(&self.0, "expected");
-        let expected = match expected_file.as_deref().map(read_expected) {
+        let [whole, fields, reconciles] =
+            ["expected", "expected-fields", "reconciles"].map(|name| file(&self.0, name));
+        let error_file = Some(normalize(&self.0.join(EXPECTED_ERROR))).filter(|file| file.is_file());
+        let has_other = fields.is_some() || reconciles.is_some() || error_file.is_some();
+        let expected = match whole.as_deref().map(read_expected) {
+            None if has_other => None,
             None if !update => {
                 return Ok(Verdict::Skipped("it has no expected.yaml; --update writes one".into()));
             }
             Some(Err(error)) if !update => return Err(error),
-            expected => expected.and_then(Result::ok).unwrap_or_default(),
+            expected => Some(expected.and_then(Result::ok).unwrap_or_default()),
         };
         let (files, pipeline_owner) = self.files()?;
-        let inputs = Inputs::read(&files)?;
-        let kcl = Kcl::Local(session.function(&base(&inputs, &pipeline_owner))?);
-        let rendered = render::documents(&inputs, kcl, Include::as_in(&expected), timeout, notes).await?;
-
+        let mut inputs = Inputs::read(&Files { skip_step: session.args.skip_step.clone(), ..files })?;
+        let function = session.function(&base(&inputs, &pipeline_owner), inputs.project.as_ref())?;
+        let outcome = match &reconciles {
+            Some(file) => scenario::run(file, &mut inputs, function, timeout, notes).await,
+            None => render::execute(&inputs, Kcl::Local(function), timeout, notes).await,
+        };
+        if let Some(file) = error_file {
+            ensure!(
+                whole.is_none() && fields.is_none(),
+                "{}: a folder cannot expect both an error and an output",
+                file.display()
+            );
+            return expect_error(&file, outcome.err());
+        }
+        let outcome = outcome?;
+        if let Some(file) = fields {
+            let expected = manifest::documents(&file)?;
+            ensure!(!expected.is_empty(), "{}: the file expects nothing", file.display());
+            partial::check_any(&expected, &render::documents(&inputs, &outcome, Include::ALL)?)?;
+        }
+        let Some(expected) = expected else { return Ok(Verdict::Passed) };
+        let rendered = render::documents(&inputs, &outcome, Include::as_in(&expected))?;
         match diff::between(&expected, &rendered)? {
             None => Ok(Verdict::Passed),
             Some(difference) if !update => Ok(Verdict::Differs(difference)),
             Some(_) => {
-                let file = expected_file.unwrap_or_else(|| self.0.join("expected.yaml"));
+                let file = whole.unwrap_or_else(|| self.0.join("expected.yaml"));
                 write::atomically(&file, &manifest::yaml_stream(&rendered)?).map(|()| Verdict::Updated)
             }
         }
@@ -73,6 +97,7 @@ impl Folder {
                 .into_iter()
                 .flatten()
                 .collect(),
+            crds: own("crds").into_iter().collect(),
             observed_resources: own("observed"),
             required_resources: own("required").into_iter().collect(),
             required_schemas: own("schemas"),
@@ -105,6 +130,22 @@ fn file(directory: &Path, name: &str) -> Option<PathBuf> {
     let mut spellings =
         manifest::EXTENSIONS.iter().map(|extension| directory.join(name).with_extension(extension));
     spellings.find(|path| path.is_file()).map(|path| normalize(&path))
+}
+
+fn expect_error(file: &Path, error: Option<Error>) -> Result<Verdict> {
+    let (text, name) = (manifest::read_text(file)?, file.display());
+    let expected = text.trim();
+    ensure!(!expected.is_empty(), "{name}: the file is empty; write a part of the error that is expected");
+    let Some(error) = error else {
+        bail!("{name}: expected an error with {expected:?}, but the pipeline succeeded")
+    };
+    let error = format!("{error:#}");
+    // The quoted source line of an `assert` holds its message, whichever way the line fails.
+    let is_excerpt =
+        |line: &&str| line.trim_start_matches(|it: char| it == ' ' || it.is_ascii_digit()).starts_with('|');
+    let message = error.lines().filter(|line| !is_excerpt(line)).collect::<Vec<_>>().join("\n");
+    ensure!(message.contains(expected), "{name}: expected an error with {expected:?}, but found:\n{error}");
+    Ok(Verdict::Passed)
 }
 
 fn read_expected(file: &Path) -> Result<Vec<Json>> {

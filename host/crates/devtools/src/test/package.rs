@@ -43,30 +43,31 @@ impl Package {
             return Ok(());
         }
         let (suite, here, started) = (self.directory.display().to_string(), Path::new("."), Instant::now());
-        let arguments = session.args.arguments.clone();
-        let (mut program, names) = match self.load(session.function(here)?, arguments).await {
+        let (arguments, settings) = (session.args.arguments.clone(), session.args.settings.clone());
+        let command = CommandLine { arguments, settings, ..CommandLine::default() };
+        let (mut program, names) = match self.load(session.function(here, None)?, command).await {
             Ok(loaded) => loaded,
             Err(error) => {
                 let case =
                     Case::new(&suite, Some(format!("*{FILE_SUFFIX}")), started, Err(error), Vec::new());
-                return session.report.add(case);
+                return session.record(case);
             }
         };
         for name in names {
             if session.wants(&name) {
                 let (started, mut notes) = (Instant::now(), Vec::new());
-                let verdict = call(session.function(here)?, &mut program, &name, &mut notes).await;
-                session.report.add(Case::new(&suite, Some(name), started, verdict, notes))?;
+                let verdict = call(session.function(here, None)?, &mut program, &name, &mut notes).await;
+                session.record(Case::new(&suite, Some(name), started, verdict, notes))?;
             }
         }
         Ok(())
     }
 
     /// The program that can call any of the tests, and their names in the order in which they are written.
-    async fn load(&self, function: &Function, arguments: Vec<String>) -> Result<(Arc<Program>, Vec<String>)> {
+    async fn load(&self, function: &Function, command: CommandLine) -> Result<(Arc<Program>, Vec<String>)> {
         let files = [&self.directory].into_iter().chain(&self.test_files);
         let files = files.map(|file| utf8(file).map(str::to_owned)).collect::<Result<_>>()?;
-        let command = CommandLine { files, arguments, ..CommandLine::default() };
+        let command = CommandLine { files, ..command };
         let package = Arc::new(function.resolver().resolve_command(&command).await?);
 
         let (mut names, mut seen) = (Vec::new(), BTreeSet::new());

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use bytes::Bytes;
 use serde_json::Value as Json;
 
+use super::credentials;
 use crate::manifest::Object;
 use crate::pipeline::{self, ClusterState, Pipeline, RESOURCE_NAME, Step};
 
@@ -21,6 +22,8 @@ pub struct Cluster {
 /// One XR, with all that Crossplane would gather to reconcile it.
 pub struct Case<'a> {
     pub xr: &'a Object,
+    /// Or the revision that the XR names.
+    pub composition: &'a Object,
     pub pipeline: Pipeline,
     /// Both are by the resource's name in the desired state.
     pub observed: BTreeMap<&'a str, &'a Object>,
@@ -72,9 +75,43 @@ impl Cluster {
                 return Ok(None);
             }
             let pipeline = Pipeline::of(composition)?;
-            pipeline.steps.iter().any(&is_wanted).then(|| index.case(xr, pipeline)).transpose()
+            pipeline.steps.iter().any(&is_wanted).then(|| index.case(xr, composition, pipeline)).transpose()
         };
         xrs.into_iter().filter_map(|xr| Some((xr, case(xr).transpose()?))).collect()
+    }
+
+    /// Returns the XR with this `NAME`, `NAMESPACE/NAME` or `KIND/[NAMESPACE/]NAME`, or with a claim of that name.
+    pub fn case_named(&self, wanted: &str) -> Result<Case<'_>> {
+        let xrs: Vec<_> = self.others.iter().filter(|object| self.is_xr(object)).collect();
+        let is_named = |[kind, namespace, name]: [&str; 3]| match wanted.split('/').collect::<Vec<_>>()[..] {
+            [only] => only == name,
+            [first, last] => (first == namespace || first.eq_ignore_ascii_case(kind)) && last == name,
+            [first, middle, last] => first.eq_ignore_ascii_case(kind) && [middle, last] == [namespace, name],
+            _ => false,
+        };
+        let mut found = xrs.clone();
+        found.retain(|xr| is_named([xr.kind(), xr.metadata("namespace"), xr.metadata("name")]));
+        if found.is_empty() {
+            let claim = |xr: &&Object| {
+                is_named(["kind", "namespace", "name"].map(|it| xr.text(&["spec", "claimRef", it])))
+            };
+            found = xrs.iter().copied().filter(claim).collect();
+        }
+        let xr = match found[..] {
+            [only] => only,
+            [] => {
+                let meant = fkw_crossplane::closest(wanted, xrs.iter().map(|xr| xr.metadata("name")));
+                let advice = meant.map(|meant| format!("; did you mean {meant:?}?")).unwrap_or_default();
+                bail!("--xr: none of the {} XRs in the files is named {wanted:?}{advice}", xrs.len())
+            }
+            _ => {
+                let choices: Vec<_> = found.iter().map(|xr| format!("{xr} ({})", xr.place(&[]))).collect();
+                bail!("--xr: several XRs are named {wanted:?}; choose one of {}", choices.join(", "))
+            }
+        };
+        let index = Index::new(&self.others, Some(xr).filter(|_| xrs.len() == 1));
+        let composition = index.revision_of(xr).map_or_else(|| self.composition_of(xr), Ok)?;
+        index.case(xr, composition, Pipeline::of(composition)?)
     }
 
     /// One whose Composition is missing has to be reported too. A claim has the same fields, and a `resourceRef`.
@@ -127,15 +164,21 @@ impl<'a> Index<'a> {
         self.by_identity.get(&["apiextensions.crossplane.io", "CompositionRevision", "", name]).copied()
     }
 
-    fn case(&self, xr: &'a Object, pipeline: Pipeline) -> Result<Case<'a>> {
-        let mut case = Case { xr, pipeline, observed: BTreeMap::new(), connection_details: BTreeMap::new() };
+    fn case(&self, xr: &'a Object, composition: &'a Object, pipeline: Pipeline) -> Result<Case<'a>> {
+        let mut case = Case {
+            xr,
+            composition,
+            pipeline,
+            observed: BTreeMap::new(),
+            connection_details: BTreeMap::new(),
+        };
         for &resource in self.by_owner.get(&identity(xr)).into_iter().flatten() {
             let name = resource_name(resource);
             if let Some(first) = case.observed.insert(name, resource) {
                 bail!("{}: {resource} and {first} are both its resource {name:?}", resource.place(&[]));
             }
             if let Some(secret) = self.connection_secret_of(resource) {
-                case.connection_details.insert(name, pipeline::secret_data(secret)?);
+                case.connection_details.insert(name, credentials::data(secret)?);
             }
         }
         Ok(case)
@@ -176,7 +219,7 @@ fn resource_name(object: &Object) -> &str {
 }
 
 /// Crossplane v2 keeps its own fields under `spec.crossplane`.
-fn reference<'a>(xr: &'a Object, field: &str) -> &'a str {
+pub(super) fn reference<'a>(xr: &'a Object, field: &str) -> &'a str {
     let name = xr.get(&["spec", "crossplane", field, "name"]).or_else(|| xr.get(&["spec", field, "name"]));
     name.and_then(Json::as_str).unwrap_or_default()
 }
