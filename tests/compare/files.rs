@@ -92,3 +92,15 @@ async fn steps_of_other_functions_are_named_once_and_a_file_stands_for_their_con
         1
     );
 }
+
+#[tokio::test]
+async fn the_environment_comes_from_the_saved_environment_configs() {
+    let mut composition =
+        composition(&["", &showing("_params.ctx['apiextensions.crossplane.io/environment'].zone")]);
+    let spec = json!({"environmentConfigs": [{"ref": {"name": "shared"}}]});
+    composition["spec"]["pipeline"][0]["input"] =
+        json!({"apiVersion": "environmentconfigs.fn.crossplane.io/v1beta1", "kind": "Input", "spec": spec});
+    let config = json!({"apiVersion": "apiextensions.crossplane.io/v1beta1", "kind": "EnvironmentConfig", "metadata": {"name": "shared"}, "data": {"zone": "north"}});
+    let finished = compare(&old_server().await.address, &[xr("a"), composition, config], &[]);
+    assert_contains(&finished.stdout, "seen: 0 -> \"north\"");
+}

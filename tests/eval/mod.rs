@@ -98,3 +98,11 @@ fn a_program_cannot_read_above_the_working_directory() {
         assert!(!format!("{finished:?}").contains("secret"));
     }
 }
+
+#[test]
+fn run_takes_the_working_directory_and_writes_to_a_file_quietly() {
+    let files = directory(&[("main.k", "print('hello')\na = 1")]);
+    let finished = run(binary().current_dir(&files).args(["run", "-q", "-o", "out.yaml"]));
+    assert_eq!((finished.code, &*finished.stdout, &*finished.stderr), (Some(0), "", ""));
+    assert_eq!(fs::read_to_string(files.path().join("out.yaml")).unwrap(), "a: 1\n");
+}

@@ -131,7 +131,7 @@ items = [
         json!([{"requirementName": "declared", "apiVersion": "v1", "kind": "A", "name": "a"}]);
     let finished =
         render(composition, &[("required.yaml", required)], &["--extra-resources", "required.yaml"]);
-    assert_eq!(params(&finished), json!({"declared": ["a"], "labelled": ["b", "c"], "near": ["c"]}));
+    assert_eq!(params(&finished), json!({"declared": ["a"], "labelled": ["c", "b"], "near": ["c"]}));
 }
 
 #[test]

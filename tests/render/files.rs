@@ -127,7 +127,7 @@ fn whatever_is_left_out_gets_a_warning() {
     assert_eq!(
         finished.stderr,
         "warning: xr.yaml:6: the key \"a\" is repeated, so its earlier value is lost
-warning: xr.yaml:8: XApp/other is left out; only the first, XApp/app, is rendered
+warning: xr.yaml:8: XApp/other is left out; only the first, XApp/app, is rendered, unless --xr names another
 warning: composition.yaml:16: the field \"requirement\" is ignored, since a step has only step, functionRef, input, \
 credentials, requirements
 warning: empty.yaml: the file holds nothing

@@ -58,7 +58,6 @@ fn each_likely_mistake_is_a_warning_with_its_place() {
     let early = "_all = [1]\nitems = _all\n_all = []\n";
     for (composition, warning) in [
         (written(early), "composition.yaml:16:9: '_all' is read here with the value of a later"),
-        (written("size = 1"), "composition.yaml:14: the program sets no `items`"),
         (
             written(
                 "items = [{kind = 'A', metadata.name = 'a'\nmetadata.annotations = {'krm.kcl.dev/raedy' = 'True'}}]",
@@ -102,4 +101,17 @@ fn what_a_program_prints_is_marked_with_its_xr_and_escaped_even_if_it_then_fails
         error(&finished).starts_with("[XApp/team/app] one\n[XApp/team/app] two\\u{1b}\nerror: "),
         "{finished:?}"
     );
+}
+
+#[test]
+fn a_program_without_items_is_named_as_the_cause_of_a_missing_kind() {
+    let finished = render(written("size = 1"), &[], &[]);
+    assert_contains(error(&finished), "warning: composition.yaml:14: the program sets no `items`");
+    assert_contains(error(&finished), "it has no kind");
+}
+
+#[test]
+fn strict_makes_a_warning_fail() {
+    assert_contains(error(&render(written("items = [{kind = 'A'}]"), &[], &["--strict"])), "--strict is set");
+    assert_eq!(documents(&render(written(ECHO), &[], &["--strict"])).len(), 2);
 }

@@ -1,10 +1,13 @@
 //! The `render` command.
 
+mod builtins;
+mod cluster;
 mod documents;
 mod files;
 mod messages;
 mod operations;
 mod steps;
+mod validation;
 mod watch;
 
 use std::path::Path;

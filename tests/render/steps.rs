@@ -46,13 +46,26 @@ async fn another_step_runs_at_its_development_address() {
 }
 
 #[test]
-fn a_step_that_cannot_run_is_named() {
+fn a_step_that_cannot_run_is_an_error_unless_it_is_skipped() {
+    let attempt = |flags| render(with_other_step(ECHO), &[("functions.yaml", &functions(json!({})))], flags);
     for flags in [&[][..], &["functions.yaml"]] {
-        let finished = render(with_other_step(ECHO), &[("functions.yaml", &functions(json!({})))], flags);
-        assert_eq!(documents(&finished).len(), 2);
-        assert_contains(&finished.stderr, "warning: composition.yaml:1: step \"step-1\" is skipped");
-        assert_contains(&finished.stderr, "Function \"function-other\"");
+        let finished = attempt(flags);
+        assert_contains(error(&finished), "composition.yaml:1: step \"step-1\" cannot be run");
+        assert_contains(error(&finished), "--skip-step step-1");
     }
+    assert_eq!(documents(&attempt(&["--skip-step=step-1"])).len(), 2);
+    assert_contains(error(&attempt(&["--skip-step=step-2"])), "the steps are step-0, step-1");
+    assert_contains(error(&attempt(&["--skip-step=step-0", "--skip-step=step-1"])), "no step to run");
+}
+
+#[tokio::test]
+async fn a_development_annotation_wins_over_a_built_in_function() {
+    let server = Server::start(&[]).await;
+    let mut function: Json = serde_json::from_str(&developed_at(&server.address)).unwrap();
+    function["spec"]["package"] = "example.org/function-auto-ready:v0.7.0".into();
+    let finished =
+        render(with_other_step(ECHO), &[("functions.yaml", &function.to_string())], &["functions.yaml"]);
+    assert_eq!(params(&finished)["oxr"]["kind"], "XApp");
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 #[expect(dead_code, unused_imports, reason = "the resolver's own tests use the rest")]
 #[path = "../../host/crates/sources/tests/sources/origins/mod.rs"]
-mod origins;
+pub mod origins;
 
 use std::fs;
 use std::os::unix::fs::symlink;

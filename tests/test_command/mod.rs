@@ -1,5 +1,6 @@
 //! The `test` command.
 
+mod expectations;
 mod folders;
 mod packages;
 
