@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import calls, install, registry, render
+from . import calls, install, order, registry, render
 from .cluster import Cluster
 from .container import HOSTS, NATIVE
 from .processes import REPOSITORY, Failure, Servers, expect, run
@@ -79,6 +79,10 @@ def test_cluster(servers: Servers, arguments: argparse.Namespace, image: registr
     install.check_operation(cluster)
     install.check_schema(cluster)
     say(f"Installed, with {len(containers)} replicas. The first XR is ready, and an Operation has run")
+
+    order.check_creation(cluster)
+    order.check_deletion(cluster)
+    say("An app is created after what it depends on, and is deleted before it")
 
     workload = Workload(cluster, arguments.xrs)
     for number in range(1 + arguments.recreations):

@@ -16,6 +16,7 @@ from .processes import Servers, Word, accepts, run
 
 NAMESPACE = "crossplane-system"
 SERVER = "https://localhost:6443"
+WEBHOOK_PORT = 6444
 CONTROLLERS = "deployment,disruption,garbagecollector,horizontalpodautoscaling,replicaset,serviceaccount"
 # The control plane takes most of the test's time, and less of it if it collects garbage less often.
 ENVIRONMENT = os.environ | {"GOGC": "500"}
@@ -101,8 +102,29 @@ class Cluster:
         certificates.mkdir()
         for name, content in self.secret("crossplane-tls-client").items():
             (certificates / name).write_bytes(content)
-        flags = ["--enable-realtime-compositions", "--enable-operations"]
-        self.servers.start("crossplane", core, "core", "start", *flags, environment=environment)
+        flags = ["--enable-realtime-compositions", "--enable-operations", "--enable-webhooks"]
+        self.servers.start("crossplane", core, "core", "start", *flags, *self._add_webhook(), environment=environment)
+
+    def _add_webhook(self) -> list[str]:
+        """Registers the webhook that enforces Usages, at a URL since there are no Services. Returns Crossplane's flags."""
+        directory = self.directory / "webhook"
+        directory.mkdir()
+        certificate, subject = directory / "tls.crt", ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+        run("openssl", "req", "-x509", "-nodes", *subject, "-keyout", directory / "tls.key", "-out", certificate)
+        webhook = {
+            "name": "nousages.protection.crossplane.io",
+            "clientConfig": {
+                "url": f"https://localhost:{WEBHOOK_PORT}/validate-no-usages",
+                "caBundle": base64.b64encode(certificate.read_bytes()).decode(),
+            },
+            "objectSelector": {"matchLabels": {"crossplane.io/in-use": "true"}},
+            "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": ["DELETE"]}],
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+        }
+        kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
+        self.apply([kind | {"metadata": {"name": "usages"}, "webhooks": [webhook]}])
+        return [f"--webhook-port={WEBHOOK_PORT}", f"--tls-server-certs-dir={directory}"]
 
     def kubectl(self, *arguments: Word, text: str | None = None) -> str:
         flags = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.directory / 'cache'}"]

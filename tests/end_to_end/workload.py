@@ -59,7 +59,7 @@ class Workload:
         self.count = count
         self.file = cluster.directory / "xrs.yaml"
         cluster.kubectl("create", "namespace", NAMESPACE)
-        cluster.apply(resource for kind in KINDS for resource in [_definition(kind), _composition(kind)])
+        cluster.apply(resource for kind in KINDS for resource in [definition(kind), _composition(kind)])
         for kind in KINDS:
             cluster.await_condition(f"xrd/{_plural(kind)}.{GROUP}", "Established")
 
@@ -119,7 +119,7 @@ def _xr(index: int, round_number: int) -> Object:
     }
 
 
-def _definition(kind: str) -> Object:
+def definition(kind: str) -> Object:
     spec = {"type": "object", "properties": {"token": {"type": "string"}, "shards": {"type": "integer"}}}
     schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}}
     return {
