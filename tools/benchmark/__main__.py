@@ -13,10 +13,10 @@ import re
 import sys
 from pathlib import Path
 
-from . import calls, growth, load, plot, process, registry, workloads
+from . import calls, growth, load, plot, process, project, registry, workloads
 from .function import Peer, serve, serve_peer
 
-TABLES = ["calls", "load", "registry", "growth", "process"]
+TABLES = ["calls", "load", "registry", "growth", "process", "project"]
 
 
 def absolute(text: str) -> Path:
@@ -37,6 +37,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("binary", metavar="BINARY", type=absolute)
     parser.add_argument("--peer", type=peer, action="append", default=[], metavar="LANGUAGE=BINARY")
     parser.add_argument("--modules", type=absolute, metavar="DIR", help="a checkout of kcl-lang/modules")
+    parser.add_argument("--project", type=absolute, metavar="DIR", help="a checkout of upbound/configuration-aws-network")
+    parser.add_argument("--crds", type=absolute, metavar="DIR", help="package/crds of crossplane-contrib/provider-upjet-aws v2")
     parser.add_argument("--only", choices=TABLES, action="append", help="measure only these tables")
     parser.add_argument("--rows", type=re.compile, default="", metavar="REGEX", help="measure only rows whose title matches")
     parser.add_argument("--seconds", type=float, default=2.5, help="for each function on each program; under load, for each round")
@@ -44,6 +46,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if "registry" in (options.only or []) and not options.modules:
         parser.error("the registry table needs --modules")
+    if ("project" in (options.only or []) or options.project or options.crds) and not (options.project and options.crds):
+        parser.error("the project table needs --project and --crds")
     return options
 
 
@@ -67,6 +71,8 @@ def main() -> None:
         growth.measure(binary, wanted)
     if "process" in tables:
         process.measure(binary, options.seconds, k8s, wanted)
+    if "project" in tables and options.project:
+        project.measure(binary, options.project, options.crds, wanted)
 
 
 if __name__ == "__main__":
