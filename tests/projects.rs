@@ -142,6 +142,9 @@ fn models_replaces_a_whole_folder_or_nothing() {
     assert!(first.exists());
     expect(root, "models b.yaml", 0, "Wrote 1");
     assert!(!first.exists());
+    fs::write(root.join("models/kcl.mod"), MANIFEST).unwrap();
+    expect(root, "models a.yaml", 1, "kcl.mod: this file was not generated");
+    fs::remove_file(root.join("models/kcl.mod")).unwrap();
     fs::write(root.join("models/mine.k"), "a = 1").unwrap();
     expect(root, "models a.yaml", 1, "mine.k: this file was not generated");
 }

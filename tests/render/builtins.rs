@@ -72,6 +72,7 @@ fn an_environment_that_cannot_be_made_is_an_error() {
         (json!({"ref": {"name": "absent"}}), "the EnvironmentConfig \"absent\""),
         (selecting(json!({})), "expected one EnvironmentConfig"),
         (selecting(json!({"mode": "Multiple", "minMatch": 3})), "expected at least 3"),
+        (json!({"ref": {"name": "a"}, "toFeildPath": "a"}), "did you mean \"toFieldPath\"?"),
         (json!({"type": "Selecter"}), "expected Reference or Selector"),
     ] {
         assert_contains(error(&with_environment(json!({"environmentConfigs": [entry]}))), cause);

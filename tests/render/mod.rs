@@ -6,6 +6,7 @@ mod documents;
 mod files;
 mod messages;
 mod operations;
+mod reconciler;
 mod steps;
 mod validation;
 mod watch;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use fkw_linker::Report;
-use fkw_program::{Program, Switches};
+use fkw_program::{Problem, Program, Switches};
 use fkw_sandbox::Format;
 use fkw_sources::CommandLine;
 
@@ -70,6 +70,10 @@ pub struct Args {
     #[arg(short, long)]
     quiet: bool,
 
+    /// Fail if there is any warning, such as of Undefined turned into text, and print each
+    #[arg(long)]
+    strict: bool,
+
     /// How the result is printed
     #[arg(long, value_enum, default_value_t = OutputFormat::Yaml)]
     format: OutputFormat,
@@ -110,7 +114,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let function = setup.start(|| ())?;
     let runtime = crate::runtime()?;
-    let Report { result, printed, .. } = runtime.block_on(async {
+    let Report { result, printed, warnings, .. } = runtime.block_on(async {
         let mut program = Arc::new(function.resolver().resolve_command(&command).await?);
         evaluate(&function, &mut program, format).await
     })?;
@@ -119,6 +123,11 @@ pub fn run(args: Args) -> Result<()> {
         let _ = io::stderr().write_all(terminal::escape(&printed).as_bytes());
     }
     let mut output = String::from_utf8_lossy(&result?).into_owned();
+    // Otherwise standard error holds only what the program printed, as scripts written for `kcl run` expect.
+    if args.strict && !warnings.is_empty() {
+        warnings.into_iter().for_each(|warning| terminal::warn(Problem { label: None, ..*warning.problem }));
+        bail!("there were warnings, and --strict is set");
+    }
     if !output.is_empty() && !output.ends_with('\n') {
         output.push('\n');
     }

@@ -10,6 +10,7 @@ mod files;
 mod inputs;
 mod note;
 mod operation;
+mod reconciler;
 mod runner;
 mod subject;
 mod watch;
@@ -144,7 +145,9 @@ pub(crate) async fn execute(
     let routes = inputs.pipeline.steps.iter().map(|step| inputs.functions.route(step));
     let routes = routes.collect::<Result<Vec<_>>>()?;
     ensure!(routes.iter().any(|route| !matches!(route, Route::Skipped)), "--skip-step leaves no step to run");
-    inputs.state.xr.iter().try_for_each(|xr| checks::xr(inputs, xr))?;
+    if let Subject::Composite { xr, .. } = &inputs.subject {
+        checks::xr(inputs, xr)?;
+    }
     let outcome = inputs.pipeline.run(&inputs.state, &mut Runner::new(inputs, kcl, timeout, notes)).await?;
     notes.extend(composite::deletions(&inputs.state, &outcome).map(Note::Warning));
     checks::output(inputs, &outcome, &documents(inputs, &outcome, Include::default())?)?;
@@ -152,12 +155,23 @@ pub(crate) async fn execute(
 }
 
 pub(crate) fn documents(inputs: &Inputs, outcome: &Outcome, include: Include) -> Result<Vec<Json>> {
-    let mut documents = match &inputs.subject {
-        Subject::Composite { xr, .. } => composite::documents(xr, &inputs.state, outcome, include.spec)?,
-        Subject::Operation(operation) => operation::documents(operation, outcome, include.spec)?,
+    let (state, spec) = (&inputs.state, include.spec);
+    let (mut documents, events) = match (&inputs.subject, &inputs.reconciler) {
+        (Subject::Composite { xr, .. }, None) => {
+            (composite::documents(xr, state, outcome, spec)?, results(outcome).collect())
+        }
+        (Subject::Operation(given), None) => {
+            (operation::documents(given, outcome, spec)?, results(outcome).collect())
+        }
+        (Subject::Composite { xr, composition }, Some(reconciler)) => {
+            (reconciler.documents(xr, state, outcome, spec)?, reconciler.events(xr, composition, outcome)?)
+        }
+        (Subject::Operation(given), Some(_)) => {
+            (reconciler::operation_documents(given, outcome)?, reconciler::operation_events(outcome))
+        }
     };
     if include.results {
-        documents.extend(results(outcome));
+        documents.extend(events);
     }
     if include.context && (inputs.state.xr.is_some() || !outcome.context.is_empty()) {
         let fields = manifest::decode(&outcome.context).context("the context")?;

@@ -24,18 +24,20 @@ pub fn check_replaceable(path: &Path) -> Result<()> {
         let entries = fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
         return entries.into_iter().try_for_each(|entry| {
             let path = entry?.path();
-            let is_manifest = ["kcl.mod", "kcl.mod.lock"].iter().any(|name| path.ends_with(name));
             ensure!(
                 !path.is_symlink(),
                 "{}: this link would be lost; choose another folder with --output",
                 path.display()
             );
-            if is_manifest { Ok(()) } else { check_replaceable(&path) }
+            if path.ends_with("kcl.mod.lock") { Ok(()) } else { check_replaceable(&path) }
         });
     }
     let mut start = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut start));
-    let is_generated = read.is_ok() && String::from_utf8_lossy(&start).contains(GENERATED);
+    let start = String::from_utf8_lossy(&start);
+    // The official generator's kcl.mod has no header.
+    let is_manifest = path.ends_with("kcl.mod") && start.contains("name = \"models\"");
+    let is_generated = read.is_ok() && (start.contains(GENERATED) || is_manifest);
     ensure!(
         is_generated || !path.exists(),
         "{}: this file was not generated, and would be lost; choose another folder with --output",

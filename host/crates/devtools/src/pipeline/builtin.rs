@@ -2,12 +2,17 @@
 
 mod environment;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fkw_crossplane::proto::{RunFunctionRequest, RunFunctionResponse};
 use fkw_crossplane::readiness::{self, Rules};
+use regex_lite::Regex;
 
 use super::Step;
+use crate::manifest::Object;
 use crate::terminal;
+
+const CEL_FIELDS: [&str; 2] = ["celHealthCheckCustomization", "celHealthCheckCustomizationFrom"];
+const GO_DURATION: &str = r"^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h))+)$";
 
 #[derive(Clone, Copy)]
 pub enum Builtin {
@@ -43,14 +48,7 @@ impl Builtin {
         };
         match (self, &step.input) {
             (Self::AutoReady, input) => {
-                for field in ["celHealthCheckCustomization", "celHealthCheckCustomizationFrom"] {
-                    if let Some(input) = input.as_ref().filter(|input| input.get(&[field]).is_some()) {
-                        let place = input.place(&[field]);
-                        terminal::warn(format_args!(
-                            "{place}: {field} is ignored, as it is without function-auto-ready's alpha feature gate"
-                        ));
-                    }
-                }
+                input.iter().try_for_each(check_auto_ready_input)?;
                 readiness::mark(
                     &request.observed,
                     response.desired.get_or_insert_default(),
@@ -62,4 +60,22 @@ impl Builtin {
         }
         Ok(response)
     }
+}
+
+fn check_auto_ready_input(input: &Object) -> Result<()> {
+    input.refuse_unknown(&[&["apiVersion", "kind", "metadata", "ttl"][..], &CEL_FIELDS].concat())?;
+    let ttl: String = input.parse(&["ttl"])?;
+    let duration = Regex::new(GO_DURATION).expect("the pattern is valid");
+    ensure!(
+        ttl.is_empty() || duration.is_match(&ttl),
+        "{}: expected a duration such as 90s or 1h30m, but found {ttl:?}",
+        input.place(&["ttl"])
+    );
+    for field in CEL_FIELDS.into_iter().filter(|field| input.get(&[field]).is_some()) {
+        let place = input.place(&[field]);
+        terminal::warn(format_args!(
+            "{place}: {field} is ignored, as it is without function-auto-ready's alpha feature gate"
+        ));
+    }
+    Ok(())
 }

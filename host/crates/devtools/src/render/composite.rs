@@ -8,12 +8,12 @@ use crate::edit::{set, slot};
 use crate::manifest::{Object, decode};
 use crate::pipeline::{ClusterState, Outcome, RESOURCE_NAME};
 
-const COMPOSITE_LABEL: &str = "crossplane.io/composite";
+pub const COMPOSITE_LABEL: &str = "crossplane.io/composite";
 const CLAIM_LABELS: [&str; 2] = ["crossplane.io/claim-name", "crossplane.io/claim-namespace"];
 /// No function may set these.
 const SYSTEM_CONDITIONS: [&str; 3] = ["Ready", "Synced", "Healthy"];
 /// The time that `crossplane render` gives every condition, so that its output is repeatable.
-const TRANSITION_TIME: &str = "2024-01-01T00:00:00Z";
+pub const TRANSITION_TIME: &str = "2024-01-01T00:00:00Z";
 const UNREADY_SHOWN: usize = 3;
 
 /// The XR, and then the composed resources in the order of their names.
@@ -24,6 +24,12 @@ pub fn documents(xr: &Object, state: &ClusterState, outcome: &Outcome, with_spec
             documents[0][field] = given.clone();
         }
     }
+    documents.extend(resources(xr, state, outcome)?);
+    Ok(documents)
+}
+
+pub fn resources(xr: &Object, state: &ClusterState, outcome: &Outcome) -> Result<Vec<Json>> {
+    let mut documents = Vec::new();
     for (name, resource) in &outcome.desired.resources {
         let document =
             decode(resource.body()).and_then(|body| adopt(body, name, xr, state.observed.get(name)));
@@ -57,20 +63,25 @@ fn composite(xr: &Object, outcome: &Outcome) -> Result<Json> {
     let mut conditions: Vec<_> = written.into_iter().flatten().map(with_known_fields).collect();
     let reported = outcome.conditions.iter().filter(|it| !SYSTEM_CONDITIONS.contains(&it.r#type.as_str()));
     for condition in [readiness(&outcome.desired)].iter().chain(reported).map(condition) {
-        let is_same =
-            |earlier: &Json| ["status", "reason", "message"].iter().all(|it| earlier[it] == condition[it]);
-        match conditions.iter_mut().find(|earlier| earlier["type"] == condition["type"]) {
-            Some(earlier) if is_same(earlier) => {}
-            Some(earlier) => *earlier = condition,
-            None => conditions.push(condition),
-        }
+        set_condition(&mut conditions, condition);
     }
     *slot(&mut document, &["status", "conditions"]) = conditions.into();
     Ok(document)
 }
 
+/// Replaces the condition of the same type, unless that one already says the same.
+pub fn set_condition(conditions: &mut Vec<Json>, condition: Json) {
+    let is_same =
+        |earlier: &Json| ["status", "reason", "message"].iter().all(|it| earlier[it] == condition[it]);
+    match conditions.iter_mut().find(|earlier| earlier["type"] == condition["type"]) {
+        Some(earlier) if is_same(earlier) => {}
+        Some(earlier) => *earlier = condition,
+        None => conditions.push(condition),
+    }
+}
+
 /// A condition that a program wrote into the XR's status, once it has been through Crossplane's own type.
-fn with_known_fields(written: &Json) -> Json {
+pub fn with_known_fields(written: &Json) -> Json {
     let text = |field: &str| written[field].as_str().unwrap_or_default();
     let mut known = json!({
         "type": text("type"),
@@ -85,7 +96,7 @@ fn with_known_fields(written: &Json) -> Json {
     known
 }
 
-fn readiness(desired: &State) -> Condition {
+pub fn readiness(desired: &State) -> Condition {
     let unready = desired.resources.iter().filter(|(_, resource)| resource.ready() != Ready::True);
     let unready: Vec<_> = unready.map(|(name, _)| name.as_str()).collect();
     let (status, reason, message) = match desired.composite.as_ref().map(|xr| xr.ready()).unwrap_or_default()
@@ -107,7 +118,7 @@ fn some_of(names: &[&str]) -> String {
     }
 }
 
-fn condition(condition: &Condition) -> Json {
+pub fn condition(condition: &Condition) -> Json {
     let status = match condition.status() {
         Status::ConditionTrue => "True",
         Status::ConditionFalse => "False",

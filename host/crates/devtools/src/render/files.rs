@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Map, Value as Json};
 
+use super::reconciler::Version;
 use crate::manifest::{self, Object};
 use crate::pipeline::{Pairs, Schemas};
 
@@ -30,6 +31,10 @@ pub struct Files {
     /// Leave out the step with this name; repeatable
     #[arg(long, value_name = "NAME")]
     pub skip_step: Vec<String>,
+
+    /// Print what this version's `crossplane render` prints; from 2.3 on it has final names and more conditions
+    #[arg(long, value_name = "VERSION", value_parser = Version::parse)]
+    pub crossplane_version: Option<Version>,
 
     #[arg(skip)]
     pub inline: Inline,

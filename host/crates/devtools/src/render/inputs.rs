@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
+use super::reconciler::{Reconciler, Version};
 use super::subject::Subject;
 use super::{Files, defaults, operation};
-use crate::definition::{Definition, is_xrd};
+use crate::definition::{Definition, is_legacy, is_xrd};
 use crate::manifest::{self, Object};
 use crate::pipeline::{Cluster, ClusterState, Functions, Pipeline, RESOURCE_NAME, Schemas};
 use crate::project::Project;
@@ -22,6 +23,8 @@ pub struct Inputs {
     pub definitions: Vec<Definition>,
     /// The project that holds the pipeline, if one does.
     pub project: Option<Project>,
+    /// Set if the output is to be that of Crossplane v2.3 or later.
+    pub(super) reconciler: Option<Reconciler>,
 }
 
 impl Inputs {
@@ -53,8 +56,12 @@ impl Inputs {
         state.secrets.extend(read_all(&files.function_credentials)?);
         state.schemas = files.required_schemas.as_deref().map(Schemas::read).transpose()?.unwrap_or_default();
         state.context = files.read_context()?;
+        let reconciler = files.crossplane_version.is_some_and(Version::runs_reconciler).then(|| {
+            let defines_it = |xrd: &&Object| xrd.text(&["spec", "names", "kind"]) == subject.object().kind();
+            Reconciler { is_legacy: xrds.iter().find(defines_it).is_some_and(is_legacy) }
+        });
         match &mut subject {
-            Subject::Composite { xr, .. } => {
+            Subject::Composite { xr, composition } => {
                 ensure!(
                     files.watched_resource.is_none(),
                     "--watched-resource is for an Operation, not an XR"
@@ -65,7 +72,8 @@ impl Inputs {
                 }
                 let observed = [read_all(&files.observed_resources)?, files.inline.observed.clone()].concat();
                 state.observed.extend(by_resource_name(observed, xr)?);
-                state.xr = Some(xr.clone());
+                let prepared = reconciler.as_ref().map(|it| it.prepare(xr, composition, &state));
+                state.xr = prepared.or_else(|| Some(xr.clone()));
             }
             Subject::Operation(operation) => {
                 let is_for_an_xr = files.xrd.is_some() || files.observed_resources.is_some();
@@ -85,7 +93,7 @@ impl Inputs {
             })?;
         }
         let definitions = read_definitions(xrds, &files.crds)?;
-        Ok(Self { subject, pipeline, state, functions, definitions, project })
+        Ok(Self { subject, pipeline, state, functions, definitions, project, reconciler })
     }
 }
 

@@ -67,7 +67,7 @@ pub fn documents(given: &Object, outcome: &Outcome, with_spec: bool) -> Result<V
     Ok([operation].into_iter().chain(resources).collect())
 }
 
-fn reference(resource: &Json) -> Json {
+pub fn reference(resource: &Json) -> Json {
     let text = |pointer| resource.pointer(pointer).and_then(Json::as_str).unwrap_or_default();
     let mut reference =
         json!({"apiVersion": text("/apiVersion"), "kind": text("/kind"), "name": text("/metadata/name")});

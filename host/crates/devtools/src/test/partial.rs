@@ -70,6 +70,7 @@ fn mismatches(expected: &Json, found: &Json) -> Vec<(Vec<String>, String)> {
             .enumerate()
             .map(|(index, (it, item))| (index.to_string(), it, item))
             .collect(),
+        (Json::Number(a), Json::Number(b)) if a.as_f64() == b.as_f64() => return Vec::new(),
         _ if expected == found => return Vec::new(),
         (_, Json::Null) => return vec![(Vec::new(), format!("expected {expected}, but it is missing"))],
         _ => return vec![(Vec::new(), format!("expected {expected}, but found {found}"))],

@@ -21,6 +21,7 @@ pub(super) fn run(
     request: &RunFunctionRequest,
     response: &mut RunFunctionResponse,
 ) -> Result<()> {
+    refuse_unknown_fields(input)?;
     if input.get(&ENTRIES).is_none() {
         return Ok(());
     }
@@ -51,9 +52,16 @@ pub(super) fn run(
         let Some(found) = request.required_resources.get(key) else { continue };
         let found = found.items.iter().map(|item| decode(item.body())).collect::<Result<_>>()?;
         let chosen = choose(entry, found, is_optional).with_context(|| entry.place(&[]))?;
-        for mut config in chosen.into_iter().filter(|config| config["data"].is_object()) {
+        let path = split_path(entry.text(&["toFieldPath"]));
+        for mut config in chosen {
+            ensure!(
+                !path.is_empty() || config["data"].is_object(),
+                "{}: the EnvironmentConfig {} has no data",
+                entry.place(&[]),
+                config["metadata"]["name"]
+            );
             let mut layer = json!({});
-            *slot(&mut layer, &split_path(entry.text(&["toFieldPath"]))) = config["data"].take();
+            *slot(&mut layer, &path) = config["data"].take();
             merge(&mut environment, layer);
         }
     }
@@ -65,6 +73,24 @@ pub(super) fn run(
     }
     context[CONTEXT_KEY] = environment;
     response.context = context.as_object().map(from_json);
+    Ok(())
+}
+
+fn refuse_unknown_fields(input: &Object) -> Result<()> {
+    let check = |parent: &Object, path: &[&str], known: &[&str]| {
+        parent.part(path)?.map_or(Ok(()), |part| part.refuse_unknown(known))
+    };
+    input.refuse_unknown(&["apiVersion", "kind", "metadata", "spec"])?;
+    check(input, &["spec"], &["defaultData", "environmentConfigs", "policy"])?;
+    check(input, &["spec", "policy"], &["resolution"])?;
+    for entry in input.list(&ENTRIES)? {
+        entry.refuse_unknown(&["type", "ref", "selector", "toFieldPath"])?;
+        check(&entry, &["ref"], &["name"])?;
+        check(&entry, &["selector"], &["mode", "minMatch", "maxMatch", "sortByFieldPath", "matchLabels"])?;
+        for label in entry.list(&["selector", "matchLabels"])? {
+            label.refuse_unknown(&["type", "key", "value", "valueFromFieldPath", "fromFieldPathPolicy"])?;
+        }
+    }
     Ok(())
 }
 
@@ -127,8 +153,8 @@ fn choose(entry: &Object, mut found: Vec<Json>, is_optional: bool) -> Result<Vec
             count >= least,
             "expected at least {least} EnvironmentConfigs with these labels, but found {count}"
         );
-        let path: Option<String> = entry.parse(&["selector", "sortByFieldPath"])?;
-        sort(&mut found, path.as_deref().unwrap_or("metadata.name"))?;
+        let path: String = entry.parse(&["selector", "sortByFieldPath"])?;
+        sort(&mut found, if path.is_empty() { "metadata.name" } else { &path })?;
         found.truncate(entry.parse::<Option<usize>>(&["selector", "maxMatch"])?.unwrap_or(count));
     }
     Ok(found)
