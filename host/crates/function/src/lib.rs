@@ -11,6 +11,7 @@ mod repeats;
 mod response;
 mod search;
 mod setup;
+mod source_flags;
 mod steps;
 
 use std::fmt;

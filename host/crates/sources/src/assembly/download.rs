@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use fkw_fetch::{Error, Reference, Result};
 use fkw_program::Tree;
 
 use super::{Assembly, Context};
 use crate::Credentials;
-use crate::error::{Error, Result};
-use crate::remote::Reference;
 use crate::store::Wanted;
 
 pub(crate) async fn download(context: &Context, wanted: Arc<Wanted>, source: &str) -> Result<(String, Tree)> {

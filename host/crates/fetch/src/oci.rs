@@ -1,0 +1,218 @@
+//! Pulls a package from an OCI registry.
+//!
+//! The few calls that a pull needs are made here, not by a registry client, because each address
+//! and redirect has to pass through the [`Session`] and its rules.
+
+use fkw_scheduler::{Reservation, checkpoint};
+use reqwest::{Method, header};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::archive::Format;
+use crate::body::Body;
+use crate::error::{Error, Result};
+use crate::location::{Oci, Target};
+use crate::oci_auth::Registry;
+use crate::payload::{Checksum, Packing, Payload};
+use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply};
+use crate::version::Version;
+use crate::work::Work;
+
+const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+    application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
+const DIGEST_HEADER: &str = "docker-content-digest";
+const MAX_TAG_PAGES: usize = 1000;
+const MAX_INDEX_ENTRIES: usize = 16;
+const MAX_LAYERS: usize = 256;
+/// How many times its length a document can take once parsed, as a list of short tags does.
+const JSON_GROWTH: usize = 24;
+
+/// An image manifest, or an index.
+#[derive(Deserialize)]
+struct Manifest {
+    layers: Option<Vec<Descriptor>>,
+    manifests: Option<Vec<Descriptor>>,
+}
+
+#[derive(Deserialize)]
+struct Descriptor {
+    digest: String,
+    size: usize,
+    annotations: Option<Annotations>,
+}
+
+#[derive(Deserialize)]
+struct Annotations {
+    #[serde(rename = "org.opencontainers.image.title")]
+    title: Option<String>,
+    /// `base` on the layer of a Crossplane package that holds its CRDs.
+    #[serde(rename = "io.crossplane.xpkg")]
+    xpkg: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Tags {
+    tags: Option<Vec<String>>,
+}
+
+/// Returns `None` if it is still at version `known`.
+pub(crate) async fn fetch(
+    registry: &mut Registry<'_>,
+    oci: &Oci,
+    known: Option<&str>,
+) -> Result<Option<Payload>> {
+    let (name, pinned) = match &oci.target {
+        Target::Highest => (highest_tag(registry).await?, None),
+        Target::Tag(tag) => (tag.clone(), None),
+        Target::Digest(digest) => (digest.to_string(), Some(digest)),
+    };
+    if known.is_some() {
+        // Registries do not count this against their limits on pulls.
+        let reply =
+            registry.send(HttpRequest { method: Method::HEAD, ..manifest_call(registry, &name)? }).await?;
+        if reply.status.is_success() && reply.header(DIGEST_HEADER) == known {
+            return Ok(None);
+        }
+    }
+    let reply = get_manifest(registry, &name, pinned).await?;
+    let version = Checksum::sha256(&reply.body).await.to_string();
+    if known == Some(&version) {
+        return Ok(None);
+    }
+
+    let (digest, size) = find_layer(registry, reply.body).await?;
+    let limits = registry.work().limits;
+    if size > limits.packed_bytes() {
+        return Err(limits.too_large());
+    }
+    let call = HttpRequest {
+        max_bytes: Some(size),
+        ..HttpRequest::get(registry.url(&format!("blobs/{digest}"))?, Access::Private)
+    };
+    let bytes = registry.get(call, "such layer").await?.body.into_bytes();
+    digest.verify(&bytes, "the layer").await?;
+    // Media types have changed between releases of the package manager, and it ignores them too.
+    let format = if bytes.starts_with(b"\x1f\x8b") { Format::TarGzip } else { Format::Tar };
+    Ok(Some(Payload { version, private: registry.has_login(), packing: Packing::Archive(format), bytes }))
+}
+
+fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<HttpRequest> {
+    let headers = vec![(header::ACCEPT, MANIFEST_TYPES.to_owned())];
+    Ok(HttpRequest {
+        headers,
+        max_bytes: Some(MAX_DOCUMENT_BYTES),
+        ..HttpRequest::get(registry.url(&format!("manifests/{name}"))?, Access::Private)
+    })
+}
+
+async fn get_manifest(registry: &mut Registry<'_>, name: &str, pinned: Option<&Checksum>) -> Result<Reply> {
+    let what = if pinned.is_some() { "such repository or digest" } else { "such repository or tag" };
+    let reply = registry.get(manifest_call(registry, name)?, what).await?;
+    let announced = reply.header(DIGEST_HEADER).and_then(|digest| Checksum::parse_digest(digest).ok());
+    if let Some(digest) = pinned.or(announced.as_ref()) {
+        digest.verify(&reply.body, "the manifest").await?;
+    }
+    Ok(reply)
+}
+
+/// Returns the digest and size of the package among a manifest's layers, or those of all that an index lists.
+async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum, usize)> {
+    let (manifest, reservation) = parse::<Manifest>(registry.work(), body, "manifest").await?;
+    let (mut layers, listed) = (manifest.layers.unwrap_or_default(), manifest.manifests.unwrap_or_default());
+    let mut reservations = vec![reservation];
+    if listed.len() > MAX_INDEX_ENTRIES {
+        return Err(Error::limit(format!("its index lists more than {MAX_INDEX_ENTRIES} manifests")));
+    }
+    for descriptor in listed {
+        let digest = Checksum::parse_digest(&descriptor.digest)?;
+        let reply = get_manifest(registry, &digest.to_string(), Some(&digest)).await?;
+        let (manifest, reservation) = parse::<Manifest>(registry.work(), reply.body, "manifest").await?;
+        layers.extend(manifest.layers.unwrap_or_default());
+        reservations.push(reservation);
+    }
+    if layers.len() > MAX_LAYERS {
+        return Err(Error::limit(format!("it has more than {MAX_LAYERS} layers")));
+    }
+    let layer = package_layer(layers)?;
+    Ok((Checksum::parse_digest(&layer.digest)?, layer.size))
+}
+
+/// The one layer that is titled `*.tar`; failing that `*.tgz`; failing that, the only one.
+fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
+    layers.sort_by(|a, b| a.digest.cmp(&b.digest));
+    layers.dedup_by(|a, b| a.digest == b.digest);
+    let is_base =
+        |layer: &Descriptor| layer.annotations.iter().any(|all| all.xpkg.as_deref() == Some("base"));
+    if let Some(base) = layers.iter().position(is_base) {
+        return Ok(layers.swap_remove(base));
+    }
+    let is_titled = |layer: &Descriptor, suffix: &str| {
+        layer
+            .annotations
+            .as_ref()
+            .and_then(|all| all.title.as_ref())
+            .is_some_and(|title| title.ends_with(suffix))
+    };
+    if let Some(suffix) =
+        [".tar", ".tgz"].into_iter().find(|suffix| layers.iter().any(|layer| is_titled(layer, suffix)))
+    {
+        layers.retain(|layer| is_titled(layer, suffix));
+    }
+    let wrong = |layers: Vec<_>| {
+        Error::invalid(format!("it is not a KCL package: expected one archive layer, found {}", layers.len()))
+    };
+    <[_; 1]>::try_from(layers).map(|[layer]| layer).map_err(wrong)
+}
+
+async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
+    let mut highest = None;
+    let mut page = registry.url("tags/list")?;
+    for _ in 0..MAX_TAG_PAGES {
+        let reply = registry
+            .get(
+                HttpRequest {
+                    max_bytes: Some(MAX_DOCUMENT_BYTES),
+                    ..HttpRequest::get(page, Access::Private)
+                },
+                "such repository",
+            )
+            .await?;
+        let next =
+            reply.header(header::LINK).and_then(next_link).map(|next| registry.follow(&reply.url, next));
+        let (Tags { tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;
+        for tag in tags.unwrap_or_default() {
+            checkpoint().await;
+            // Signatures and attestations are filed under the digest that they are about.
+            if tag != "latest" && !tag.starts_with("sha256-") {
+                // Among names like `main` and `8f3a`, some would parse as versions by chance.
+                let not_a_version =
+                    || Error::invalid("no tag is named, and one of its tags is not a version").quoting(&tag);
+                Target::tag(&tag).map_err(|_| not_a_version())?;
+                highest = highest.max(Some((Version::parse(&tag).ok_or_else(not_a_version)?, tag)));
+            }
+        }
+        let Some(next) = next else {
+            return highest
+                .map(|(_, tag)| tag)
+                .ok_or_else(|| Error::not_found("no tag is named, and none is a version"));
+        };
+        page = next?;
+    }
+    Err(Error::limit(format!("its tags fill more than {MAX_TAG_PAGES} pages")))
+}
+
+fn next_link(links: &str) -> Option<&str> {
+    let mut links = links.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next")).map(|(url, _)| url)
+}
+
+/// The error does not quote the document, which may be any page that the pod can reach.
+pub(crate) async fn parse<T: DeserializeOwned + Send + 'static>(
+    work: &Work,
+    body: Body,
+    what: &'static str,
+) -> Result<(T, Reservation)> {
+    let invalid = move |_| Error::invalid(format!("the registry's {what} is not valid"));
+    work.parse(body.len(), body.len() * JSON_GROWTH, move || serde_json::from_slice(&body).map_err(invalid))
+        .await
+}
