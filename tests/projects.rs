@@ -111,8 +111,11 @@ fn models_come_from_packages_their_dependencies_and_urls() {
         let base = json!({"digest": sha256(&layer), "size": layer.len(), "annotations": {"io.crossplane.xpkg": "base"}});
         match &*request.target {
             "/plain.yaml" => Reply::ok(CRD.replace("VPC", "Plain")),
-            "/v2/family/tags/list" => Reply::ok(json!({"tags": ["v1.0.0", "v1.2.0"]}).to_string()),
-            "/v2/net/manifests/v2" | "/v2/family/manifests/v1.2.0" => {
+            "/v2/family/tags/list" => {
+                Reply::ok(json!({"tags": ["main", "v1.2.0", "v2.0.0-rc.1"]}).to_string())
+            }
+            "/v2/net/tags/list" => Reply::ok(json!({"tags": ["v2.0.0", "v2.1.0", "v3.0.0"]}).to_string()),
+            "/v2/net/manifests/v2.1.0" | "/v2/family/manifests/v1.2.0" => {
                 Reply::ok(json!({"layers": [{"digest": sha256(b"runtime"), "size": 7}, base]}).to_string())
             }
             target if target.ends_with(&sha256(&layer)) => Reply::ok(layer),
@@ -128,6 +131,15 @@ fn models_come_from_packages_their_dependencies_and_urls() {
     expect(project.path(), "models", 0, "Wrote 3 models");
     for file in ["vpc.k", "family.k", "plain.k"] {
         assert!(project.path().join(".up/kcl/models/org/example/cloudm/net/v1").join(file).is_file());
+    }
+    let manifest = project.path().join("upbound.yaml");
+    let text = fs::read_to_string(&manifest).unwrap();
+    for (version, cause) in
+        [("v4", "none of its tags is a version in that range"), ("'v2 or so'", "expected a tag")]
+    {
+        fs::write(&manifest, text.replace("version: v2", &format!("version: {version}"))).unwrap();
+        expect(project.path(), "models", 1, "error: upbound.yaml:4: ");
+        expect(project.path(), "models", 1, cause);
     }
 }
 

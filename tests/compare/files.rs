@@ -104,3 +104,37 @@ async fn the_environment_comes_from_the_saved_environment_configs() {
     let finished = compare(&old_server().await.address, &[xr("a"), composition, config], &[]);
     assert_contains(&finished.stdout, "seen: 0 -> \"north\"");
 }
+
+#[tokio::test]
+async fn a_step_that_cannot_run_stops_the_comparison_of_later_ones() {
+    let server = old_server().await;
+    let with_other_at = |index: usize, flags: &[&str]| {
+        let mut composition = composition(&["items = []", "items = []"]);
+        composition["spec"]["pipeline"][index] = json!({"step": "other", "functionRef": {"name": "other"}});
+        compare(&server.address, &[xr("a"), composition], flags)
+    };
+    let finished = with_other_at(0, &[]);
+    assert_ends(&finished, 2, [0, 0, 1]);
+    assert_contains(&finished.stdout, "--skip-step other");
+    assert_ends(&with_other_at(0, &["--skip-step", "other"]), 0, [1, 0, 0]);
+    assert_ends(&with_other_at(1, &[]), 0, [1, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_step_runs_at_its_development_address() {
+    let server = old_server().await;
+    let sets_context = "items = [{apiVersion = _meta, kind = 'Context', data.region = 'south'}]";
+    let mut composition = composition(&[sets_context, &showing("_params.ctx.region")]);
+    let step = &mut composition["spec"]["pipeline"][0];
+    step["functionRef"]["name"] = "other".into();
+    step["input"]["apiVersion"] = "other.example.org/v1".into();
+    step["input"]["kind"] = "Input".into();
+    let annotations = json!({
+        "render.crossplane.io/runtime": "Development",
+        "render.crossplane.io/runtime-development-target": server.address,
+    });
+    let metadata = json!({"name": "other", "annotations": annotations});
+    let function = json!({"apiVersion": "pkg.crossplane.io/v1", "kind": "Function", "metadata": metadata});
+    let finished = compare(&server.address, &[xr("a"), composition, function], &[]);
+    assert_contains(&finished.stdout, "seen: 0 -> \"south\"");
+}

@@ -7,6 +7,8 @@ fn schema() -> Json {
         "version": {"type": "string", "pattern": "^v\\d+$"},
         "tier": {"type": "string", "enum": ["small", "large"], "default": "small"},
         "ports": {"type": "array", "items": {"type": "integer", "maximum": 65535}},
+        "host": {"type": "string", "pattern": "^[\\w-.]+$", "enum": ["a.b", "a.b"]},
+        "tags": {"type": "object"},
     });
     json!({"type": "object", "properties": {
         "spec": {"type": "object", "required": ["tier", "version"], "properties": spec},
@@ -30,17 +32,20 @@ fn with_xrd(spec: &str, source: &str) -> Finished {
 
 #[test]
 fn each_fault_of_an_xr_has_its_line_its_path_and_the_nearest_name() {
-    let finished = with_xrd("  verison: v1\n  tier: lagre\n  ports:\n  - 1\n  - 70000\n", ECHO);
+    let finished =
+        with_xrd("  verison: v1\n  tier: lagre\n  ports:\n  - 1\n  - 70000\n  tags: {a: b}\n", ECHO);
     for part in [
         "xr.yaml:5: XApp/app: spec: missing properties 'version'",
         "xr.yaml:6: XApp/app: spec.verison: unknown field; did you mean \"version\"?",
         "xr.yaml:7: XApp/app: spec.tier: ",
         "did you mean \"large\"?",
         "xr.yaml:10: XApp/app: spec.ports[1]: ",
+        "xr.yaml:11: XApp/app: spec.tags.a: unknown field",
     ] {
         assert_contains(error(&finished), part);
     }
-    let valid = "  version: v1\n  ports: null\n  crossplane: {compositionUpdatePolicy: Manual}\n";
+    let valid =
+        "  version: v1\n  host: a.b\n  ports: null\n  crossplane: {compositionUpdatePolicy: Manual}\n";
     assert_eq!(params(&with_xrd(valid, ECHO))["oxr"]["spec"]["tier"], "small");
 }
 

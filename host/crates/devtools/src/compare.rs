@@ -80,6 +80,7 @@ async fn compare(args: Args) -> Result<ExitCode> {
     let steps = Steps {
         function_name: args.function_name.clone(),
         functions: Functions::read(&objects, &[], &args.skip_step)?,
+        has_context: args.context.is_some(),
     };
     let cluster = Cluster::new(objects.into_iter());
     let cases = cluster.cases(|step| steps.includes(step));
@@ -97,7 +98,10 @@ async fn compare(args: Args) -> Result<ExitCode> {
     for (xr, case) in &cases {
         report.start(xr);
         match case {
-            Ok(case) => report.add(xr, &functions.compare(case, &mut state).await)?,
+            Ok(case) => match functions.steps.check(&case.pipeline.steps) {
+                Ok(()) => report.add(xr, &functions.compare(case, &mut state).await)?,
+                Err(error) => report.add_uncompared(xr, &error)?,
+            },
             Err(error) => report.add_uncompared(xr, error)?,
         }
         if functions.is_unreachable() {

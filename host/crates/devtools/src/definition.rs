@@ -62,6 +62,7 @@ impl Definition {
                 if let Some(added) = added.filter(|_| !schema.is_null()) {
                     add_fields(&mut schema, added);
                 }
+                close_objects(&mut schema);
                 definitions.push(Self {
                     group: object.required_text(&["spec", "group"])?.to_owned(),
                     version: object.required_text(&path)?.to_owned(),
@@ -76,6 +77,21 @@ impl Definition {
 
     pub fn api_version(&self) -> String {
         format!("{}/{}", self.group, self.version)
+    }
+}
+
+/// In a CRD, unlike in other OpenAPI documents, an object that lists no properties may have none.
+fn close_objects(schema: &mut Json) {
+    let Json::Object(keywords) = schema else { return };
+    if keywords.get("type").is_some_and(|it| it == "object") {
+        keywords.entry("properties").or_insert(json!({}));
+    }
+    for (keyword, value) in keywords {
+        match (keyword.as_str(), value) {
+            ("properties", Json::Object(all)) => all.values_mut().for_each(close_objects),
+            ("items" | "additionalProperties", inner) => close_objects(inner),
+            _ => {}
+        }
     }
 }
 

@@ -109,8 +109,8 @@ pub fn run(args: Args) -> Result<()> {
         OutputFormat::Json => Format::Json,
     };
     let mut setup = Setup::for_command(&args.function)?;
-    if let fkw_sources::Mode::Command { progress, .. } = &mut setup.sources.mode {
-        *progress &= !args.quiet;
+    if args.quiet {
+        setup.sources.fetch.on_progress = |_| ();
     }
     let function = setup.start(|| ())?;
     let runtime = crate::runtime()?;

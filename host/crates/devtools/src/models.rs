@@ -18,6 +18,7 @@ use crate::definition::Definition;
 use crate::manifest::{self, Object};
 use crate::project::Project;
 use crate::terminal;
+use dependencies::Dependency;
 
 const PROGRESS_INTERVAL: usize = 250;
 
@@ -54,14 +55,18 @@ pub fn run(args: Args) -> Result<()> {
     folder::check_replaceable(&output)?;
 
     let (urls, paths): (Vec<_>, Vec<_>) = args.paths.iter().cloned().partition(|path| path.contains("://"));
-    let sources = match &project {
-        Some(project) if args.paths.is_empty() => dependencies::of(&project.manifest)?,
-        _ => urls,
+    let mut setup = Setup::for_command(&args.function)?;
+    // Each download gets a line of ours, on a terminal or not.
+    setup.sources.fetch.on_progress = |_| ();
+    let settings = setup.sources.fetch.clone();
+    let wanted = match &project {
+        Some(project) if args.paths.is_empty() => Dependency::all_of(&project.manifest, &settings)?,
+        _ => urls.iter().map(|url| Dependency::at_url(url, &settings)).collect::<Result<_>>()?,
     };
     let mut models = Models::new();
-    if !sources.is_empty() {
-        let function = Setup::for_command(&args.function)?.start(|| ())?;
-        models = crate::runtime()?.block_on(dependencies::download(&function, sources))?;
+    if !wanted.is_empty() {
+        let function = setup.start(|| ())?;
+        models = crate::runtime()?.block_on(dependencies::download(&function, wanted, &settings))?;
     }
     for path in &paths {
         let found = from_files(Path::new(path))?;

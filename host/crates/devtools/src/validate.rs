@@ -1,7 +1,9 @@
 //! Checks an object against an OpenAPI schema, as the API server would. CEL rules and formats are not checked.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, anyhow};
-use boon::{Compiler, Draft, ErrorKind, InstanceToken, Schemas, ValidationError};
+use boon::{Compiler, Draft, ErrorKind, InstanceToken, SchemaIndex, Schemas, ValidationError};
 use fkw_crossplane::closest;
 use serde_json::{Map, Value as Json, json};
 
@@ -9,10 +11,8 @@ use crate::edit::path_text;
 
 const URL: &str = "urn:kubernetes:schema";
 /// The keywords that mean the same in JSON Schema draft 4. `$ref` is left out, so nothing is loaded.
-const SHARED_KEYWORDS: [&str; 16] = [
+const SHARED_KEYWORDS: [&str; 14] = [
     "type",
-    "enum",
-    "required",
     "pattern",
     "minimum",
     "maximum",
@@ -49,16 +49,22 @@ impl std::fmt::Display for Violation {
 pub fn violations(schema: &Json, mut object: Json) -> Result<Vec<Violation>> {
     let mut found = Vec::new();
     prune(&mut object, schema, &mut Vec::new(), &mut found);
-    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
-    compiler.set_default_draft(Draft::V4);
-    let compiled =
-        compiler.add_resource(URL, json_schema(schema)).and_then(|()| compiler.compile(URL, &mut schemas));
-    let compiled = compiled.map_err(|error| anyhow!("the schema is not valid: {error:#}"))?;
+    // Go accepts some patterns that Rust does not, such as `[\w-.]`. Those are not checked.
+    let is_supported = |pattern: &Json| compile(json!({"pattern": pattern})).is_ok();
+    let (schemas, compiled) =
+        compile(json_schema(schema, &|_| true)).or_else(|_| compile(json_schema(schema, &is_supported)))?;
     if let Err(error) = schemas.validate(&object, compiled) {
         collect(&error, &object, &mut found);
     }
     found.sort_by(|a, b| a.path.cmp(&b.path));
     Ok(found)
+}
+
+fn compile(schema: Json) -> Result<(Schemas, SchemaIndex)> {
+    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    compiler.set_default_draft(Draft::V4);
+    let compiled = compiler.add_resource(URL, schema).and_then(|()| compiler.compile(URL, &mut schemas));
+    Ok((schemas, compiled.map_err(|error| anyhow!("the schema is not valid: {error:#}"))?))
 }
 
 /// Reports unknown fields, and drops nulls as the API server does.
@@ -100,19 +106,24 @@ fn prune(value: &mut Json, schema: &Json, path: &mut Vec<String>, found: &mut Ve
     }
 }
 
-fn json_schema(schema: &Json) -> Json {
+fn json_schema(schema: &Json, keeps_pattern: &dyn Fn(&Json) -> bool) -> Json {
+    let inner = |schema| json_schema(schema, keeps_pattern);
     let mut converted = Map::new();
     for (keyword, value) in schema.as_object().into_iter().flatten() {
         let value = match (keyword.as_str(), value) {
             (_, Json::Null) => continue,
             (_, Json::Array(items)) if items.is_empty() => continue,
-            ("properties", Json::Object(all)) => all.iter().map(|(key, it)| (key, json_schema(it))).collect(),
-            ("allOf" | "anyOf" | "oneOf", Json::Array(all)) => all.iter().map(json_schema).collect(),
-            ("items" | "additionalProperties" | "not", Json::Object(_)) => json_schema(value),
+            ("properties", Json::Object(all)) => all.iter().map(|(key, it)| (key, inner(it))).collect(),
+            ("allOf" | "anyOf" | "oneOf", Json::Array(all)) => all.iter().map(inner).collect(),
+            ("items" | "additionalProperties" | "not", Json::Object(_)) => inner(value),
             ("type", _) if schema["format"] == "int-or-string" => json!(["integer", "string"]),
             ("type", _) if schema["nullable"] == true => json!([value, "null"]),
-            ("enum", Json::Array(all)) if schema["nullable"] == true && !all.contains(&Json::Null) => {
-                all.iter().cloned().chain([Json::Null]).collect()
+            ("pattern", _) if !keeps_pattern(value) => continue,
+            // Kubernetes allows an item to be repeated, and JSON Schema does not.
+            ("enum" | "required", Json::Array(all)) => {
+                let null = (keyword == "enum" && schema["nullable"] == true).then_some(&Json::Null);
+                let mut seen = HashSet::new();
+                all.iter().chain(null).filter(|&item| seen.insert(item)).cloned().collect()
             }
             (keyword, _) if SHARED_KEYWORDS.contains(&keyword) => value.clone(),
             _ => continue,

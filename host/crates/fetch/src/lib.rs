@@ -27,6 +27,7 @@ mod settings;
 mod text;
 mod tree_builder;
 mod version;
+mod version_range;
 mod work;
 
 pub use archive::Format;

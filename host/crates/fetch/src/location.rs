@@ -7,6 +7,7 @@ use reqwest::Url;
 
 use crate::error::{Error, Result};
 use crate::payload::{Checksum, Packing};
+use crate::version_range::VersionRange;
 
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -29,6 +30,8 @@ pub struct Oci {
 #[derive(Clone, Debug)]
 pub enum Target {
     Highest,
+    /// The highest version in the range. Only a project's dependencies have one.
+    Range(VersionRange),
     Tag(String),
     Digest(Checksum),
 }
@@ -145,6 +148,7 @@ impl Remote {
         match self {
             Self::Oci(Oci { target: Target::Tag(tag), .. }) => tag.clone(),
             Self::Oci(Oci { target: Target::Digest(digest), .. }) => digest.to_string(),
+            Self::Oci(Oci { target: Target::Range(range), .. }) => range.to_string(),
             Self::Git(git) => git.revision.name().to_owned(),
             Self::Oci(_) | Self::Http(_) => String::new(),
         }
@@ -200,6 +204,7 @@ impl fmt::Display for Remote {
         }
         match self {
             Self::Oci(Oci { target: Target::Tag(tag), .. }) => write!(formatter, ":{tag}"),
+            Self::Oci(Oci { target: Target::Range(range), .. }) => write!(formatter, ":({range})"),
             Self::Oci(Oci { target: Target::Digest(digest), .. }) => write!(formatter, "@{digest}"),
             Self::Git(Git { revision, .. }) => match revision {
                 Revision::Default => Ok(()),

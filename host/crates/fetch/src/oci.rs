@@ -16,6 +16,7 @@ use crate::oci_auth::Registry;
 use crate::payload::{Checksum, Packing, Payload};
 use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply};
 use crate::version::Version;
+use crate::version_range::VersionRange;
 use crate::work::Work;
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
@@ -63,6 +64,7 @@ pub(crate) async fn fetch(
 ) -> Result<Option<Payload>> {
     let (name, pinned) = match &oci.target {
         Target::Highest => (highest_tag(registry).await?, None),
+        Target::Range(range) => (highest_tag_in(registry, range).await?, None),
         Target::Tag(tag) => (tag.clone(), None),
         Target::Digest(digest) => (digest.to_string(), Some(digest)),
     };
@@ -137,7 +139,7 @@ async fn find_layer(registry: &mut Registry<'_>, body: Body) -> Result<(Checksum
     Ok((Checksum::parse_digest(&layer.digest)?, layer.size))
 }
 
-/// The one layer that is titled `*.tar`; failing that `*.tgz`; failing that, the only one.
+/// A Crossplane package's base layer, or else the one layer that is titled `*.tar`; failing that `*.tgz`; failing that, the only one.
 fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
     layers.sort_by(|a, b| a.digest.cmp(&b.digest));
     layers.dedup_by(|a, b| a.digest == b.digest);
@@ -165,7 +167,31 @@ fn package_layer(mut layers: Vec<Descriptor>) -> Result<Descriptor> {
 }
 
 async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
-    let mut highest = None;
+    let version_of = |tag: &str| {
+        // Signatures and attestations are filed under the digest that they are about.
+        if tag == "latest" || tag.starts_with("sha256-") {
+            return Ok(None);
+        }
+        // Among names like `main` and `8f3a`, some would parse as versions by chance.
+        let not_a_version =
+            || Error::invalid("no tag is named, and one of its tags is not a version").quoting(tag);
+        Target::tag(tag).ok().and_then(|_| Version::parse(tag)).map(Some).ok_or_else(not_a_version)
+    };
+    let highest = best_tag(registry, version_of).await?;
+    highest.ok_or_else(|| Error::not_found("no tag is named, and none is a version"))
+}
+
+async fn highest_tag_in(registry: &mut Registry<'_>, range: &VersionRange) -> Result<String> {
+    let highest = best_tag(registry, |tag| Ok(Target::tag(tag).ok().and_then(|_| range.select(tag)))).await?;
+    highest.ok_or_else(|| Error::not_found("none of its tags is a version in that range"))
+}
+
+/// Returns the tag with the highest rank, among those that have one.
+async fn best_tag<R: Ord>(
+    registry: &mut Registry<'_>,
+    rank: impl Fn(&str) -> Result<Option<R>>,
+) -> Result<Option<String>> {
+    let mut best = None;
     let mut page = registry.url("tags/list")?;
     for _ in 0..MAX_TAG_PAGES {
         let reply = registry
@@ -182,20 +208,9 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
         let (Tags { tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;
         for tag in tags.unwrap_or_default() {
             checkpoint().await;
-            // Signatures and attestations are filed under the digest that they are about.
-            if tag != "latest" && !tag.starts_with("sha256-") {
-                // Among names like `main` and `8f3a`, some would parse as versions by chance.
-                let not_a_version =
-                    || Error::invalid("no tag is named, and one of its tags is not a version").quoting(&tag);
-                Target::tag(&tag).map_err(|_| not_a_version())?;
-                highest = highest.max(Some((Version::parse(&tag).ok_or_else(not_a_version)?, tag)));
-            }
+            best = best.max(rank(&tag)?.map(|rank| (rank, tag)));
         }
-        let Some(next) = next else {
-            return highest
-                .map(|(_, tag)| tag)
-                .ok_or_else(|| Error::not_found("no tag is named, and none is a version"));
-        };
+        let Some(next) = next else { return Ok(best.map(|(_, tag)| tag)) };
         page = next?;
     }
     Err(Error::limit(format!("its tags fill more than {MAX_TAG_PAGES} pages")))

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::location::{Git, Http, Oci, Remote, Revision, Target, authority};
 use crate::login::login;
 use crate::payload::{Checksum, Packing};
+use crate::version_range::VersionRange;
 
 /// The hosts whose repositories can be named without a scheme.
 pub(crate) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
@@ -54,6 +55,24 @@ impl Reference {
             return Ok(None);
         };
         parsed.map(Some).map_err(|error| error.about(format_args!("source {}", redacted(text))))
+    }
+
+    /// A provider or a configuration. `version` is a range if it can be read as one, else a tag or a digest.
+    pub fn crossplane_package(name: &str, version: &str, settings: &Settings) -> Result<Self> {
+        let range = VersionRange::parse(if version.is_empty() { "*" } else { version });
+        let is_exact = range.is_none();
+        if is_exact && !version.starts_with("sha256:") && Target::tag(version).is_err() {
+            return Err(Error::invalid(format!(
+                "expected a tag, a digest or a range such as \">=v1.2, <v2\", but found {version:?}"
+            )));
+        }
+        let mut reference = Self::oci(&format!("oci://{name}"), is_exact.then_some(version), settings)?;
+        if let (Remote::Oci(Oci { target: target @ Target::Highest, .. }), Some(range)) =
+            (&mut reference.remote, range)
+        {
+            *target = Target::Range(range);
+        }
+        Ok(reference)
     }
 
     /// A `tag` that is given beats the URL's own.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fkw_fetch::{Error, ErrorKind, Fetcher, Policy, Result};
+use fkw_fetch::{Error, ErrorKind, Fetcher, Policy, Reference, Result};
 use fkw_program::{Program, Tree, path};
 use fkw_scheduler::Budget;
 
@@ -79,9 +79,9 @@ impl Resolver {
         self.assemble(|wanted| assembly::with_dependencies(&self.0, wanted, program)).await
     }
 
-    /// Returns a remote source's name, without its login, and its files. They need not be KCL.
-    pub async fn download(&self, source: &str) -> Result<(String, Tree)> {
-        self.assemble(|wanted| assembly::download(&self.0, wanted, source)).await
+    /// Returns a remote source's files. They need not be KCL.
+    pub async fn download(&self, reference: &Reference) -> Result<Tree> {
+        self.assemble(|wanted| assembly::download(&self.0, wanted, reference)).await
     }
 
     /// Starts again, with no tree in hand, for as long as other calls' trees are in the way.

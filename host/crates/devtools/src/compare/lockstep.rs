@@ -1,6 +1,6 @@
 //! Runs an XR's pipeline with both functions. Each call goes to both, and function-kcl's answer leads to the next.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fkw_crossplane::proto::RunFunctionRequest;
 use fkw_function::Function;
 use fkw_program::Compatibility;
@@ -8,7 +8,7 @@ use fkw_program::Compatibility;
 use super::difference::{self, Difference};
 use super::peer::Peer;
 use super::remedy;
-use crate::pipeline::{self, Builtin, Case, ClusterState, Functions, Outcome, Reply, Route, Runner, Step};
+use crate::pipeline::{self, Case, ClusterState, Functions, Outcome, Remote, Reply, Route, Runner, Step};
 
 pub struct Lockstep {
     pub baseline: Peer,
@@ -25,6 +25,8 @@ pub enum Candidate {
 pub struct Steps {
     pub function_name: Option<String>,
     pub functions: Functions,
+    /// Whether `--context` stands for the steps that cannot be run.
+    pub has_context: bool,
 }
 
 impl Steps {
@@ -33,16 +35,24 @@ impl Steps {
             && self.function_name.as_ref().map_or_else(|| step.is_kcl(), |name| step.function == *name)
     }
 
-    /// Returns what runs a step that is not compared, but whose result later steps may need.
-    fn builtin(&self, step: &Step) -> Option<Builtin> {
-        match self.functions.route(step) {
-            Ok(Route::Builtin(builtin)) if !self.includes(step) => Some(builtin),
-            _ => None,
-        }
+    fn runs(&self, step: &Step) -> bool {
+        self.includes(step)
+            || matches!(self.functions.route(step), Ok(Route::Builtin(_) | Route::Development(_)))
     }
 
-    fn runs(&self, step: &Step) -> bool {
-        self.includes(step) || self.builtin(step).is_some()
+    /// Fails if a compared step would lack the output of an earlier one that cannot be run.
+    pub fn check(&self, steps: &[Step]) -> Result<()> {
+        let last = steps.iter().rposition(|step| self.includes(step)).filter(|_| !self.has_context);
+        for step in steps[..last.unwrap_or(0)].iter().filter(|step| !self.runs(step)) {
+            ensure!(
+                matches!(self.functions.route(step)?, Route::Skipped),
+                "{}: step {1:?} is not among those compared, and later steps may need its output\n  \
+                 note: to go on without it, pass --skip-step {1}",
+                step.place(),
+                step.name
+            );
+        }
+        Ok(())
     }
 }
 
@@ -127,8 +137,13 @@ impl Runner for Run<'_, '_> {
     }
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
-        if let Some(builtin) = self.functions.steps.builtin(step) {
-            return Ok((builtin.run(step, request)?, None));
+        let steps = &self.functions.steps;
+        match steps.functions.route(step).ok().filter(|_| !steps.includes(step)) {
+            Some(Route::Builtin(builtin)) => return Ok((builtin.run(step, request)?, None)),
+            Some(Route::Development(target)) => {
+                return Ok((Remote::connect(target).await?.call(request).await?, None));
+            }
+            _ => {}
         }
         let theirs = self.functions.baseline.call(request).await?;
         let (ours, failure) = self.functions.candidate.call(request).await?;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
+use fkw_fetch::{Reference, Remote, Settings};
 use fkw_function::Function;
 use fkw_program::{Node, Tree};
 
@@ -13,92 +14,97 @@ use crate::project::is_host;
 use crate::terminal;
 
 const DEFAULT_REGISTRY: &str = "xpkg.upbound.io";
-const ALTERNATIVE: &str = "or give `models` the files of the CRDs";
+const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
-/// Returns a source for each dependency of a project or a package that can hold CRDs.
-pub fn of(owner: &Object) -> Result<Vec<String>> {
-    let mut sources = Vec::new();
-    for list in ["dependsOn", "dependencies", "apiDependencies"] {
-        for entry in owner.list(&["spec", list])? {
-            sources.extend(source(&entry.part(&["xpkg"])?.unwrap_or(entry))?);
-        }
-    }
-    Ok(sources)
+pub struct Dependency {
+    reference: Reference,
+    /// Where it is declared.
+    origin: String,
 }
 
-fn source(entry: &Object) -> Result<Option<String>> {
-    if entry.get(&["http"]).is_some() {
-        return Ok(Some(entry.required_text(&["http", "url"])?.to_owned()));
+impl Dependency {
+    pub fn at_url(url: &str, settings: &Settings) -> Result<Self> {
+        Ok(Self { reference: parse_url(url, settings)?, origin: "the command line".into() })
     }
-    if entry.get(&["git"]).is_some() {
+
+    /// Returns each dependency of a project or a package that can hold CRDs.
+    pub fn all_of(owner: &Object, settings: &Settings) -> Result<Vec<Self>> {
+        let mut dependencies = Vec::new();
+        for list in ["dependsOn", "dependencies", "apiDependencies"] {
+            for entry in owner.list(&["spec", list])? {
+                let reference = reference(&entry.part(&["xpkg"])?.unwrap_or(entry.clone()), settings)?;
+                let origin = entry.place(&[]).to_string();
+                dependencies.extend(reference.map(|reference| Self { reference, origin }));
+            }
+        }
+        Ok(dependencies)
+    }
+}
+
+fn parse_url(url: &str, settings: &Settings) -> Result<Reference> {
+    if url.starts_with("http") {
+        return Ok(Reference::http(url, &EXTENSIONS)?);
+    }
+    Reference::from_source(url, settings)?.context("expected oci://, https:// or git::https://")
+}
+
+fn reference(entry: &Object, settings: &Settings) -> Result<Option<Reference>> {
+    let parsed = if entry.get(&["http"]).is_some() {
+        parse_url(entry.required_text(&["http", "url"])?, settings)
+    } else if entry.get(&["git"]).is_some() {
         let part = |mark, field| match entry.text(&["git", field]).trim_matches('/') {
             "" => String::new(),
             text => format!("{mark}{text}"),
         };
         let repository = entry.required_text(&["git", "repository"])?;
-        return Ok(Some(format!("git::{repository}{}{}", part("//", "path"), part("?ref=", "ref"))));
-    }
-    if entry.get(&["k8s"]).is_some() {
+        parse_url(&format!("git::{repository}{}{}", part("//", "path"), part("?ref=", "ref")), settings)
+    } else if entry.get(&["k8s"]).is_some() {
         terminal::warn(format_args!(
             "{}: no models are generated for Kubernetes' own kinds; the KCL package k8s has them",
             entry.place(&["k8s"])
         ));
         return Ok(None);
-    }
-    if entry.kind() == "Function" || entry.get(&["function"]).is_some() {
+    } else if entry.kind() == "Function" || entry.get(&["function"]).is_some() {
         return Ok(None);
-    }
-    let field = ["provider", "configuration"].into_iter().find(|field| entry.get(&[field]).is_some());
-    let package = entry.required_text(&[field.unwrap_or("package")])?;
-    let registry = if package.split('/').next().is_some_and(is_host) {
-        String::new()
     } else {
-        format!("{DEFAULT_REGISTRY}/")
+        let field = ["provider", "configuration"].into_iter().find(|field| entry.get(&[field]).is_some());
+        let name = entry.required_text(&[field.unwrap_or("package")])?;
+        let has_host = name.split('/').next().is_some_and(is_host);
+        let name = if has_host { name.to_owned() } else { format!("{DEFAULT_REGISTRY}/{name}") };
+        Reference::crossplane_package(&name, entry.parse::<String>(&["version"])?.trim(), settings)
+            .map_err(Into::into)
     };
-    let is_tag = |text: &str| text.chars().all(|it| it.is_ascii_alphanumeric() || ".-_".contains(it));
-    let version = entry.parse::<String>(&["version"])?;
-    let target = match version.trim() {
-        digest if digest.starts_with("sha256:") => format!("@{digest}"),
-        // With no tag, the registry's highest version is taken.
-        "" => String::new(),
-        range if range.strip_prefix(">=").is_some_and(|least| is_tag(least.trim())) => String::new(),
-        tag if is_tag(tag) => format!(":{tag}"),
-        range => bail!(
-            "{}: cannot resolve the version range {range:?}; write a tag or >=VERSION, {ALTERNATIVE}",
-            entry.place(&["version"])
-        ),
-    };
-    Ok(Some(format!("oci://{registry}{package}{target}")))
+    parsed.map(Some).with_context(|| entry.place(&[]))
 }
 
 /// Follows each package's own dependencies. The first version that is named of a package wins.
-pub async fn download(function: &Function, sources: Vec<String>) -> Result<Models> {
-    let (mut queue, mut seen, mut models) = (VecDeque::from(sources), BTreeSet::new(), Models::new());
-    while let Some(source) = queue.pop_front() {
-        if !seen.insert(without_version(&source).to_owned()) {
+pub async fn download(function: &Function, wanted: Vec<Dependency>, settings: &Settings) -> Result<Models> {
+    let (mut queue, mut packages, mut models) = (VecDeque::from(wanted), BTreeSet::new(), Models::new());
+    while let Some(Dependency { reference, origin }) = queue.pop_front() {
+        if let Remote::Oci(oci) = &reference.remote
+            && !packages.insert((oci.host.clone(), oci.repository.clone()))
+        {
             continue;
         }
-        let (name, tree) =
-            function.resolver().download(&source).await.context("cannot download a dependency")?;
+        let name = reference.remote.to_string();
         terminal::info(format_args!("Reading {name}"));
+        let tree = function.resolver().download(&reference).await.context(origin)?;
         let mut objects = Vec::new();
         read_tree(&name, &tree, &mut objects)?;
-        for package in objects
-            .iter()
-            .filter(|it| source.starts_with("oci://") && it.is("meta.pkg.crossplane.io", it.kind()))
-        {
-            queue.extend(of(package)?);
+        if matches!(reference.remote, Remote::Oci(_)) {
+            for package in objects.iter().filter(|it| it.is("meta.pkg.crossplane.io", it.kind())) {
+                queue.extend(Dependency::all_of(package, settings)?);
+            }
         }
-        for (path, text) in from_objects(&objects)? {
+        let found = from_objects(&objects)?;
+        if found.is_empty() {
+            terminal::warn(format_args!("{name}: found no CRD or XRD"));
+        }
+        for (path, text) in found {
             models.entry(path).or_insert(text);
         }
     }
     Ok(models)
-}
-
-fn without_version(source: &str) -> &str {
-    let name = source.rfind('/').filter(|_| source.starts_with("oci://"));
-    name.and_then(|start| Some(&source[..start + source[start..].find([':', '@'])?])).unwrap_or(source)
 }
 
 fn read_tree(name: &str, tree: &Tree, objects: &mut Vec<Object>) -> Result<()> {
