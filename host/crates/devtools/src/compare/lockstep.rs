@@ -18,7 +18,7 @@ pub struct Lockstep {
 
 pub enum Candidate {
     Local(Box<Function>),
-    Remote(Peer),
+    Remote(Box<Peer>),
 }
 
 /// Which steps are compared.
