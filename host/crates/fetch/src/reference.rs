@@ -319,7 +319,8 @@ mod tests {
 
     #[test]
     fn passes_other_parameters_on_untouched() {
-        let reference = Reference::http("https://example.org/get?sig=a%2Fb+c&archive=zip&x").unwrap();
+        let reference =
+            Reference::http("https://example.org/get?sig=a%2Fb+c&archive=zip&x", &[".k"]).unwrap();
         let Remote::Http(http) = reference.remote else { panic!("expected a download") };
         assert_eq!(http.url.as_str(), "https://example.org/get?sig=a%2Fb+c&x");
     }
