@@ -92,6 +92,7 @@ fn a_fresh_clone_gets_its_models_renders_and_passes_its_tests() {
         expect(root, "models crd.yaml", 0, &format!("Wrote 1 models to {models}"));
         expect(&root.join("apis"), "render ../xr.yaml composition.yaml", 0, "x-y: 1");
         expect(root, "test", 0, "PASS tests/test-vpc: vpc");
+        fs::write(root.join("tests/test-vpc/main.k"), TEST.replace("apis/", "../../apis/")).unwrap();
         fs::write(root.join("functions/network/main.k"), FUNCTION.replace("public", "private")).unwrap();
         expect(root, "test", 1, "VPC/main: spec.type: expected \"public\", but found \"private\"");
     }

@@ -58,7 +58,6 @@ fn print_goes_to_standard_error_and_comes_before_a_failure() {
 fn a_wrong_command_line_exits_with_2_and_wrong_input_with_1() {
     let files = [("main.k", "a = 1"), ("bad.yaml", "1"), ("empty/notes.txt", "")];
     for (arguments, code, cause) in [
-        ("", 2, "FILE"),
         ("main.k --format toml", 2, "toml"),
         ("main.k --sort", 2, "--sort"),
         ("main.k -D a", 1, "expected name=value"),

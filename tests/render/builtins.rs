@@ -53,7 +53,7 @@ fn environment_configs_are_selected_sorted_and_merged() {
         "policy": {"resolution": "Optional"},
         "environmentConfigs": [
             selecting(json!({"mode": "Multiple", "sortByFieldPath": "rank"})),
-            {"ref": {"name": "b"}, "toFieldPath": "other.b"},
+            {"ref": {"name": "b"}, "toFieldPath": "other.b[1]"},
             {"ref": {"name": "absent"}},
         ],
     }));
@@ -61,7 +61,7 @@ fn environment_configs_are_selected_sorted_and_merged() {
         "apiVersion": "internal.crossplane.io/v1alpha1",
         "kind": "Environment",
         "net": {"zone": "a", "id": 1, "size": 2},
-        "other": {"b": {"net": {"zone": "b", "id": 1}}},
+        "other": {"b": [null, {"net": {"zone": "b", "id": 1}}]},
     });
     assert_eq!(params(&finished)["ctx"]["apiextensions.crossplane.io/environment"], expected);
 }
@@ -73,6 +73,7 @@ fn an_environment_that_cannot_be_made_is_an_error() {
         (selecting(json!({})), "expected one EnvironmentConfig"),
         (selecting(json!({"mode": "Multiple", "minMatch": 3})), "expected at least 3"),
         (json!({"ref": {"name": "a"}, "toFeildPath": "a"}), "did you mean \"toFieldPath\"?"),
+        (json!({"ref": {"name": "a"}, "toFieldPath": "[0]"}), "expected a path that starts with a field"),
         (json!({"type": "Selecter"}), "expected Reference or Selector"),
     ] {
         assert_contains(error(&with_environment(json!({"environmentConfigs": [entry]}))), cause);

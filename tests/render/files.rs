@@ -78,10 +78,7 @@ fn a_mistake_in_the_xr_names_its_file_line_and_cause() {
     let aliases: String = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)).collect();
     for (xr, message) in [
         ("kind: XApp\nmetadata:\n  name: a\n name: b\n", "xr.yaml:4: not valid YAML"),
-        (
-            "apiVersion: example.org/v1\nkind: App\n",
-            "xr.yaml:2: found kind App of \"example.org/v1\", but the",
-        ),
+        ("apiVersion: example.org/v1\nkind: Ap\n", "xr.yaml:2: found kind Ap of \"example.org/v1\", but the"),
         ("apiVersion: example.org/v1\nkind: XApp\n", "xr.yaml:1: metadata.name is missing"),
         (&XR.replace("app", "1"), "xr.yaml:4: metadata.name: expected a string, but found a number"),
         (&XR.replace("app", "{{ name }}"), "xr.yaml:4: a key must be a string"),

@@ -26,7 +26,7 @@ pub fn mark(observed: &Option<State>, desired: &mut State, rules: Rules) {
 pub(crate) fn is_ready(observed: &[u8], rules: Rules) -> bool {
     Map::parse(observed).is_ok_and(|object| {
         is_healthy(&object)
-            || is_true(&object, "Ready")
+            || ready_condition(&object).is_some_and(|it| it.text(&["status"]) == "True")
             || (rules == Rules::Extended && has_no_status(&object))
     })
 }
@@ -100,11 +100,14 @@ fn has_no_status(object: &Map<'_>) -> bool {
         | ("policy", "PodDisruptionBudget")
         | ("apiextensions.crossplane.io", "EnvironmentConfig") => true,
         // A few providers do report on their configuration, and then that decides.
-        (_, "ProviderConfig" | "ClusterProviderConfig") => {
-            conditions(object).all(|it| it.text(&["type"]) != "Ready")
-        }
+        (_, "ProviderConfig" | "ClusterProviderConfig") => ready_condition(object).is_none(),
         _ => false,
     }
+}
+
+/// Of several, Crossplane reads the first.
+fn ready_condition<'a>(object: &Map<'a>) -> Option<Map<'a>> {
+    conditions(object).find(|condition| condition.text(&["type"]) == "Ready")
 }
 
 fn is_true(object: &Map<'_>, condition: &str) -> bool {

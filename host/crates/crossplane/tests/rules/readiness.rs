@@ -42,6 +42,12 @@ fn each_kind_is_ready_by_its_own_rule() {
         ("example.org/v1", "Bucket", with(&["Synced", "Ready"]), with(&["Synced"])),
         (
             "example.org/v1",
+            "Twice",
+            with(&["Ready"]),
+            json!({"conditions": [{"type": "Ready", "status": "False"}, {"type": "Ready", "status": "True"}]}),
+        ),
+        (
+            "example.org/v1",
             "ProviderConfig",
             json!({}),
             json!({"conditions": [{"type": "Ready", "status": "False"}]}),

@@ -31,7 +31,7 @@ pub fn file(definition: &Definition) -> Result<PathBuf> {
 
 /// Returns the start of each nested schema's name, such as `Ec2AwsmUpboundIoV1beta1VPC`.
 pub fn prefix(Definition { group, version, kind, .. }: &Definition) -> String {
-    format!("{}{}{kind}", type_name(&group_words(group).join(".")), type_name(version))
+    [&group_words(group).join("."), version, kind].map(|part| type_name(part)).concat()
 }
 
 /// A single letter joins the word before it, so `aws.m` is `awsm`.
@@ -48,6 +48,7 @@ fn group_words(group: &str) -> Vec<String> {
 
 /// Turns `vpcIdRef` into `VpcIDRef`.
 pub fn type_name(field: &str) -> String {
+    let field = field.replace("IPv4", "Ipv4").replace("IPv6", "Ipv6");
     let spaced = field.chars().flat_map(|it| it.is_ascii_uppercase().then_some(' ').into_iter().chain([it]));
     let spaced: String = spaced.collect();
     let capitalise = |word: &str| match word.to_ascii_uppercase() {
@@ -69,5 +70,16 @@ pub fn attribute(field: &str) -> String {
         _ if !is_identifier => super::schemas::literal(&field.into()),
         _ if KEYWORDS.split(' ').any(|keyword| keyword == field) => format!("${field}"),
         _ => field.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::type_name;
+
+    #[test]
+    fn initialisms_are_written_in_capitals() {
+        let names = ["vpcIdRef", "ipv4Pool", "VPCIPv4Cidr", "x-y", "idle"].map(type_name);
+        assert_eq!(names, ["VpcIDRef", "IPV4Pool", "VPCIPV4Cidr", "XY", "Idle"]);
     }
 }

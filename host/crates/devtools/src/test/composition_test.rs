@@ -128,8 +128,11 @@ impl TestPackage {
     }
 
     fn files(&self, spec: &Object) -> Result<Files> {
-        let path =
-            |field| Some(spec.text(&[field])).filter(|it| !it.is_empty()).map(|it| self.project.path(it));
+        let path = |field| match spec.text(&[field]) {
+            "" => None,
+            path if path.starts_with("../") => Some(self.directory.join(path)),
+            path => Some(self.project.path(path)),
+        };
         let inline = |field| spec.part(&[field]).map(|part| part.filter(|it| !it.fields.is_empty()));
         for (field, path_field) in [("xr", "xrPath"), ("composition", "compositionPath")] {
             let is_one = inline(field)?.is_some() != path(path_field).is_some();

@@ -1,6 +1,7 @@
 //! function-environment-configs 0.7: merges the data of EnvironmentConfigs into the context.
 
 use std::cmp::Ordering;
+use std::iter::repeat_n;
 
 use anyhow::{Context, Result, bail, ensure};
 use fkw_crossplane::proto::resource_selector::Match;
@@ -10,11 +11,12 @@ use fkw_crossplane::proto::{
 use fkw_crossplane::value::from_json;
 use serde_json::{Value as Json, json};
 
-use crate::edit::{merge, slot};
+use crate::edit::merge;
 use crate::manifest::{Object, decode};
 
 const CONTEXT_KEY: &str = "apiextensions.crossplane.io/environment";
 const ENTRIES: [&str; 2] = ["spec", "environmentConfigs"];
+const MAX_INDEX: usize = 1024;
 
 pub(super) fn run(
     input: &Object,
@@ -53,6 +55,12 @@ pub(super) fn run(
         let found = found.items.iter().map(|item| decode(item.body())).collect::<Result<_>>()?;
         let chosen = choose(entry, found, is_optional).with_context(|| entry.place(&[]))?;
         let path = split_path(entry.text(&["toFieldPath"]));
+        let is_far = |segment: &Segment<'_>| matches!(segment, Segment::Index(index) if *index > MAX_INDEX);
+        ensure!(
+            !matches!(path[..], [Segment::Index(_), ..]) && !path.iter().any(is_far),
+            "{}: expected a path that starts with a field, and has no index above {MAX_INDEX}",
+            entry.place(&["toFieldPath"])
+        );
         for mut config in chosen {
             ensure!(
                 !path.is_empty() || config["data"].is_object(),
@@ -60,8 +68,10 @@ pub(super) fn run(
                 entry.place(&[]),
                 config["metadata"]["name"]
             );
-            let mut layer = json!({});
-            *slot(&mut layer, &path) = config["data"].take();
+            let layer = path.iter().rev().fold(config["data"].take(), |inner, segment| match *segment {
+                Segment::Field(key) => json!({key: inner}),
+                Segment::Index(index) => repeat_n(Json::Null, index).chain([inner]).collect(),
+            });
             merge(&mut environment, layer);
         }
     }
@@ -186,21 +196,28 @@ fn choice<'a>(object: &'a Object, path: &[&str], [first, second]: [&'a str; 2]) 
     }
 }
 
+enum Segment<'a> {
+    Field(&'a str),
+    Index(usize),
+}
+
 fn at<'a>(json: &'a Json, path: &str) -> &'a Json {
-    split_path(path).into_iter().fold(json, |parent, key| match key.parse::<usize>() {
-        Ok(index) if parent.is_array() => &parent[index],
-        _ => &parent[key],
+    split_path(path).into_iter().fold(json, |parent, segment| match segment {
+        Segment::Field(key) => &parent[key],
+        Segment::Index(index) => &parent[index],
     })
 }
 
-/// Splits one of Crossplane's field paths, such as `metadata.labels[example.org/zone]`.
-fn split_path(path: &str) -> Vec<&str> {
-    let mut keys = Vec::new();
+/// Splits one of Crossplane's field paths, such as `metadata.labels[example.org/zone]` or `spec.zones[0]`.
+fn split_path(path: &str) -> Vec<Segment<'_>> {
+    let mut segments = Vec::new();
     for part in path.split(']') {
         let (dotted, bracketed) = part.split_once('[').unwrap_or((part, ""));
-        keys.extend(
-            dotted.split('.').chain([bracketed.trim_matches(['"', '\''])]).filter(|key| !key.is_empty()),
-        );
+        segments.extend(dotted.split('.').filter(|key| !key.is_empty()).map(Segment::Field));
+        if !bracketed.is_empty() {
+            let field = Segment::Field(bracketed.trim_matches(['"', '\'']));
+            segments.push(bracketed.parse().map_or(field, Segment::Index));
+        }
     }
-    keys
+    segments
 }
