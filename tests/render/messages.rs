@@ -60,6 +60,12 @@ fn each_likely_mistake_is_a_warning_with_its_place() {
         (written(early), "composition.yaml:16:9: '_all' is read here with the value of a later"),
         (
             written(
+                "items = [{kind = 'A', metadata.name = 'a'\nspec.v = 'v${option(\"params\").oxr.verison}'}]",
+            ),
+            "composition.yaml:16:22: Undefined is turned into the text",
+        ),
+        (
+            written(
                 "items = [{kind = 'A', metadata.name = 'a'\nmetadata.annotations = {'krm.kcl.dev/raedy' = 'True'}}]",
             ),
             "composition.yaml:16:33: the annotation \"krm.kcl.dev/raedy\" of items[0] has no effect; did you mean \"krm.kcl.dev/ready\"?",

@@ -240,6 +240,10 @@ impl Runtime for CallSite<'_> {
         self.machine.union(left, &right, self.caller(), self.frame)
     }
 
+    fn warn_of_undefined_text(&self) {
+        self.machine.warn_of_undefined_text(self.caller());
+    }
+
     fn caller(&self) -> Place {
         self.frame.place(self.span)
     }

@@ -160,6 +160,9 @@ impl Machine {
             if let (Rendering::Plain, Value::Str(string), "") = (rendering, &value, text.as_str()) {
                 first = Some(string.clone());
             }
+            if matches!((rendering, &value), (Rendering::Plain, Value::Undefined)) {
+                self.warn_of_undefined_text(frame.place(part.span));
+            }
             match rendering {
                 Rendering::Plain => value.write_text(&mut text)?,
                 Rendering::Json => text += &kcl_encoding::json::encode(&value, &options())?,

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use kcl_compatibility::Switch;
-use kcl_diagnostic::{Diagnostic, Place, Result, Span};
+use kcl_diagnostic::{Diagnostic, Kind, Place, Result, Span};
 use kcl_ir::Link;
 use kcl_library::Session;
 use kcl_value::{Entries, Input, Key, Value};
@@ -185,6 +185,13 @@ impl Machine {
         if warnings.len() < MAX_WARNINGS && warnings.iter().all(|warning| warning.place != Some(place)) {
             warnings.push(warning().at(place));
         }
+    }
+
+    /// A misspelt key reads as `Undefined`, and that word then ends up in a resource.
+    #[cold]
+    pub fn warn_of_undefined_text(&self, place: Place) {
+        let message = "Undefined is turned into the text \"Undefined\" here; check the spelling of the key, or give a default with `or`";
+        self.warn(place, || Diagnostic::new(Kind::Warning, message));
     }
 }
 

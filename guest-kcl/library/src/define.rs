@@ -1,6 +1,7 @@
 //! The macro that writes a builtin's signature once, beside its body.
 
 use kcl_compatibility::{Switch, Switches};
+use kcl_value::Value;
 
 use crate::argument::Reader;
 use crate::{Arguments, Runtime, Session};
@@ -27,6 +28,14 @@ impl<'a> Call<'a> {
             && self.switches().meet(Switch::IgnoredKeywords);
         let keywords = if are_ignored { &[] } else { self.arguments.keywords };
         Reader::new(function, Arguments { keywords, ..self.arguments })
+    }
+
+    /// Returns a value that is about to become text, with a warning if it is `Undefined`.
+    pub fn for_text(self, value: &Value) -> &Value {
+        if value.is_undefined() {
+            self.runtime.warn_of_undefined_text();
+        }
+        value
     }
 
     /// The string whose method is called.

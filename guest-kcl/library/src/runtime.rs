@@ -21,6 +21,8 @@ pub trait Runtime {
     fn call(&self, function: &Function, arguments: Vec<Value>) -> Result<Value>;
     /// `left | right`.
     fn union(&self, left: Value, right: Value) -> Result<Value>;
+    /// Reports that the running builtin turns `Undefined` into text.
+    fn warn_of_undefined_text(&self);
     /// Where the running builtin was called.
     fn caller(&self) -> Place;
 }

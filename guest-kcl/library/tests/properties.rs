@@ -70,6 +70,8 @@ impl Runtime for Library {
         Err(Diagnostic::evaluation("there is no interpreter"))
     }
 
+    fn warn_of_undefined_text(&self) {}
+
     fn caller(&self) -> Place {
         Place::default()
     }

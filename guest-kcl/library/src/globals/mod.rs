@@ -34,7 +34,7 @@ builtins! {
         convert::to_int(number, base.map_or(10, int_or_zero), call.session())?
     }
     fn float(number: &Value) -> "float" { convert::to_checked_float(number, call.session())? }
-    fn str(x: Option<&Value>) -> "str" { convert::to_str(x)? }
+    fn str(x: Option<&Value>) -> "str" { convert::to_str(x.map(|x| call.for_text(x)))? }
     fn list(x: Option<&Value>; FormerlyPositional) -> "[any]" { x.map_or(Ok(Vec::new()), items)? }
     fn dict(x: Option<&Value>; Variadic) -> "{any:any}" { convert::to_dict(call, x)? }
     fn ord(c: &Value as "str") -> "int" { convert::code_point(c)? }

@@ -10,7 +10,7 @@ use kcl_diagnostic::Result;
 use kcl_value::Value;
 
 use crate::argument::{Bound, Text};
-use crate::define::builtins;
+use crate::define::{Call, builtins};
 use crate::globals::items;
 use search::Window;
 use split::Side;
@@ -19,7 +19,7 @@ builtins! {
     static METHODS with call;
 
     fn format(; Variadic) -> "str" { format::format(call)? }
-    fn join(iter: &Value as "[any]"; FormerlyPositional) -> "str" { join(call.text(), iter)? }
+    fn join(iter: &Value as "[any]"; FormerlyPositional) -> "str" { join(call, iter)? }
     fn replace(old: &str, new: &str, count: Bound; FormerlyPositional) -> "str" {
         call.text().replacen(old, new, limit(count))
     }
@@ -88,11 +88,11 @@ builtins! {
     }
 }
 
-fn join(separator: &str, iterable: &Value) -> Result<String> {
+fn join(call: Call<'_>, iterable: &Value) -> Result<String> {
     let mut joined = String::new();
     for (position, item) in items(iterable)?.iter().enumerate() {
-        joined.push_str(if position == 0 { "" } else { separator });
-        item.write_text(&mut joined)?;
+        joined.push_str(if position == 0 { "" } else { call.text() });
+        call.for_text(item).write_text(&mut joined)?;
     }
     Ok(joined)
 }

@@ -31,7 +31,7 @@ pub(super) fn write(out: &mut String, value: &Value, text: &str, call: Call<'_>)
         }
         Value::Int(int) if !text.is_empty() => parsed()?.int(out, *int),
         Value::Float(float) => parsed()?.float(out, *float),
-        other => other.write_text(out),
+        other => call.for_text(other).write_text(out),
     }
 }
 
