@@ -99,6 +99,17 @@ fn a_fresh_clone_gets_its_models_renders_and_passes_its_tests() {
 }
 
 #[test]
+fn no_test_is_passed_over_in_silence() {
+    let project = project("upbound.yaml", ".up/kcl/models", "");
+    let directory = project.path().join("tests/test-other");
+    fs::create_dir(&directory).unwrap();
+    expect(project.path(), "test tests/test-other", 2, "it lists no test in KCL or YAML");
+    fs::write(directory.join("test.yaml"), "apiVersion: meta.dev.upbond.io/v1alpha1\nkind: CompositionTest")
+        .unwrap();
+    expect(project.path(), "test tests/test-other", 1, "test.yaml:2: expected kind CompositionTest of");
+}
+
+#[test]
 fn models_come_from_packages_their_dependencies_and_urls() {
     let web = WebServer::https(|request| {
         let host = request.header("host");

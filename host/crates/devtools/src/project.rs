@@ -26,9 +26,10 @@ impl Project {
         for root in absolute.ancestors() {
             if let Some(name) = FILES.into_iter().find(|name| root.join(name).is_file()) {
                 let file = relative(&root.join(name));
-                let manifest = manifest::read(&file)?.into_iter().find(|object| object.kind() == "Project");
-                let manifest = manifest
-                    .with_context(|| format!("{}: found no object of kind Project", file.display()))?;
+                let manifest = manifest::read(&file)?.into_iter().next();
+                let manifest = manifest.with_context(|| format!("{}: expected a Project", file.display()))?;
+                let (place, kind) = (manifest.place(&["kind"]), manifest.kind());
+                ensure!(kind == "Project", "{place}: expected kind Project, but found {kind:?}");
                 return Ok(Some(Self { root: root.to_owned(), manifest, is_upbound: name == UPBOUND_FILE }));
             }
             if root.join(".git").exists() {

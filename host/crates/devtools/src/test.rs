@@ -103,13 +103,14 @@ fn run_all(args: &Args) -> Result<Report> {
     let mut session = Session { args, report: Report::default(), function: None };
     let runtime = crate::runtime()?;
     for directory in directories(&args.paths)? {
-        if let Some(package) = Package::find(&directory)? {
+        let (package, folder) = (Package::find(&directory)?, Folder::find(&directory));
+        if let Some(package) = &package {
             runtime.block_on(package.run(&mut session))?;
         }
-        if let Some(package) = TestPackage::find(&directory)? {
-            runtime.block_on(package.run(&mut session))?;
+        if let Some(tests) = TestPackage::find(&directory)? {
+            runtime.block_on(tests.run(&mut session, package.is_some() || folder.is_some()))?;
         }
-        if let Some(folder) = Folder::find(&directory) {
+        if let Some(folder) = folder {
             runtime.block_on(folder.run(&mut session))?;
         }
     }

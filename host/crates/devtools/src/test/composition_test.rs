@@ -52,7 +52,8 @@ impl TestPackage {
             .map(|project| Self { directory: directory.to_owned(), project }))
     }
 
-    pub async fn run(&self, session: &mut Session<'_>) -> Result<()> {
+    /// If the directory has tests of another form, it need list none.
+    pub async fn run(&self, session: &mut Session<'_>, has_others: bool) -> Result<()> {
         let (suite, started) = (self.directory.display().to_string(), Instant::now());
         if session.has_stopped() {
             return Ok(());
@@ -62,27 +63,33 @@ impl TestPackage {
             let skipped = Ok(Verdict::Skipped("it needs a cluster".into()));
             return if session.wants(&suite) { session.record(whole(skipped)) } else { Ok(()) };
         }
-        let tests = match self.load(session).await {
+        let tests = match self.load(session, has_others).await {
             Ok(tests) => tests,
             Err(error) => return session.record(whole(Err(error))),
         };
+        if tests.is_empty() && !has_others && session.wants(&suite) {
+            return session.record(whole(Ok(Verdict::Skipped("it lists no test in KCL or YAML".into()))));
+        }
         for test in tests {
             let name = test.metadata("name");
             if session.wants(name) || session.wants(&suite) {
                 let (started, mut notes) = (Instant::now(), Vec::new());
                 let verdict = self.check(&test, session, &mut notes).await;
-                session.record(Case::new(&suite, Some(name.to_owned()), started, verdict, notes))?;
+                let name = Some(name.to_owned()).filter(|name| !name.is_empty());
+                session.record(Case::new(&suite, name, started, verdict, notes))?;
             }
         }
         Ok(())
     }
 
-    async fn load(&self, session: &mut Session<'_>) -> Result<Vec<Object>> {
+    async fn load(&self, session: &mut Session<'_>, has_others: bool) -> Result<Vec<Object>> {
         let name = self.directory.display().to_string();
         if !self.directory.join("kcl.mod").is_file() {
             let files = manifest::files_beneath(&self.directory)?;
             let documents = files.iter().map(|file| manifest::documents(file)).collect::<Result<Vec<_>>>()?;
-            return Ok(documents.into_iter().flatten().filter(|it| it.is(GROUP, it.kind())).collect());
+            // One mistake in its type must not hide a test.
+            let is_test = |it: &Object| it.is(GROUP, it.kind()) || it.kind().ends_with("Test");
+            return Ok(documents.into_iter().flatten().filter(is_test).collect());
         }
         require_models(&self.directory)?;
         let function = session.function(Path::new("."), Some(&self.project))?;
@@ -90,8 +97,10 @@ impl TestPackage {
             CommandLine { files: vec![utf8(&self.directory)?.to_owned()], ..CommandLine::default() };
         let mut program = Arc::new(function.resolver().resolve_command(&command).await?);
         let output = eval::evaluate(function, &mut program, Format::Json).await?.result?;
-        let Json::Array(items) = serde_json::from_slice::<Json>(&output)?["items"].take() else {
-            bail!("{name}: expected the package to set `items` to a list of CompositionTests")
+        let items = match serde_json::from_slice::<Json>(&output)?["items"].take() {
+            Json::Array(items) => items,
+            Json::Null if has_others => Vec::new(),
+            _ => bail!("{name}: expected the package to set `items` to a list of CompositionTests"),
         };
         items.iter().map(|item| manifest::from_json(name.clone(), item)).collect()
     }
@@ -102,12 +111,16 @@ impl TestPackage {
         session: &mut Session<'_>,
         notes: &mut Vec<Note>,
     ) -> Result<Verdict> {
-        if !test.is(GROUP, "CompositionTest") {
-            return Ok(Verdict::Skipped(format!(
-                "only a CompositionTest can be run, and this is of kind {:?}",
-                test.kind()
-            )));
+        if ["E2ETest", "OperationTest"].iter().any(|kind| test.is(GROUP, kind)) {
+            return Ok(Verdict::Skipped(format!("an {} cannot be run", test.kind())));
         }
+        ensure!(
+            test.is(GROUP, "CompositionTest"),
+            "{}: expected kind CompositionTest of {GROUP}/v1alpha1, but found {:?} of {:?}",
+            test.place(&["kind"]),
+            test.kind(),
+            test.api_version()
+        );
         let Some(spec) = test.part(&["spec"])? else { bail!("{}: spec is missing", test.place(&[])) };
         spec.refuse_unknown(&FIELDS)?;
         let mut inputs =
