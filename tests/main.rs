@@ -8,6 +8,7 @@ mod golden;
 mod manual;
 mod monitoring;
 mod package;
+mod policy;
 mod projects;
 mod render;
 mod sandbox;

@@ -7,7 +7,7 @@ use fkw_program::{Compatibility, Config, Credentials, Problem, Switches};
 
 use crate::decode::{Decode, Fields, Mistake, advice, closest};
 use crate::value::{Map, Value, Writer};
-use crate::{Request, Settings};
+use crate::{Request, Settings, SourceFrom, source_from};
 
 const INSECURE_ANNOTATION: &str = "krm.kcl.dev/allow-insecure-source";
 /// function-kcl ignores it, so going back takes no edit.
@@ -19,6 +19,7 @@ pub(crate) const REGISTRY_CREDENTIAL: &str = "kcl-registry";
 pub struct Input {
     /// Empty means the operator's default.
     pub source: String,
+    pub source_from: Option<SourceFrom>,
     pub dependencies: String,
     pub config: Config,
     /// `spec.credentials`, with the step's `kcl-registry` credential laid over it.
@@ -35,6 +36,8 @@ pub struct Input {
     /// A `Struct`.
     pub(crate) params: Bytes,
     pub(crate) resources: Vec<Base>,
+    /// Until it has been checked, and become `source_from`.
+    written_source_from: Option<source_from::Written>,
     /// The names of the step's credentials that the program may read.
     pub(crate) step_credentials: BTreeSet<String>,
 }
@@ -99,11 +102,18 @@ impl Input {
             Problem { field: mistake.into_field(), ..text.into() }
         })?;
         override_from(request, &mut input.credentials);
+        let source_from = input.written_source_from.take().map(|written| written.check(&input)).transpose();
+        input.source_from = source_from.map_err(|why| invalid("spec.sourceFrom", why))?;
         if let Some((field, why)) = input.missing_field(settings) {
             return Err(invalid(&field, format!("Required value: {why}")));
         }
         input.check_base_names()?;
         input.check_step_credentials(request).map(|()| input)
+    }
+
+    /// Whether the XR chooses the program.
+    pub fn runs_tenants_code(&self) -> bool {
+        self.source_from.as_ref().is_some_and(|from| from.tenants_field().is_some())
     }
 
     fn check_base_names(&self) -> Result<(), Box<Problem>> {
@@ -144,7 +154,7 @@ impl Input {
     }
 
     fn missing_field(&self, settings: &Settings) -> Option<(String, &'static str)> {
-        if self.source.is_empty() && settings.default_source.is_empty() {
+        if self.source.is_empty() && self.source_from.is_none() && settings.default_source.is_empty() {
             return Some(("spec.source".into(), "kcl source cannot be empty"));
         }
         if self.target != Target::PatchResources {
@@ -188,6 +198,7 @@ impl Decode<'_> for Input {
         let target = fields.take("target")?;
         let input = Self {
             source: fields.take("source")?,
+            written_source_from: fields.take("sourceFrom")?,
             dependencies: fields.take("dependencies")?,
             config: fields.take("config")?,
             credentials: fields.take("credentials")?,

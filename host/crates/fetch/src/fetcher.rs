@@ -17,18 +17,25 @@ use crate::oci_auth::Registry;
 use crate::payload::Payload;
 use crate::session::Session;
 use crate::work::Work;
-use crate::{Policy, download, git, oci};
+use crate::{Policy, PublicKey, download, git, oci};
 
 /// A remote source, and how one request asks for it.
 pub struct FetchRequest {
     pub remote: Remote,
     pub logins: Logins,
     pub insecure: bool,
+    /// Whether a login that the operator has for the host may be looked up.
+    pub operator_logins: bool,
+    /// Unless it is empty, one of these must have signed it.
+    pub keys: Vec<PublicKey>,
+    /// If given, a redirect must stay under one of these prefixes, unless it leads to another, public host.
+    pub redirects: Option<Vec<String>>,
 }
 
 impl FetchRequest {
     pub fn size(&self) -> usize {
-        self.remote.size() + self.logins.size()
+        let prefixes: usize = self.redirects.iter().flatten().map(String::len).sum();
+        self.remote.size() + self.logins.size() + prefixes + size_of_val(&*self.keys)
     }
 
     /// Two requests with the same key are entitled to the same reply.
@@ -36,7 +43,8 @@ impl FetchRequest {
         let mut hasher = Hasher::new("remote");
         self.remote.hash_into(&mut hasher);
         self.logins.hash_into(&mut hasher);
-        hasher.number(self.insecure.into()).finish()
+        hasher.list(self.redirects.as_deref().unwrap_or_default());
+        hasher.number(self.insecure.into()).number(self.operator_logins.into()).list(&self.keys).finish()
     }
 }
 
@@ -79,6 +87,7 @@ impl Fetcher {
             host: request.remote.host(),
             insecure: request.insecure,
             needs_tls: false,
+            redirects: request.redirects.as_deref(),
             hides_replies: &hides_replies,
         };
         let loaded = self.fetch_and_unpack(&session, request, known).await;
@@ -148,18 +157,18 @@ impl Fetcher {
         self.announce(if known.is_some() { "Checking" } else { "Downloading" }, request);
         let Logins { operators, own } = request.logins.clone();
         let login = match (operators, &own) {
-            (None, None) => docker_login(&request.remote, &self.settings),
+            (None, None) if request.operator_logins => docker_login(&request.remote, &self.settings),
             (operators, _) => Ok(operators),
         };
         if !matches!(&login, Ok(Some(login)) if needs_tls(login, &request.remote, &self.settings)) {
-            return self.fetch_as(login.map(|login| login.or(own)), session, &request.remote, known).await;
+            return self.fetch_as(login.map(|login| login.or(own)), session, request, known).await;
         }
         // The whole exchange is verified, since a forged challenge could send the login anywhere.
         let verified = Session { insecure: false, needs_tls: true, ..session.clone() };
         let may_fall_back = request.insecure || session.host.starts_with("localhost:");
-        match self.fetch_as(login, &verified, &request.remote, known).await {
+        match self.fetch_as(login, &verified, request, known).await {
             Err(error) if error.is_unconnected() && may_fall_back => {
-                let fetched = self.fetch_as(Ok(own), session, &request.remote, known).await;
+                let fetched = self.fetch_as(Ok(own), session, request, known).await;
                 fetched.map_err(|error| match error.kind() {
                     ErrorKind::Refused => {
                         error.with_note("the operator's login is sent only over verified HTTPS")
@@ -175,13 +184,13 @@ impl Fetcher {
         &self,
         login: Result<Option<Credentials>>,
         session: &Session<'_>,
-        remote: &Remote,
+        request: &FetchRequest,
         known: Option<&str>,
     ) -> Result<Option<Payload>> {
-        match remote {
+        match &request.remote {
             Remote::Oci(oci) => {
-                oci::fetch(&mut Registry::connect(session, oci, login, &self.settings).await?, oci, known)
-                    .await
+                let mut registry = Registry::connect(session, oci, login, &self.settings).await?;
+                oci::fetch(&mut registry, oci, &request.keys, known).await
             }
             Remote::Git(git) => git::fetch(session, git, login?.as_ref(), known).await,
             Remote::Http(http) => download::fetch(session, http, login?.as_ref(), known).await,

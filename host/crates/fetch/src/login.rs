@@ -24,6 +24,11 @@ pub struct Logins {
 }
 
 impl Logins {
+    /// Keeps only what the request itself gave.
+    pub fn without_operators(self) -> Self {
+        Self { operators: None, ..self }
+    }
+
     pub(crate) fn size(&self) -> usize {
         let size = |login: &Credentials| login.url.len() + login.username.len() + login.password.len();
         self.operators.iter().chain(&self.own).map(size).sum()

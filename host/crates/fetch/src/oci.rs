@@ -15,11 +15,12 @@ use crate::location::{Oci, Target};
 use crate::oci_auth::Registry;
 use crate::payload::{Checksum, Packing, Payload};
 use crate::session::{Access, HttpRequest, MAX_DOCUMENT_BYTES, Reply};
+use crate::signature::{self, PublicKey};
 use crate::version::Version;
 use crate::version_range::VersionRange;
 use crate::work::Work;
 
-const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
+pub(crate) const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, \
     application/vnd.docker.distribution.manifest.v2+json, application/vnd.docker.distribution.manifest.list.v2+json";
 const DIGEST_HEADER: &str = "docker-content-digest";
 const MAX_TAG_PAGES: usize = 1000;
@@ -60,6 +61,7 @@ struct Tags {
 pub(crate) async fn fetch(
     registry: &mut Registry<'_>,
     oci: &Oci,
+    keys: &[PublicKey],
     known: Option<&str>,
 ) -> Result<Option<Payload>> {
     let (name, pinned) = match &oci.target {
@@ -82,6 +84,9 @@ pub(crate) async fn fetch(
         return Ok(None);
     }
 
+    if !keys.is_empty() {
+        signature::verify(registry, &version, keys).await?;
+    }
     let (digest, size) = find_layer(registry, reply.body).await?;
     let limits = registry.work().limits;
     if size > limits.packed_bytes() {

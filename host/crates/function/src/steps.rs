@@ -14,7 +14,9 @@ use fkw_sources::Resolver;
 
 use crate::offload::Offload;
 use crate::options::Evaluation;
+use crate::prepare::Halt;
 use crate::response::{Bounds, Response};
+use crate::ruling::Ruling;
 use crate::{Record, search};
 
 /// Of the warnings about a program's output. No call may fill the log.
@@ -25,7 +27,7 @@ const APPLYING_FACTOR: usize = 24;
 const RESPONSE_FACTOR: usize = 2;
 
 /// A byte of a request costs about this much less time than a byte of output. A masked byte costs more.
-const REQUEST_DIVISOR: usize = 8;
+pub(crate) const REQUEST_DIVISOR: usize = 8;
 const MASKING_FACTOR: usize = 8;
 
 pub(crate) struct Steps {
@@ -52,46 +54,28 @@ pub(crate) struct Draft {
 impl Steps {
     pub async fn respond(
         self: Arc<Self>,
-        request: Arc<Request>,
+        mut request: Arc<Request>,
+        ruling: Arc<Ruling>,
         deadline: Option<Instant>,
         meter: Arc<Meter>,
     ) -> Result<(Response, Record), InvalidRequest> {
         let (time, shared, settings) = (SystemTime::now(), request.clone(), self.settings.clone());
         let read = move || shared.check().map(|()| Call::new(shared, settings));
-        let evaluation = async {
-            let call = Arc::new(
-                self.offload
-                    .run(request.size() / REQUEST_DIVISOR, read)
-                    .await
-                    .map_err(Unready::Invalid)?
-                    .map_err(Unready::Input)?,
-            );
-            let program = self.resolve(&call, deadline).await.map_err(Unready::Source)?;
-            Ok(Evaluation { call, program, time, variables: self.variables.clone() })
+        let prepared = match self.offload.run(request.size() / REQUEST_DIVISOR, read).await? {
+            Ok(call) => self.prepare(call, &mut request, &ruling, time, deadline).await,
+            Err(problem) => Err(Halt::Input(problem)),
         };
-        let draft = match evaluation.await {
+        let draft = match prepared {
             Ok(evaluation) => {
                 let attempt = |lease| self.attempt(lease, &request, &evaluation, &meter);
                 return Ok(self.evaluator.sandbox.budget.run(Slot::Instance, attempt).await);
             }
-            Err(Unready::Input(problem)) => Draft::fatal(&request, problem.to_string(), *problem),
-            Err(Unready::Source(cause)) => Draft::fatal(&request, run_failure(&cause), cause.into()),
-            Err(Unready::Invalid(invalid)) => return Err(invalid),
+            Err(Halt::Ask(response)) => Draft::plain(*response),
+            Err(Halt::Input(problem)) => Draft::fatal(&request, problem.to_string(), *problem),
+            Err(Halt::Fatal(message)) => Draft::plain(request.fail(message)),
+            Err(Halt::Source(cause)) => Draft::fatal(&request, run_failure(&cause), cause.into()),
         };
         Ok(self.finish(&request, draft, String::new()).await)
-    }
-
-    async fn resolve(&self, call: &Call, deadline: Option<Instant>) -> Result<Arc<Program>, String> {
-        let input = call.input();
-        let request = fkw_sources::Request {
-            source: &input.source,
-            dependencies: &input.dependencies,
-            config: &input.config,
-            credentials: &input.credentials,
-            insecure: input.insecure,
-            deadline,
-        };
-        self.resolver.resolve(request).await.map_err(|error| error.to_string())
     }
 
     /// All that needs an instance or much memory. It starts again if it is preempted.
@@ -110,11 +94,13 @@ impl Steps {
                 .evaluator
                 .evaluate(&lease, program, &evaluation.under(declared.unwrap_or_default()), meter)
                 .await?;
-            let Answer { mut response, mut notices } = self.apply(&lease, call, output.bytes.clone()).await?;
+            let Answer { mut response, mut notices } =
+                self.apply(&lease, evaluation, output.bytes.clone()).await?;
             memory.resize(output.bytes.len() * RESPONSE_FACTOR).await?;
             if declared.is_none() && !output.differences.is_empty() {
                 response = self.guard(&lease, evaluation, response, &output.differences).await?;
             }
+            let response = self.conclude(evaluation, response, output.bytes.len()).await;
             notices.truncate(MAX_NOTICES);
             notices.extend(self.warns_of_undesired.then(|| call.undesired(&response)).flatten());
             let warnings = output.warnings.into_iter().map(|warning| *warning.problem);
@@ -123,18 +109,30 @@ impl Steps {
                 .collect();
             Ok(Draft { response, warnings, failure: None, limit: None })
         };
-        let draft = draft.await.unwrap_or_else(|failure| self.failed(request, failure));
+        let draft = draft.await.unwrap_or_else(|failure| self.failed(request, &evaluation.ruling, failure));
         self.finish(request, draft, meter.take_printed()).await
     }
 
-    pub async fn apply(&self, lease: &Lease, call: &Arc<Call>, output: Bytes) -> Result<Answer, Failure> {
+    pub async fn apply(
+        &self,
+        lease: &Lease,
+        evaluation: &Evaluation,
+        output: Bytes,
+    ) -> Result<Answer, Failure> {
         let most = self.evaluator.sandbox.budget.capacity().max_reservation() / 3 * 2;
         let memory = lease.reserve(most.min(output.len() * APPLYING_FACTOR)).await?;
-        let (size, call) = (output.len() + call.request().size() / REQUEST_DIVISOR, call.clone());
-        Ok(self.offload.run(size, move || (call.answer(&output), memory)).await.0)
+        let (call, ruling) = (evaluation.call.clone(), evaluation.ruling.clone());
+        let size = output.len() + call.request().size() / REQUEST_DIVISOR;
+        let answer = move || call.answer_with(&output, &|selector| ruling.decides(call.request(), selector));
+        Ok(self.offload.run(size, move || (answer(), memory)).await.0)
     }
 
-    pub fn failed(&self, request: &Request, failure: Failure) -> Draft {
+    pub fn failed(&self, request: &Request, ruling: &Ruling, failure: Failure) -> Draft {
+        if let Failure::Limit(limit) = failure
+            && let Some(message) = ruling.claim(limit)
+        {
+            return Draft { limit: Some(limit), ..Draft::plain(request.fail(message)) };
+        }
         let (problem, limit): (Problem, _) = match failure {
             Failure::Diagnostic(diagnostic) => (*diagnostic.problem, None),
             Failure::Limit(limit @ Limit::OutputSize(_)) => (self.bounds.output_excess().into(), Some(limit)),
@@ -182,15 +180,12 @@ impl Steps {
 
 impl Draft {
     fn fatal(request: &Request, message: String, cause: Problem) -> Self {
-        Self { response: request.fail(message), warnings: Vec::new(), failure: Some(cause), limit: None }
+        Self { failure: Some(cause), ..Self::plain(request.fail(message)) }
     }
-}
 
-/// Why a call has no program to run.
-enum Unready {
-    Invalid(InvalidRequest),
-    Input(Box<Problem>),
-    Source(String),
+    fn plain(response: RunFunctionResponse) -> Self {
+        Self { response, warnings: Vec::new(), failure: None, limit: None }
+    }
 }
 
 /// In the form of the sandbox's own warnings. The output does not say which line made a value,

@@ -3,16 +3,19 @@
 //! Of a request it holds the XR's identity, and what the program printed or raised. Such text always goes
 //! in a string field and never in the message, because both formats quote fields: it cannot forge a line.
 
+mod audit;
 mod backlog;
 
 use std::sync::Arc;
 
 use fkw_crossplane::Request;
+use fkw_policy::Mode;
 use tonic::Status;
 use tracing::{Level, debug, info, warn};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+pub use audit::AuditLine;
 pub use backlog::Backlog;
 use fkw_function::{Function, Record, Refusal, Response, xr_name};
 
@@ -46,6 +49,13 @@ pub fn call(
     for warning in record.warnings.iter().map(ToString::to_string).filter(|warning| admits(warning)) {
         warn!(xr = xr(), warning, "the program may not do what was meant");
     }
+    let (tag, digest) = (request.tag(), record.audit.origins().first().map(|source| source.digest.as_str()));
+    for (violation, _) in record.audit.violations.iter().filter(|(_, mode)| *mode == Mode::Audit) {
+        let (entry, rule, what) = (violation.entry.as_deref(), violation.rule, violation.what.as_str());
+        if function.is_new(request, &violation.to_string()) && admits(what) {
+            warn!(xr = xr(), tag, digest, entry, rule, what, "the policy would refuse a call");
+        }
+    }
     let (message, error) = match result.as_ref().map(|response| &response.fatal) {
         Ok(Some(error)) => ("a call had a fatal result", error.clone()),
         Err(refusal) => ("refused a call", refusal.to_string()),
@@ -61,9 +71,9 @@ pub fn call(
         }
     };
     if function.is_new(request, &error) && admits(&error) {
-        warn!(xr = xr(), error, "{message}");
+        warn!(xr = xr(), tag, digest, error, "{message}");
     } else {
-        debug!(xr = xr(), error, "{message}");
+        debug!(xr = xr(), tag, digest, error, "{message}");
     }
 }
 

@@ -15,10 +15,12 @@ mod local;
 mod package;
 mod request;
 mod resolver;
+mod rules;
 mod settings;
 mod store;
 
 pub use local::is_path;
 pub use request::{CommandLine, Request};
 pub use resolver::Resolver;
+pub use rules::{Rules, Scope, SourcePrefix};
 pub use settings::Settings;

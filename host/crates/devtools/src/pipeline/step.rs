@@ -48,7 +48,7 @@ impl Step {
             || json!({"apiVersion": "krm.kcl.dev/v1alpha1", "kind": "KCLInput"}),
             Object::to_json,
         );
-        if written.text(&locate::SOURCE).is_empty() {
+        if written.text(&locate::SOURCE).is_empty() && written.get(&["spec", "sourceFrom"]).is_none() {
             *slot(&mut input, &locate::SOURCE) = directory.into();
             self.input = Some(written.with_fields(input));
         }

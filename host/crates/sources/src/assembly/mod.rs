@@ -18,11 +18,11 @@ pub(crate) use command::{for_command, with_dependencies};
 pub(crate) use download::download;
 pub(crate) use function::for_request;
 
-use crate::Settings;
 use crate::cache::Input;
-use crate::local::{self, Disk, ReadPaths, Roots};
+use crate::local::{self, Disk, OperatorsRoots, ReadPaths, Roots};
 use crate::package::{Declaration, Manifest, Syntax, parse_text};
 use crate::store::{CachedTree, CallTrees, Origin, Store};
+use crate::{Scope, Settings};
 
 /// Waiting ends a little before the deadline, so that the caller is still there to hear the cause.
 const MAX_ANSWER_TIME: Duration = Duration::from_millis(500);
@@ -40,6 +40,7 @@ pub(crate) struct Context {
     /// Those of `--dependencies`.
     pub dependencies: Vec<Declaration>,
     pub roots: Arc<Roots>,
+    pub operators_roots: OperatorsRoots,
     pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     /// It stays empty in the server.
@@ -53,7 +54,11 @@ struct Assembly<'a> {
     credentials: &'a Credentials,
     insecure: bool,
     deadline: Option<Instant>,
+    scope: Scope<'a>,
+    /// The local paths that the scope does not bind.
+    exempt: &'a Roots,
     files: Files,
+    origins: Vec<fkw_program::Origin>,
     inputs: Vec<Input>,
     wanted: Arc<CallTrees>,
     /// The size of all mounted trees.
@@ -70,7 +75,10 @@ impl<'a> Assembly<'a> {
             credentials,
             insecure: false,
             deadline: None,
+            scope: Scope::default(),
+            exempt: &context.operators_roots.all,
             files: Files::default(),
+            origins: Vec::new(),
             inputs: Vec::new(),
             wanted,
             bytes: 0,
@@ -102,19 +110,27 @@ impl<'a> Assembly<'a> {
         if self.context.settings.reads_working_directory {
             self.context.read_paths.add(absolute);
         }
-        let directory = local::package_directory(&self.roots, absolute)?;
+        let directory = local::package_directory(&*self.roots_for(absolute)?, absolute)?;
         self.mount_local(&directory).await
+    }
+
+    /// Checks a local path against the tenant's rules, and returns the roots to read it with.
+    fn roots_for(&self, absolute: &str) -> Result<Arc<Roots>> {
+        self.roots.check(absolute)?;
+        let directories =
+            if self.exempt.cover(absolute) { None } else { self.scope.directories_for(absolute)? };
+        Ok(directories.map_or_else(|| self.roots.clone(), |it| Arc::new(self.roots.narrowed(it))))
     }
 
     /// Mounts a local directory, or what a local archive holds.
     async fn mount_local(&mut self, absolute: &str) -> Result<()> {
-        self.roots.check(absolute)?;
+        let roots = self.roots_for(absolute)?;
         if !self.context.settings.reads_working_directory || Format::of_file(absolute).is_some() {
-            let tree =
-                self.load(Origin::Local { roots: self.roots.clone(), path: absolute.to_owned() }).await?;
-            self.mount(tree)?;
+            let tree = self.load(Origin::Local { roots, path: absolute.to_owned() }).await?;
+            let origin = fkw_program::Origin::of_files(&tree.0.mount, tree.0.tree.digest());
+            self.mount_as(tree, origin)?;
         } else {
-            let disk = Disk::new(&self.roots, self.context.settings.limits, self.context.read_paths.clone());
+            let disk = Disk::new(&roots, self.context.settings.limits, self.context.read_paths.clone());
             self.files.mount_live(absolute, Arc::new(disk));
         }
         Ok(())
@@ -124,10 +140,26 @@ impl<'a> Assembly<'a> {
     async fn fetch(&self, reference: &Reference, is_source: bool) -> Result<CachedTree> {
         let Context { settings, policy, .. } = self.context;
         policy.check(&reference.remote)?;
+        let scope = if reference.is_operators { Scope::default() } else { self.scope };
+        let redirects = scope.prefixes_for(&reference.remote)?;
+        let (keys, operator_logins) = (scope.keys_for(&reference.remote)?, scope.has_operator_logins());
         let logins = reference.logins_for(self.credentials, is_source, &settings.fetch, policy);
+        let logins = if operator_logins { logins } else { logins.without_operators() };
         let insecure = self.insecure && !(reference.is_operators && reference.remote.may_be_signed());
-        let request = FetchRequest { remote: reference.remote.clone(), logins, insecure };
-        self.load(Origin::Remote(Box::new(request))).await
+        let request = FetchRequest {
+            remote: reference.remote.clone(),
+            logins,
+            insecure,
+            operator_logins,
+            keys,
+            redirects,
+        };
+        self.load(Origin::Remote(Box::new(request))).await.map_err(|error| match error.kind() {
+            ErrorKind::Refused if !operator_logins => error
+                .with_kind(ErrorKind::Forbidden("sources.operatorLogins"))
+                .with_note("the operator's logins are not used for this tenant"),
+            _ => error,
+        })
     }
 
     async fn load(&self, origin: Origin) -> Result<CachedTree> {
@@ -139,8 +171,16 @@ impl<'a> Assembly<'a> {
     }
 
     /// Returns the directory at which the tree can now be seen.
-    fn mount(&mut self, (loaded, input): CachedTree) -> Result<String> {
+    fn mount(&mut self, remote: CachedTree) -> Result<String> {
+        // A download's version goes on with its ETag.
+        let digest = remote.0.version.split(' ').next().unwrap_or_default().to_owned();
+        let origin = fkw_program::Origin { name: remote.0.mount.clone(), digest };
+        self.mount_as(remote, origin)
+    }
+
+    fn mount_as(&mut self, (loaded, input): CachedTree, origin: fkw_program::Origin) -> Result<String> {
         if !self.inputs.contains(&input) {
+            self.origins.push(origin);
             self.inputs.push(input);
             self.bytes += loaded.tree.size();
         }
