@@ -58,7 +58,6 @@ fn print_goes_to_standard_error_and_comes_before_a_failure() {
 fn a_wrong_command_line_exits_with_2_and_wrong_input_with_1() {
     let files = [("main.k", "a = 1"), ("bad.yaml", "1"), ("empty/notes.txt", "")];
     for (arguments, code, cause) in [
-        ("", 2, "FILE"),
         ("main.k --format toml", 2, "toml"),
         ("main.k --sort", 2, "--sort"),
         ("main.k -D a", 1, "expected name=value"),
@@ -97,4 +96,12 @@ fn a_program_cannot_read_above_the_working_directory() {
         assert_eq!(finished.code, Some(code), "{finished:?}");
         assert!(!format!("{finished:?}").contains("secret"));
     }
+}
+
+#[test]
+fn run_takes_the_working_directory_and_writes_to_a_file_quietly() {
+    let files = directory(&[("main.k", "print('hello')\na = 1")]);
+    let finished = run(binary().current_dir(&files).args(["run", "-q", "-o", "out.yaml"]));
+    assert_eq!((finished.code, &*finished.stdout, &*finished.stderr), (Some(0), "", ""));
+    assert_eq!(fs::read_to_string(files.path().join("out.yaml")).unwrap(), "a: 1\n");
 }

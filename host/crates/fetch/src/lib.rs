@@ -35,6 +35,7 @@ mod text;
 mod tree_builder;
 mod trust;
 mod version;
+mod version_range;
 mod work;
 
 pub use archive::Format;

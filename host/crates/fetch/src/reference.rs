@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::location::{Git, Http, Oci, Remote, Revision, Target, authority};
 use crate::login::login;
 use crate::payload::{Checksum, Packing};
+use crate::version_range::VersionRange;
 
 /// The hosts whose repositories can be named without a scheme.
 pub(crate) const GIT_HOSTS: [&str; 3] = ["github.com", "gitlab.com", "bitbucket.org"];
@@ -43,7 +44,7 @@ impl Reference {
         let parsed = if text.starts_with("oci://") {
             Self::oci(text, None, settings)
         } else if text.starts_with("http://") || text.starts_with("https://") {
-            Self::http(text)
+            Self::http(text, &[".k"])
         } else if shorthand || text.starts_with("git::") {
             Self::git_source(text.trim_start_matches("git::"))
         } else if is_unsupported_url(text) {
@@ -54,6 +55,24 @@ impl Reference {
             return Ok(None);
         };
         parsed.map(Some).map_err(|error| error.about(format_args!("source {}", redacted(text))))
+    }
+
+    /// A provider or a configuration. `version` is a range if it can be read as one, else a tag or a digest.
+    pub fn crossplane_package(name: &str, version: &str, settings: &Settings) -> Result<Self> {
+        let range = VersionRange::parse(if version.is_empty() { "*" } else { version });
+        let is_exact = range.is_none();
+        if is_exact && !version.starts_with("sha256:") && Target::tag(version).is_err() {
+            return Err(Error::invalid(format!(
+                "expected a tag, a digest or a range such as \">=v1.2, <v2\", but found {version:?}"
+            )));
+        }
+        let mut reference = Self::oci(&format!("oci://{name}"), is_exact.then_some(version), settings)?;
+        if let (Remote::Oci(Oci { target: target @ Target::Highest, .. }), Some(range)) =
+            (&mut reference.remote, range)
+        {
+            *target = Target::Range(range);
+        }
+        Ok(reference)
     }
 
     /// A `tag` that is given beats the URL's own.
@@ -158,7 +177,8 @@ impl Reference {
         })
     }
 
-    fn http(text: &str) -> Result<Self> {
+    /// A URL that names no archive must end in one of `extensions`.
+    pub fn http(text: &str, extensions: &[&str]) -> Result<Self> {
         let (mut url, login) = parse_url(checked(text)?)?;
         let subdirectory = take_subdirectory(&mut url)?;
         let checksum = take_parameter(&mut url, "checksum").map(|text| Checksum::parse(&text)).transpose()?;
@@ -174,14 +194,17 @@ impl Reference {
         };
         let packing = match format {
             Some(format) => Packing::Archive(format),
-            None if name.ends_with(".k") && !name.contains('/') => Packing::File(name),
+            None if extensions.iter().any(|it| name.ends_with(it)) && !name.contains('/') => {
+                Packing::File(name)
+            }
             None if name.ends_with(".git") => {
                 return Err(Error::invalid("to clone a repository, put git:: before its URL"));
             }
             None => {
-                return Err(Error::invalid(
-                    "expected a .k file or an archive; ?filename=NAME.k or ?archive=FORMAT says which",
-                ));
+                return Err(Error::invalid(format!(
+                    "expected a {0} file or an archive; ?filename=NAME{0} or ?archive=FORMAT says which",
+                    extensions[0]
+                )));
             }
         };
         Ok(Self {
@@ -330,7 +353,8 @@ mod tests {
 
     #[test]
     fn passes_other_parameters_on_untouched() {
-        let reference = Reference::http("https://example.org/get?sig=a%2Fb+c&archive=zip&x").unwrap();
+        let reference =
+            Reference::http("https://example.org/get?sig=a%2Fb+c&archive=zip&x", &[".k"]).unwrap();
         let Remote::Http(http) = reference.remote else { panic!("expected a download") };
         assert_eq!(http.url.as_str(), "https://example.org/get?sig=a%2Fb+c&x");
     }

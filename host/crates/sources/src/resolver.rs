@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use fkw_fetch::{Error, ErrorKind, Fetcher, Policy, Result};
-use fkw_program::{Program, path};
+use fkw_fetch::{Error, ErrorKind, Fetcher, Policy, Reference, Result};
+use fkw_program::{Program, Tree, path};
 use fkw_scheduler::Budget;
 
 use crate::assembly::{self, Context};
@@ -93,6 +93,11 @@ impl Resolver {
     /// Adds those dependencies, but for any that the command line supplied. None if that adds nothing.
     pub async fn add_dependencies(&self, program: &Program) -> Result<Option<Program>> {
         self.assemble(|wanted| assembly::with_dependencies(&self.0, wanted, program)).await
+    }
+
+    /// Returns a remote source's files. They need not be KCL.
+    pub async fn download(&self, reference: &Reference) -> Result<Tree> {
+        self.assemble(|wanted| assembly::download(&self.0, wanted, reference)).await
     }
 
     /// Starts again, with no tree in hand, for as long as other calls' trees are in the way.

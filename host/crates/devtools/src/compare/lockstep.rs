@@ -1,15 +1,14 @@
 //! Runs an XR's pipeline with both functions. Each call goes to both, and function-kcl's answer leads to the next.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use fkw_crossplane::proto::RunFunctionRequest;
 use fkw_function::Function;
 use fkw_program::Compatibility;
 
-use super::cluster::Case;
 use super::difference::{self, Difference};
 use super::peer::Peer;
 use super::remedy;
-use crate::pipeline::{self, ClusterState, Outcome, Reply, Runner, Step};
+use crate::pipeline::{self, Case, ClusterState, Functions, Outcome, Remote, Reply, Route, Runner, Step};
 
 pub struct Lockstep {
     pub baseline: Peer,
@@ -25,11 +24,35 @@ pub enum Candidate {
 /// Which steps are compared.
 pub struct Steps {
     pub function_name: Option<String>,
+    pub functions: Functions,
+    /// Whether `--context` stands for the steps that cannot be run.
+    pub has_context: bool,
 }
 
 impl Steps {
     pub fn includes(&self, step: &Step) -> bool {
-        self.function_name.as_ref().map_or_else(|| step.is_kcl(), |name| step.function == *name)
+        !matches!(self.functions.route(step), Ok(Route::Skipped))
+            && self.function_name.as_ref().map_or_else(|| step.is_kcl(), |name| step.function == *name)
+    }
+
+    fn runs(&self, step: &Step) -> bool {
+        self.includes(step)
+            || matches!(self.functions.route(step), Ok(Route::Builtin(_) | Route::Development(_)))
+    }
+
+    /// Fails if a compared step would lack the output of an earlier one that cannot be run.
+    pub fn check(&self, steps: &[Step]) -> Result<()> {
+        let last = steps.iter().rposition(|step| self.includes(step)).filter(|_| !self.has_context);
+        for step in steps[..last.unwrap_or(0)].iter().filter(|step| !self.runs(step)) {
+            ensure!(
+                matches!(self.functions.route(step)?, Route::Skipped),
+                "{}: step {1:?} is not among those compared, and later steps may need its output\n  \
+                 note: to go on without it, pass --skip-step {1}",
+                step.place(),
+                step.name
+            );
+        }
+        Ok(())
     }
 }
 
@@ -71,13 +94,11 @@ impl Lockstep {
     }
 
     pub async fn compare<'a>(&mut self, case: &'a Case<'a>, state: &mut ClusterState) -> Comparison<'a> {
-        state.xr = Some(case.xr.clone());
-        state.observed = case.observed.iter().map(|(&name, &object)| (name.into(), object.clone())).collect();
+        state.observe(case);
         let steps = &case.pipeline.steps;
-        let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.includes(step)).collect();
+        let skipped: Vec<_> = steps.iter().filter(|step| !self.steps.runs(step)).collect();
         let mut run = Run {
             functions: self,
-            case,
             differences: steps
                 .iter()
                 .map(|step| StepDifferences {
@@ -107,24 +128,30 @@ impl Lockstep {
 
 struct Run<'f, 'a> {
     functions: &'f mut Lockstep,
-    case: &'a Case<'a>,
     differences: Vec<StepDifferences<'a>>,
 }
 
 impl Runner for Run<'_, '_> {
     fn runs(&self, step: &Step) -> bool {
-        self.functions.steps.includes(step)
+        self.functions.steps.runs(step)
     }
 
     async fn call(&mut self, step: &Step, request: &RunFunctionRequest) -> Result<Reply> {
-        let request = self.with_connection_details(request);
-        let theirs = self.functions.baseline.call(&request).await?;
-        let (ours, failure) = self.functions.candidate.call(&request).await?;
+        let steps = &self.functions.steps;
+        match steps.functions.route(step).ok().filter(|_| !steps.includes(step)) {
+            Some(Route::Builtin(builtin)) => return Ok((builtin.run(step, request)?, None)),
+            Some(Route::Development(target)) => {
+                return Ok((Remote::connect(target).await?.call(request).await?, None));
+            }
+            _ => {}
+        }
+        let theirs = self.functions.baseline.call(request).await?;
+        let (ours, failure) = self.functions.candidate.call(request).await?;
         let (differences, mut remedies) =
             (difference::between(&theirs, &ours, failure.as_ref())?, Vec::new());
         for setting in remedy::SETTINGS {
             if differences.is_empty() || {
-                let declared = self.functions.candidate.call(&remedy::declaring(setting, &request)?).await?;
+                let declared = self.functions.candidate.call(&remedy::declaring(setting, request)?).await?;
                 difference::between(&theirs, &declared.0, None)?.is_empty()
             } {
                 remedies.push(setting);
@@ -136,15 +163,6 @@ impl Runner for Run<'_, '_> {
 }
 
 impl Run<'_, '_> {
-    fn with_connection_details(&self, request: &RunFunctionRequest) -> RunFunctionRequest {
-        let mut request = request.clone();
-        for (name, resource) in request.observed.iter_mut().flat_map(|state| &mut state.resources) {
-            resource.connection_details =
-                self.case.connection_details.get(&**name).cloned().unwrap_or_default();
-        }
-        request
-    }
-
     /// A step is called until its requirements settle. Of all but the last answer, Crossplane uses only a part.
     fn note(&mut self, step: &Step, latest: Vec<Difference>, remedies: &[Compatibility]) {
         if let Some(noted) = self.differences.iter_mut().find(|it| std::ptr::eq(it.step, step)) {

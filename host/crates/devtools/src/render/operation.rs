@@ -5,7 +5,7 @@ use fkw_crossplane::proto::ResourceSelector;
 use fkw_crossplane::proto::resource_selector::Match;
 use serde_json::{Value as Json, json};
 
-use super::edit::{set, slot};
+use crate::edit::{set, slot};
 use crate::manifest::{Object, decode};
 use crate::pipeline::{Outcome, Pipeline};
 
@@ -67,7 +67,7 @@ pub fn documents(given: &Object, outcome: &Outcome, with_spec: bool) -> Result<V
     Ok([operation].into_iter().chain(resources).collect())
 }
 
-fn reference(resource: &Json) -> Json {
+pub fn reference(resource: &Json) -> Json {
     let text = |pointer| resource.pointer(pointer).and_then(Json::as_str).unwrap_or_default();
     let mut reference =
         json!({"apiVersion": text("/apiVersion"), "kind": text("/kind"), "name": text("/metadata/name")});

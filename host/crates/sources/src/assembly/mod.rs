@@ -6,6 +6,7 @@ use fkw_scheduler::Budget;
 
 mod command;
 mod dependencies;
+mod download;
 mod entries;
 mod function;
 mod pins;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub(crate) use command::{for_command, with_dependencies};
+pub(crate) use download::download;
 pub(crate) use function::for_request;
 
 use crate::cache::Input;
