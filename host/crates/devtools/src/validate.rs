@@ -63,8 +63,10 @@ pub fn violations(schema: &Json, mut object: Json) -> Result<Vec<Violation>> {
 fn compile(schema: Json) -> Result<(Schemas, SchemaIndex)> {
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.set_default_draft(Draft::V4);
-    let compiled = compiler.add_resource(URL, schema).and_then(|()| compiler.compile(URL, &mut schemas));
-    Ok((schemas, compiled.map_err(|error| anyhow!("the schema is not valid: {error:#}"))?))
+    let invalid = |error| anyhow!("the schema is not valid: {error:#}");
+    compiler.add_resource(URL, schema).map_err(invalid)?;
+    let compiled = compiler.compile(URL, &mut schemas).map_err(invalid)?;
+    Ok((schemas, compiled))
 }
 
 /// Reports unknown fields, and drops nulls as the API server does.
