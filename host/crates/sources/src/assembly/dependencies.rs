@@ -37,6 +37,12 @@ enum Found {
     Fetched(CachedTree, Box<Reference>, Option<String>),
 }
 
+struct Mounted {
+    root: String,
+    /// The directory whose checksum is its only pin. Its path dependencies must stay within that.
+    summed: Option<String>,
+}
+
 /// A list of dependencies, and where it was written.
 struct Declared<'a> {
     declarations: &'a [Declaration],
@@ -44,6 +50,8 @@ struct Declared<'a> {
     name: &'a str,
     /// What relative paths start from.
     base: &'a str,
+    /// As in the [`Mounted`] package that has the list.
+    summed: Option<&'a str>,
 }
 
 impl Assembly<'_> {
@@ -65,8 +73,8 @@ impl Assembly<'_> {
             (&self.context.settings.working_directory, format!("the root package {root_name}"));
         let mut packages = BTreeMap::new();
         for declared in [
-            Declared { declarations: &given, name: "spec.dependencies", base },
-            Declared { declarations: &own, name: name.trim_end(), base: root },
+            Declared { declarations: &given, name: "spec.dependencies", base, summed: None },
+            Declared { declarations: &own, name: name.trim_end(), base: root, summed: None },
         ] {
             packages.extend(self.dependencies(declared, &pins, vendor).await?);
         }
@@ -146,11 +154,11 @@ impl Walk<'_, '_> {
                 finding.push(self.find(declaration, declared));
             }
             for (declaration, found) in batch.iter().zip(try_join_all(finding).await?) {
-                let root = self.mount(declaration, found).await?;
-                self.assembly.count_text(declaration.key.len() + root.len())?;
+                let mounted = self.mount(declaration, found, declared.summed).await?;
+                self.assembly.count_text(declaration.key.len() + mounted.root.len())?;
                 packages.push((
                     declaration.import_name().into(),
-                    Box::pin(self.package(&declaration.key, root)).await?,
+                    Box::pin(self.package(&declaration.key, mounted)).await?,
                 ));
             }
         }
@@ -217,21 +225,39 @@ impl Walk<'_, '_> {
         })
     }
 
-    /// Returns the package's root.
-    async fn mount(&mut self, declaration: &Declaration, found: Found) -> Result<String> {
+    /// `summed` is that of the package that declares it.
+    async fn mount(
+        &mut self,
+        declaration: &Declaration,
+        found: Found,
+        summed: Option<&str>,
+    ) -> Result<Mounted> {
         match found {
             Found::Path(absolute, selector) => {
-                let root = match self.assembly.mount_package(&absolute).await {
-                    Ok(directory) => self.assembly.select(directory, selector).await,
-                    failure => failure,
-                };
-                root.map_err(|error| self.about(error, &declaration.key, None))
+                // A vendored copy is the root's, whoever asked for it.
+                let summed = summed.filter(|_| matches!(declaration.locator, Locator::Path(_)));
+                let mounted = self.mount_path(&absolute, selector, summed).await;
+                mounted.map_err(|error| self.about(error, &declaration.key, None))
             }
             Found::Fetched(tree, reference, sum) => {
-                let root = self.mount_fetched(tree, &reference, sum).await;
-                root.map_err(|error| self.about(error, &declaration.key, Some(&reference.remote)))
+                let mounted = self.mount_fetched(tree, &reference, sum).await;
+                mounted.map_err(|error| self.about(error, &declaration.key, Some(&reference.remote)))
             }
         }
+    }
+
+    async fn mount_path(
+        &mut self,
+        absolute: &str,
+        selector: Option<Selector>,
+        summed: Option<&str>,
+    ) -> Result<Mounted> {
+        let directory = self.assembly.mount_package(absolute).await?;
+        let root = self.assembly.select(directory, selector).await?;
+        if let Some(summed) = summed {
+            self.assembly.check_summed(summed, &root)?;
+        }
+        Ok(Mounted { root, summed: summed.map(str::to_owned) })
     }
 
     async fn mount_fetched(
@@ -239,18 +265,22 @@ impl Walk<'_, '_> {
         tree: CachedTree,
         reference: &Reference,
         sum: Option<String>,
-    ) -> Result<String> {
+    ) -> Result<Mounted> {
         let (assembly, loaded) = (&mut *self.assembly, tree.0.clone());
         let top = assembly.mount_fetched(tree, reference, false).await?;
         let root = assembly.select(top.clone(), reference.selector.clone()).await?;
-        let Some(sum) = sum else { return Ok(root) };
-        let gap = match assembly.verify_sum(&sum, &loaded, &top, &root).await? {
-            false => "was taken before include or exclude left files out",
-            true if !loaded.metadata.root.is_empty() => "does not cover its path dependencies",
-            true => return Ok(root),
-        };
-        let pinned = assembly.context.policy.check_pinned(&reference.remote);
-        pinned.map(|()| root).map_err(|error| error.with_note(&format!("its checksum in {LOCK} {gap}")))
+        let Some(sum) = sum else { return Ok(Mounted { root, summed: None }) };
+        let summed = assembly.verify_sum(&sum, &loaded, &top, &root).await?.map(str::to_owned);
+        match (assembly.context.policy.check_pinned(&reference.remote), summed) {
+            (Ok(()), _) => Ok(Mounted { root, summed: None }),
+            (Err(_), Some(summed)) => {
+                assembly.check_summed(&summed, &root)?;
+                Ok(Mounted { root, summed: Some(summed) })
+            }
+            (Err(error), None) => Err(error.with_note(&format!(
+                "its checksum in {LOCK} was taken before include or exclude left files out"
+            ))),
+        }
     }
 
     /// Names a dependency, and the one that declares it.
@@ -260,7 +290,7 @@ impl Walk<'_, '_> {
         error.about(format_args!("dependency {key}{place}{parent}"))
     }
 
-    async fn package(&mut self, key: &str, root: String) -> Result<Arc<Package>> {
+    async fn package(&mut self, key: &str, Mounted { root, summed }: Mounted) -> Result<Arc<Package>> {
         if let Some(package) = self.done.get(&root) {
             return Ok(package.clone());
         }
@@ -278,7 +308,8 @@ impl Walk<'_, '_> {
         self.ancestors.push((key.to_owned(), root.clone()));
         let mut beneath = Packages::new();
         let name = format!("the package {key}");
-        let declared = Declared { declarations: &manifest.dependencies, name: &name, base: &root };
+        let summed = summed.as_deref();
+        let declared = Declared { declarations: &manifest.dependencies, name: &name, base: &root, summed };
         for (name, package) in self.packages(&declared).await? {
             self.merge(&mut beneath, name, package);
             checkpoint().await;

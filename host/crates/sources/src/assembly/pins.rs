@@ -46,8 +46,14 @@ impl Assembly<'_> {
     }
 
     /// Compares a fetched package with the lock's `sum`, which may be that of the whole download at `top`.
-    /// Returns false if the sum can neither confirm nor contradict it.
-    pub(super) async fn verify_sum(&self, sum: &str, loaded: &Loaded, top: &str, root: &str) -> Result<bool> {
+    /// Returns the directory that has this sum, or `None` if the sum can neither confirm nor contradict it.
+    pub(super) async fn verify_sum<'a>(
+        &self,
+        sum: &str,
+        loaded: &Loaded,
+        top: &'a str,
+        root: &'a str,
+    ) -> Result<Option<&'a str>> {
         for directory in [top].into_iter().chain((root != top).then_some(root)) {
             let mut hasher =
                 SumHasher { files: &self.files, context: Context::new(&SHA256), skips_code: false };
@@ -57,19 +63,35 @@ impl Assembly<'_> {
                     true => Err(Error::refused(format!(
                         "the checksum in {LOCK} does not cover its .k files that have .git or .tar in their names"
                     ))),
-                    false => Ok(true),
+                    false => Ok(Some(directory)),
                 };
             }
         }
         // The package manager takes the sum before it leaves files out.
         let leaves_files_out = self.manifest(top).await?.is_some_and(|manifest| manifest.leaves_files_out);
         if leaves_files_out && loaded.metadata.published_sum.as_deref() == Some(sum) {
-            return Ok(false);
+            return Ok(None);
         }
         Err(Error::refused(format!(
             "the download does not match its checksum in {LOCK}; if the change is expected, remove that entry"
         )))
     }
+
+    /// Fails if the package at `root` was fetched, and the sum of the directory `summed` leaves it out.
+    pub(super) fn check_summed(&self, summed: &str, root: &str) -> Result<()> {
+        let is_summed = path::beneath(summed, root).is_some_and(|rest| !is_skipped(rest));
+        if is_summed || !self.fetched.iter().any(|top| path::beneath(top, root).is_some()) {
+            return Ok(());
+        }
+        Err(Error::refused(format!(
+            "--require-pinned-sources is set, and the checksum in {LOCK} does not cover {root}; \
+             pin that download by its digest or commit"
+        )))
+    }
+}
+
+fn is_skipped(relative: &str) -> bool {
+    relative.contains(".git") || relative.contains(".tar")
 }
 
 /// The sum of KCL's package manager: one SHA-256 over the contents of the files, depth first.
@@ -87,7 +109,7 @@ impl SumHasher<'_> {
             for name in names.iter() {
                 checkpoint().await;
                 let inner = path::join(directory, name);
-                if name.contains(".git") || name.contains(".tar") {
+                if is_skipped(name) {
                     self.skips_code |= name.ends_with(".k");
                 } else if let Entry::File(file) = self.files.find(&inner) {
                     for piece in file.pieces() {

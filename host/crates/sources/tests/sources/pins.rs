@@ -123,6 +123,38 @@ async fn the_lock_holds_a_git_tag_but_not_a_branch() {
 }
 
 #[tokio::test]
+async fn a_checksum_pins_no_package_that_it_does_not_cover() {
+    let needs = |name: &str, path: &str| manifest(name, "1", &format!("{name}lib = {{ path = {path:?} }}"));
+    let (plain, later) = (manifest("d", "1", ""), manifest("d", "2", ""));
+    let (inward, outward, skipped) = (needs("d", "sub"), needs("d", "../lib"), needs("d", "x.tar.d"));
+    let onward = needs("sub", "../../lib");
+    // The files beside `d/main.k` and `lib/main.k`, the contents that the sum covers, and the result.
+    for (files, summed, expected) in [
+        (vec![("d/kcl.mod", &*inward), ("d/sub/main.k", "s")], vec![&*inward, "d", "s"], Some("d=d dlib=s")),
+        (vec![("d/kcl.mod", &*outward)], vec![&*outward, "d", "lib"], Some("d=d dlib=lib")),
+        (vec![("d/kcl.mod", &*outward)], vec![&*outward, "d"], None),
+        (vec![("d/kcl.mod", &*inward), ("d/sub/kcl.mod", &*onward)], vec![&*inward, "d", &*onward], None),
+        (vec![("d/kcl.mod", &*skipped), ("d/x.tar.d/main.k", "new")], vec![&*skipped, "d"], None),
+        (vec![("d/kcl.mod", &*plain), ("x.tar.d/kcl.mod", &*later)], vec![&*plain, "d", "lib"], None),
+    ] {
+        let repository = Repository::start();
+        repository.commit(&[&files[..], &[("d/main.k", "d"), ("lib/main.k", "lib")]].concat());
+        repository.git("tag v1");
+        let (url, host) = (repository.url("public"), &repository.server.host);
+        let line = format!("d = {{ git = {url:?}, tag = \"v1\", package = \"d\" }}");
+        let lock = format!("[dependencies.d]\nurl = {url:?}\ngit_tag = \"v1\"\nsum = {:?}", sum(&summed));
+        let folder = Folder::with(&[("kcl.mod", &manifest("app", "1", &line)), ("kcl.mod.lock", &lock)]);
+        folder.write(&[("main.k", "")]);
+        let strict = in_folder(&folder, host, true);
+        match expected {
+            Some(expected) => assert_eq!(packages(&*ask(".").program(&strict).await), expected),
+            None => _ = ask(".").fails(&strict, "the checksum in kcl.mod.lock does not cover /").await,
+        }
+        ask(".").program(&in_folder(&folder, host, false)).await;
+    }
+}
+
+#[tokio::test]
 async fn a_key_that_would_have_no_effect_is_refused() {
     let resolver = resolver(allowing(&[]));
     for (fields, key) in [
