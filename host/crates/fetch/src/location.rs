@@ -107,7 +107,15 @@ impl Remote {
     }
 
     pub(crate) fn is_plain_url(&self) -> bool {
-        matches!(self, Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) if url.scheme() == "http")
+        match self {
+            Self::Oci(_) => false,
+            Self::Git(Git { url, .. }) | Self::Http(Http { url, .. }) => url.scheme() == "http",
+        }
+    }
+
+    /// Whether both have the same host and port, and both or neither ask for plain HTTP.
+    pub fn is_same_origin(&self, other: &Self) -> bool {
+        self.host() == other.host() && self.is_plain_url() == other.is_plain_url()
     }
 
     /// The bytes of memory that it holds, at most.

@@ -90,12 +90,16 @@ impl Reference {
         let operator = &settings.credentials;
         let is_for_host = |url: &str| canonical_host(url) == canonical_host(&host);
         let operator_names_host = is_for_host(&operator.url);
-        let request_applies = if request.url.is_empty() {
+        let is_requests_host = if request.url.is_empty() {
             // Without a URL it can only be meant for the source, or for the operator's host.
             operator_names_host || (is_source && !matches!(self.remote, Remote::Http(_)))
         } else {
             is_for_host(&request.url)
         };
+        // Whoever wrote a dependency or a submodule cannot have the request's login sent in the clear.
+        let named_url = if request.url.is_empty() { &operator.url } else { &request.url };
+        let request_applies = is_requests_host
+            && (is_source || !self.remote.is_plain_url() || named_url.trim().starts_with("http://"));
         // The operator's password never goes to a host that only a tenant has chosen.
         let is_git_host = matches!(&self.remote, Remote::Git(git) if git.url.scheme() == "https" && GIT_HOSTS.contains(&&*host));
         let operator_applies = operator_names_host
@@ -174,6 +178,11 @@ mod tests {
             ("oci://token@a.example/x", true, None, Some("a.example"), Some("")),
             ("git::https://name:url@a.example/r", true, Some("a.example"), Some("a.example"), Some("url")),
             ("git::http://a.example/r", true, None, Some("a.example"), None),
+            ("git::http://a.example/r", true, Some("a.example"), None, Some("tenant")),
+            ("git::http://a.example/r", false, Some("http://a.example"), None, Some("tenant")),
+            ("git::http://a.example/r", false, Some("https://a.example"), None, None),
+            ("git::http://a.example:443/r", false, Some("a.example"), None, None),
+            ("git::http://a.example/r", false, Some(""), Some("a.example"), None),
         ] {
             let allowed_sources = vec!["oci://named.example".to_owned()];
             let settings = Settings {

@@ -60,7 +60,7 @@ impl Assembly<'_> {
                     return Err(Error::limit(format!("there are more than {MAX_SUBMODULES} git submodules")));
                 }
                 let tree =
-                    self.fetch(&inner, is_source && inner.remote.host() == reference.remote.host()).await;
+                    self.fetch(&inner, is_source && inner.remote.is_same_origin(&reference.remote)).await;
                 let tree = tree.map_err(|error| {
                     error.about(format_args!("git submodule {} ({})", submodule.path, inner.remote))
                 })?;

@@ -6,7 +6,7 @@ use fkw_fetch::Limits;
 use fkw_program::Entry;
 use fkw_sources::{Resolver, Settings};
 
-use crate::origins::{ALICE, Reply, Repository, WebServer, manifest};
+use crate::origins::{ALICE, Reply, Repository, WebServer, is_isolated, manifest};
 use crate::support::{Folder, allowing, ask, budget, fetching, needing, noise, packages, resolver, text};
 
 const SMALL: Limits = Limits { bytes: 50_000, files: 30 };
@@ -133,17 +133,20 @@ async fn a_path_that_leaves_a_fetched_package_says_so() {
     assert_eq!(packages(&*source.program(&resolver(settings)).await), "lib=local");
 }
 
+/// Returns the commit that adds it.
+fn add_submodule(repository: &Repository, name: &str, url: &str, commit: &str) -> String {
+    repository.git(&format!("config --file=.gitmodules submodule.{name}.path {name}"));
+    repository.git(&format!("config --file=.gitmodules submodule.{name}.url {url}"));
+    repository.git("add .gitmodules");
+    repository.git(&format!("update-index --add --cacheinfo 160000,{commit},{name}"));
+    repository.git("commit --quiet --message=submodule");
+    repository.git("rev-parse HEAD")
+}
+
 #[tokio::test]
 async fn submodules_are_fetched_at_their_commits_and_under_the_same_rules() {
     let (repository, elsewhere) = (Repository::start(), Repository::start());
-    let add = |name: &str, url: &str, commit: &str| {
-        repository.git(&format!("config --file=.gitmodules submodule.{name}.path {name}"));
-        repository.git(&format!("config --file=.gitmodules submodule.{name}.url {url}"));
-        repository.git("add .gitmodules");
-        repository.git(&format!("update-index --add --cacheinfo 160000,{commit},{name}"));
-        repository.git("commit --quiet --message=submodule");
-        repository.git("rev-parse HEAD")
-    };
+    let add = |name: &str, url: &str, commit: &str| add_submodule(&repository, name, url, commit);
     let inner = elsewhere.commit(&[("main.k", "inner")]);
     elsewhere.commit(&[("main.k", "later")]);
     // The submodule `lib` is an earlier commit of the same repository, which has a submodule of its own.
@@ -176,4 +179,23 @@ async fn submodules_are_fetched_at_their_commits_and_under_the_same_rules() {
     let error = source("app").by(host, ALICE).fails(&narrow, "git submodule pkg/inner").await;
     assert!(error.to_string().contains("--allow-source"));
     assert_eq!(source("plain").by(host, ALICE).code(&narrow).await, "plain");
+}
+
+#[tokio::test]
+async fn a_submodule_cannot_have_the_login_sent_over_plain_http() {
+    if !is_isolated("true") {
+        return;
+    }
+    let repository = Repository::start();
+    let commit = repository.commit(&[("main.k", "app")]);
+    add_submodule(&repository, "lib", "http://127.0.0.1/private/repo.git", &commit);
+    let _secure = WebServer::on_port_443(move |request| repository.answer(request));
+    let plain = WebServer::on_port_80(|_| Reply::status(401).with("www-authenticate", "Basic"));
+    let resolver = resolver(allowing(&["127.0.0.1"]));
+    for url in ["", "127.0.0.1", "https://127.0.0.1"] {
+        let source = ask("git::https://127.0.0.1/private/repo.git").by(url, ALICE);
+        source.fails(&resolver, "git submodule lib").await;
+    }
+    assert!(!plain.seen().is_empty());
+    assert!(plain.seen().iter().all(|request| request.header("authorization").is_empty()));
 }

@@ -106,6 +106,11 @@ impl WebServer {
         Self::listen(("127.0.0.1", 443), Some(certificate::directory()), answer)
     }
 
+    /// For a test that has a network of its own.
+    pub fn on_port_80(answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
+        Self::listen(("127.0.0.1", 80), None, answer)
+    }
+
     pub fn at(address: &str, tls: bool, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
         Self::listen((address, 0), tls.then(certificate::directory), answer)
     }
