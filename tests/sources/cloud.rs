@@ -110,6 +110,9 @@ fn service(request: &Seen, life: Duration, token_file: &Path) -> Reply {
             json!({"AccessKeyId": "ID", "SecretAccessKey": "key", "Token": token, "Expiration": end})
                 .to_string()
         }
+        ("POST", "/") if request.header("x-amz-security-token") == "secret-powerless" => {
+            return Reply { status: 400, ..Reply::ok(r#"{"__type": "AccessDeniedException"}"#) };
+        }
         ("POST", "/") => {
             assert!(request.header("x-amz-target").ends_with("_V20150921.GetAuthorizationToken"));
             assert!(request.header("authorization").starts_with("AWS4-HMAC-SHA256 Credential=ID/"));
@@ -136,8 +139,19 @@ fn service(request: &Seen, life: Duration, token_file: &Path) -> Reply {
         }
         _ => return Reply::status(404),
     };
-    let is_revoked = reply.contains("secret-revoked");
-    Reply { status: if is_revoked { 403 } else { 200 }, ..Reply::ok(reply) }
+    let (status, body) = match &*request.target {
+        _ if reply.contains("secret-unrouted") => (404, "default backend - 404".to_owned()),
+        _ if reply.contains("secret-gateway") => (403, json!({"error": "Forbidden"}).to_string()),
+        _ if !reply.contains("secret-revoked") => (200, reply),
+        "/sts" => {
+            (403, format!("<ErrorResponse><Error><Code>AccessDenied</Code>{reply}</Error></ErrorResponse>"))
+        }
+        "/tenant/oauth2/v2.0/token" => {
+            (403, json!({"error": "invalid_client", "error_description": reply}).to_string())
+        }
+        _ => (403, reply),
+    };
+    Reply { status, ..Reply::ok(body) }
 }
 
 fn password(request: &Seen, username: &str) -> Option<String> {
@@ -153,6 +167,9 @@ fn gate(request: &Seen, life: Duration) -> Option<Reply> {
         username.and_then(|name| password(request, name)).is_some_and(|it| it.starts_with("secret-"));
     let challenge = |text: &str| Some(Reply::status(401).with("www-authenticate", text));
     match request.target.split('?').next().unwrap() {
+        "/oauth2/exchange" if form(request)["access_token"] == "secret-powerless" => {
+            Some(Reply { status: 401, ..Reply::ok(r#"{"errors": [{"code": "UNAUTHORIZED"}]}"#) })
+        }
         "/oauth2/exchange" => {
             let form = form(request);
             assert_eq!(
@@ -211,6 +228,36 @@ async fn each_identity_pulls_and_is_renewed_from_the_replaced_token_until_it_is_
         assert_contains(&refusal, &format!("source oci://{host}/app:1: provider {provider}: "));
         assert_contains(&refusal, "refused the pod's identity (403 Forbidden); check");
         assert!(!refusal.contains("secret-") && !server.lines().concat().contains("secret-"));
+    }
+}
+
+#[tokio::test]
+async fn only_a_services_own_refusal_ends_access() {
+    if !has_own_names() {
+        return;
+    }
+    let clouds = Clouds::start(Duration::ZERO);
+    for (round, (identity, provider, host, _)) in (1_usize..).zip([IDENTITIES[0], IDENTITIES[3]]) {
+        let replace = |step: usize, token: &str| {
+            swap_volume(clouds.volume.path(), 10 * round + step, &[("token", token)])
+        };
+        replace(0, "secret-first");
+        let server = Server::spawn(clouds.command(identity).arg("--source-refresh-interval=50ms")).await;
+        let call = pulling(host, "app", provider);
+        assert_eq!(server.client().value(&call).await, "pulled");
+        for (step, token, cause) in
+            [(1, "secret-unrouted", "answered 404"), (2, "secret-gateway", "answered 403")]
+        {
+            replace(step, token);
+            eventually("the failed check", async || server.lines().concat().contains(cause).then_some(()))
+                .await;
+            assert_eq!(server.client().value(&call).await, "pulled", "{identity} {token}");
+        }
+        replace(3, "secret-powerless");
+        let refusal = eventually("the refusal", async || {
+            server.client().run(&call).await.fatal_message().map(str::to_owned)
+        });
+        assert_contains(&refusal.await, "CR refused the pod's identity");
     }
 }
 

@@ -165,12 +165,12 @@ impl<'a> Registry<'a> {
     }
 }
 
-fn error_document(reply: &Reply) -> Json {
+pub(crate) fn error_document(reply: &Reply) -> Json {
     serde_json::from_slice(&reply.error_page).unwrap_or_default()
 }
 
 /// Whether a failure has the body that the distribution specification gives it, and is not a passing one.
-fn has_error_code(reply: &Reply) -> bool {
+pub(crate) fn has_error_code(reply: &Reply) -> bool {
     let document = error_document(reply);
     let code = document["errors"][0]["code"].as_str();
     code.is_some_and(|code| !["UNAVAILABLE", "UNKNOWN", "TOOMANYREQUESTS"].contains(&code))

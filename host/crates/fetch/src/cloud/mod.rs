@@ -21,8 +21,9 @@ use crate::body::Body;
 use crate::error::{Error, Result};
 use crate::location::authority;
 use crate::login::login;
+use crate::oci_auth::{error_document, has_error_code};
 use crate::reply::Reply;
-use crate::session::{HttpRequest, Session};
+use crate::session::{Access, HttpRequest, Session};
 
 /// The most that a reply with a token may take.
 const MAX_REPLY_BYTES: usize = 32 << 10;
@@ -100,18 +101,28 @@ async fn call(session: &Session<'_>, request: HttpRequest, service: &str, advice
     let reply = session.send(&request).await.map_err(|error| error.without_quote().about(service))?;
     match reply.status.as_u16() {
         200 => Ok(reply.body),
-        400..=404 if is_refusal(&reply) => {
+        400..=404 if is_refusal(&reply, &request.access) => {
             Err(Error::refused(format!("{service} refused the pod's identity ({}); {advice}", reply.status)))
         }
         _ => Err(Error::unavailable(format!("{service} answered {}", reply.status))),
     }
 }
 
-/// AWS reports throttling as a 400, and no service of the clouds refuses with a web page.
-fn is_refusal(reply: &Reply) -> bool {
+/// Whether the service itself said no, and not a gateway before it. AWS reports throttling as a 400.
+fn is_refusal(reply: &Reply, access: &Access) -> bool {
     let page = String::from_utf8_lossy(&reply.error_page);
-    reply.media_type() != "text/html"
-        && !["Throttling", "IDPCommunicationError"].iter().any(|it| page.contains(it))
+    let is_own = match access {
+        // These refuse in plain text, and no gateway stands before them.
+        Access::NodeService => reply.media_type() != "text/html",
+        _ => {
+            let document = error_document(reply);
+            let is_sts = page.contains("<ErrorResponse");
+            let is_ecr = document["__type"].is_string();
+            let is_entra = document["error"].is_string() && document["error_description"].is_string();
+            is_sts || is_ecr || is_entra || has_error_code(reply)
+        }
+    };
+    is_own && !["Throttling", "IDPCommunicationError"].iter().any(|it| page.contains(it))
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8], service: &str) -> Result<T> {
