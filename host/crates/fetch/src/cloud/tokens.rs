@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use fkw_scheduler::lock;
 
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 
 const MAX_TOKENS: usize = 64;
 /// For a token that does not say when it ends. The clouds issue none for less.
@@ -42,15 +42,22 @@ impl<T: Clone> Tokens<T> {
     /// Each caller renews in its own turns, so that none waits behind another tenant's work.
     pub async fn get(&self, key: &str, renew: impl Future<Output = Result<Expiring<T>>>) -> Result<T> {
         let kept = lock(&self.0).get(key).cloned();
-        if let Some(kept) = kept.as_ref().filter(|kept| kept.issued.elapsed() < kept.renew_after) {
-            return Ok(kept.token.clone());
+        if let Some(kept) = kept.filter(|kept| kept.issued.elapsed() < kept.renew_after) {
+            return Ok(kept.token);
         }
         let issued = Instant::now();
         let (token, life) = match renew.await {
             Ok(renewed) => renewed,
+            Err(error) if error.is_outage() => {
+                // Looked up again, since another caller may have been refused meanwhile.
+                let kept = lock(&self.0).get(key).cloned();
+                return kept.filter(|it| it.issued.elapsed() < it.life).map(|it| it.token).ok_or(error);
+            }
+            // One tenant's limit says nothing about the token that all share.
+            Err(error) if error.kind() == ErrorKind::Limit => return Err(error),
             Err(error) => {
-                let usable = kept.filter(|kept| error.is_outage() && kept.issued.elapsed() < kept.life);
-                return usable.map(|kept| kept.token).ok_or(error);
+                lock(&self.0).remove(key);
+                return Err(error);
             }
         };
         let (life, mut tokens) = (life.unwrap_or(DEFAULT_LIFE).min(MAX_LIFE), lock(&self.0));
@@ -87,7 +94,8 @@ mod tests {
         pass(70);
         assert_eq!(get(Ok(2)).await, Some(1));
         pass(40);
-        assert_eq!([get(down()).await, get(Err(Error::refused("no"))).await], [Some(1), None]);
+        assert_eq!([get(Err(Error::limit("full"))).await, get(down()).await], [None, Some(1)]);
+        assert_eq!([get(Err(Error::refused("no"))).await, get(down()).await], [None, None]);
         assert_eq!(get(Ok(3)).await, Some(3));
         tokens.renew_soon("");
         assert_eq!(get(Ok(4)).await, Some(3));
