@@ -3,11 +3,11 @@
 //! A server that filters leaves out the blobs. A checkout then lists those that it lacks, and is run
 //! again once they have been fetched.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use fkw_program::{File, Node, Tree, path};
+use fkw_program::{File, MANIFEST, Node, Tree, path};
 use gix_hash::ObjectId;
 use gix_object::tree::EntryKind;
 use gix_object::{Kind, TreeRefIter};
@@ -17,6 +17,7 @@ use super::submodule::{MAX_SUBMODULES, Submodule, url_of};
 use crate::error::{Error, Result};
 use crate::meter::{Counter, Meter};
 use crate::subdirectory::descend;
+use crate::text::MAX_TOML_BYTES;
 
 const MAX_LINKS: usize = 16;
 const MAX_LINK_BYTES: usize = 1024;
@@ -31,6 +32,8 @@ const NOT_FETCHED: &str =
 /// The trees from the top down to a directory, with their names, so that `..` in a link can be resolved.
 type TreePath = Vec<(Rc<str>, ObjectId)>;
 type Listing = Rc<HashMap<Rc<str>, (EntryKind, ObjectId)>>;
+/// Directories by path, each with its `kcl.mod` if it has one.
+type Manifests = BTreeMap<String, Option<File>>;
 
 #[derive(Clone)]
 enum Target {
@@ -92,8 +95,43 @@ impl<'a> Checkout<'a> {
         Ok((path, matches!(target, Target::Submodule { .. })))
     }
 
+    /// Of every directory at or beneath one of `roots`, outside submodules.
+    pub fn manifests(&mut self, roots: &[String]) -> Result<Manifests> {
+        let mut found = Manifests::new();
+        for root in roots {
+            if let Target::Directory(at) = self.resolve(self.top(), root, &mut 0)? {
+                self.add_manifests(&at, root, &mut found)?;
+            }
+        }
+        Ok(found)
+    }
+
+    fn add_manifests(&mut self, at: &TreePath, path: &str, found: &mut Manifests) -> Result<()> {
+        if self.above.contains(at) || found.contains_key(path) {
+            return Ok(());
+        }
+        self.counter.count(path::segments(path).count(), 0)?;
+        self.meter.reserve_entry(path)?;
+        let manifest = match self.resolve(at.clone(), MANIFEST, &mut 0)? {
+            Target::File(id) => self.small_blob(id, MAX_TOML_BYTES)?,
+            _ => None,
+        };
+        found.insert(path.to_owned(), manifest);
+        self.above.push(at.clone());
+        for (name, (kind, _)) in self.listing(at)?.iter() {
+            self.meter.checkpoint()?;
+            if matches!(kind, EntryKind::Tree | EntryKind::Link)
+                && let Target::Directory(inner) = self.resolve(at.clone(), name, &mut 0)?
+            {
+                self.add_manifests(&inner, &joined(path, name), found)?;
+            }
+        }
+        self.above.pop();
+        Ok(())
+    }
+
     /// None if there is no such file, or it is longer than `max_length`.
-    pub fn read_file(&mut self, path: &str, max_length: usize) -> Result<Option<File>> {
+    fn read_file(&mut self, path: &str, max_length: usize) -> Result<Option<File>> {
         let Target::File(id) = self.resolve(self.top(), path, &mut 0)? else { return Ok(None) };
         self.small_blob(id, max_length)
     }

@@ -1,34 +1,29 @@
 //! Finds the directories of a repository that a package's path dependencies lead to.
 
-use fkw_program::{MANIFEST, path};
+use fkw_program::path;
 
 use super::objects::Objects;
 use crate::error::{Error, Result};
-use crate::text::{MAX_TOML_BYTES, TOML_GROWTH, decode_text};
+use crate::text::{TOML_GROWTH, decode_text};
 use crate::work::Work;
 
 const MAX_PACKAGES: usize = 256;
 const MAX_PATH_BYTES: usize = 4096;
 
-/// `root`, and the root of each package that it depends on by path, directly or not.
+/// `root`, and the other directories that its packages depend on by path, directly or not.
+/// Every package beneath these counts, since a `package` key may select any of them.
 pub(super) async fn reachable(objects: &mut Objects<'_>, root: &str, work: &Work) -> Result<Vec<String>> {
     let (mut roots, mut visited) = (vec![root.to_owned()], 0);
     while visited < roots.len() {
         let level = roots[visited..].to_vec();
         visited = roots.len();
-        let read = objects.read(move |checkout| {
-            let read = |root: &String| {
-                Ok((root.clone(), checkout.read_file(&path::join(root, MANIFEST), MAX_TOML_BYTES)?))
-            };
-            level.iter().map(read).collect::<Result<Vec<_>>>()
-        });
-        let (manifests, _reservation) = read.await?;
+        let (manifests, _reservation) = objects.read(move |checkout| checkout.manifests(&level)).await?;
         for (root, file) in manifests {
             let Some(file) = file else { continue };
             let (length, parse) = (file.len(), move || Ok(declared_paths(&file.bytes()).unwrap_or_default()));
             let (paths, _reservation) = work.parse(length, length * TOML_GROWTH, parse).await?;
             for found in paths.iter().filter_map(|relative| inside(&root, relative)) {
-                if !roots.contains(&found) {
+                if !roots.iter().any(|root| root.is_empty() || path::beneath(root, &found).is_some()) {
                     roots.push(found);
                 }
                 if roots.len() > MAX_PACKAGES {

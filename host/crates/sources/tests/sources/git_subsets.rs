@@ -63,6 +63,28 @@ async fn only_a_directory_and_its_path_dependencies_count_with_or_without_a_filt
 }
 
 #[tokio::test]
+async fn a_package_that_is_selected_in_a_directory_has_its_path_dependencies() {
+    let repository = Repository::start();
+    repository.commit(&[
+        ("modules/a/kcl.mod", &manifest("a", "1", "b = { path = \"../../libs\", package = \"b\" }")),
+        ("modules/a/main.k", "a"),
+        ("libs/deep/b/kcl.mod", &manifest("b", "1", "c = { path = \"../../../c\" }")),
+        ("libs/deep/b/main.k", "b"),
+        ("c/main.k", "c"),
+        ("other/large", &noise(1, 100_000)),
+    ]);
+    symlink("..", repository.work_tree.join("modules/a/up")).unwrap();
+    repository.commit(&[]);
+    let settings = Settings { limits: SMALL, ..allowing(&[&repository.server.host]) };
+    let request =
+        needing(format!("a = {{ git = \"{}//modules\", package = \"a\" }}", repository.url("public")));
+    for has_filter in [false, true] {
+        repository.git(&format!("config uploadpack.allowFilter {has_filter}"));
+        assert_eq!(packages(&*request.program(&resolver(settings.clone())).await), "a=a b=b c=c");
+    }
+}
+
+#[tokio::test]
 async fn a_pack_that_outgrows_the_budget_says_that_a_filter_would_help() {
     let repository = Repository::start();
     monorepo(&repository);
