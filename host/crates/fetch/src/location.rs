@@ -196,12 +196,32 @@ impl Remote {
         path::join(&top, self.subdirectory())
     }
 
-    /// Adds all that decides its content, including what its text leaves out.
+    /// Adds all that decides its content. Each part is a field, since in its text one can pass for another.
     pub(crate) fn hash_into(&self, hasher: &mut Hasher) {
-        hasher.field(self.to_string());
-        if let Self::Http(Http { url, packing, checksum, .. }) = self {
-            hasher.field(url.as_str()).field(packing.to_string());
-            hasher.field(checksum.as_ref().map(Checksum::to_string).unwrap_or_default());
+        match self {
+            Self::Oci(Oci { host, repository, target }) => {
+                hasher.field("oci").field(host).field(repository);
+                match target {
+                    Target::Highest => hasher.field("highest"),
+                    Target::Tag(tag) => hasher.field("tag").field(tag),
+                    Target::Digest(digest) => hasher.field("digest").field(digest.to_string()),
+                };
+            }
+            Self::Git(Git { url, revision, subdirectory }) => {
+                let kind = match revision {
+                    Revision::Default => "default",
+                    Revision::Any(_) => "any",
+                    Revision::Tag(_) => "tag",
+                    Revision::Branch(_) => "branch",
+                    Revision::Commit(_) => "commit",
+                };
+                hasher.field("git").field(url.as_str()).field(subdirectory);
+                hasher.field(kind).field(revision.name());
+            }
+            Self::Http(Http { url, packing, checksum, subdirectory }) => {
+                hasher.field("http").field(url.as_str()).field(subdirectory).field(packing.to_string());
+                hasher.field(checksum.as_ref().map(Checksum::to_string).unwrap_or_default());
+            }
         }
     }
 }
@@ -240,4 +260,23 @@ pub(crate) fn is_commit_prefix(text: &str) -> bool {
 pub(crate) fn authority(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
     url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))
+}
+
+#[test]
+fn sources_that_read_alike_have_different_keys() {
+    let parse = |suffix: &str, revision| {
+        let url = format!("https://example.org/r.git{suffix}");
+        let remote = crate::Reference::git_dependency(&url, revision).unwrap().remote;
+        let mut hasher = Hasher::new("test");
+        remote.hash_into(&mut hasher);
+        (remote.to_string(), hasher.finish())
+    };
+    for (disguised, revision) in [
+        ("//k8s%3Fref=v1", Revision::Any("v1".into())),
+        ("//k8s%20at%20tag%20v1", Revision::Tag("v1".into())),
+    ] {
+        let (one, other) = (parse(disguised, Revision::Default), parse("//k8s", revision));
+        assert_eq!(one.0, other.0);
+        assert_ne!(one.1, other.1);
+    }
 }
