@@ -120,17 +120,19 @@ impl Remote {
 
     /// The bytes of memory that it holds, at most.
     pub(crate) fn size(&self) -> usize {
-        let query = if let Self::Http(http) = self {
-            http.url.as_str().len() + http.packing.to_string().len()
-        } else {
-            0
+        let query = match self {
+            Self::Http(http) => http.url.as_str().len() + http.packing.to_string().len(),
+            Self::Oci(_) | Self::Git(_) => 0,
         };
         self.to_string().len() + query
     }
 
     /// A query may be a signature, which is as good as a login.
     pub fn may_be_signed(&self) -> bool {
-        matches!(self, Self::Http(http) if http.url.query().is_some())
+        match self {
+            Self::Http(http) => http.url.query().is_some(),
+            Self::Oci(_) | Self::Git(_) => false,
+        }
     }
 
     /// Whether it names its content, and not something that can move.
@@ -163,7 +165,7 @@ impl Remote {
             (Self::Git(one), Self::Git(other)) => {
                 repository(one) == repository(other) && one.subdirectory == other.subdirectory
             }
-            _ => false,
+            (Self::Oci(_) | Self::Git(_) | Self::Http(_), _) => false,
         };
         is_same_place && self.revision_name() == other.revision_name()
     }
@@ -187,7 +189,7 @@ impl Remote {
         let revision = escaped(&self.revision_name());
         let revision = match self {
             Self::Git(Git { revision: Revision::Branch(_), .. }) => format!("branch:{revision}"),
-            _ => revision,
+            Self::Oci(_) | Self::Git(_) | Self::Http(_) => revision,
         };
         let top = format!("/{kind}/{}/{}@{revision}", self.host(), name.trim_end_matches('/'));
         if with_neighbours {

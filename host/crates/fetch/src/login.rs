@@ -65,8 +65,13 @@ pub(crate) fn basic(login: &Credentials) -> String {
 
 /// Whether the operator has not allowed this login of theirs to travel without verified TLS.
 pub(crate) fn needs_tls(operators: &Credentials, remote: &Remote, settings: &Settings) -> bool {
-    let is_plain_registry = matches!(remote, Remote::Oci(oci)
-        if settings.plain_http == Some(true) || !settings.serves_tenants && oci.host.starts_with("localhost:"));
+    let is_plain_registry = match remote {
+        Remote::Oci(oci) => {
+            settings.plain_http == Some(true)
+                || !settings.serves_tenants && oci.host.starts_with("localhost:")
+        }
+        Remote::Git(_) | Remote::Http(_) => false,
+    };
     !is_plain_registry && !operators.url.trim().starts_with("http://")
 }
 
@@ -87,12 +92,17 @@ impl Reference {
             return Logins { own: in_url, ..Logins::default() };
         }
         let host = self.remote.host();
+        let (is_registry, is_git) = match self.remote {
+            Remote::Oci(_) => (true, false),
+            Remote::Git(_) => (false, true),
+            Remote::Http(_) => (false, false),
+        };
         let operator = &settings.credentials;
         let is_for_host = |url: &str| canonical_host(url) == canonical_host(&host);
         let operator_names_host = is_for_host(&operator.url);
         let is_requests_host = if request.url.is_empty() {
             // Without a URL it can only be meant for the source, or for the operator's host.
-            operator_names_host || (is_source && !matches!(self.remote, Remote::Http(_)))
+            operator_names_host || (is_source && (is_registry || is_git))
         } else {
             is_for_host(&request.url)
         };
@@ -101,7 +111,7 @@ impl Reference {
         let request_applies = is_requests_host
             && (is_source || !self.remote.is_plain_url() || named_url.trim().starts_with("http://"));
         // The operator's password never goes to a host that only a tenant has chosen.
-        let is_git_host = matches!(&self.remote, Remote::Git(git) if git.url.scheme() == "https" && GIT_HOSTS.contains(&&*host));
+        let is_git_host = is_git && !self.remote.is_plain_url() && GIT_HOSTS.contains(&&*host);
         let operator_applies = operator_names_host
             || (operator.url.is_empty()
                 && (is_git_host && is_source || is_for_host(&request.url) && policy.names(&host)));
@@ -113,7 +123,7 @@ impl Reference {
                 if request.url.is_empty() { is_registry_of(*cloud, &host) } else { request_applies };
             // On a laptop, the user's own logins stand in for the pod's.
             let is_at_hand = settings.serves_tenants || settings.cloud.has_identity(*cloud);
-            is_meant && is_at_hand && in_url.is_none() && matches!(self.remote, Remote::Oci(_))
+            is_meant && is_at_hand && in_url.is_none() && is_registry
         });
         let request = request_applies.then_some(request);
         // The operator's bare name may be a token, so it never becomes part of the request's login.
@@ -126,9 +136,7 @@ impl Reference {
         let operators = in_url.or(from_variables).or(operators_name.filter(|_| own.is_none()).cloned());
         match own_name.filter(|_| own.is_none()).cloned() {
             // Only git asks before a login is sent, and so lets several be tried.
-            Some(name) if !matches!(self.remote, Remote::Git(_)) && cloud.is_none() => {
-                Logins { own: Some(name), ..Logins::default() }
-            }
+            Some(name) if !is_git && cloud.is_none() => Logins { own: Some(name), ..Logins::default() },
             bare_name => Logins { operators, own, bare_name, cloud },
         }
     }
