@@ -101,7 +101,7 @@ pub(crate) async fn fetch(
     }
     let call = HttpRequest {
         max_bytes: Some(size),
-        ..HttpRequest::get(registry.url(&format!("blobs/{digest}"))?, Access::Private)
+        ..HttpRequest::get(registry.url(&format!("blobs/{digest}"))?, Access::MayReachPrivate)
     };
     let bytes = registry.get(call, "such layer").await?.body.into_bytes();
     digest.verify(&bytes, "the layer").await.map_err(Error::into_outage)?;
@@ -120,7 +120,7 @@ fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<HttpRequest> {
     let headers = vec![(header::ACCEPT, MANIFEST_TYPES.to_owned())];
     Ok(HttpRequest {
         headers,
-        ..HttpRequest::get_document(registry.url(&format!("manifests/{name}"))?, Access::Private)
+        ..HttpRequest::get_document(registry.url(&format!("manifests/{name}"))?, Access::MayReachPrivate)
     })
 }
 
@@ -192,7 +192,8 @@ async fn highest_tag(registry: &mut Registry<'_>) -> Result<String> {
     let mut highest = None;
     let mut page = registry.url("tags/list")?;
     for _ in 0..MAX_TAG_PAGES {
-        let reply = registry.get(HttpRequest::get_document(page, Access::Private), "such repository").await?;
+        let reply =
+            registry.get(HttpRequest::get_document(page, Access::MayReachPrivate), "such repository").await?;
         let next =
             reply.header(header::LINK).and_then(next_link).map(|next| registry.follow(&reply.url, next));
         let (Tags { name, tags }, _reservation) = parse(registry.work(), reply.body, "list of tags").await?;

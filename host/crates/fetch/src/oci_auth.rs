@@ -178,7 +178,7 @@ pub(crate) fn has_error_code(reply: &Reply) -> bool {
 
 /// For a registry that may use either. HTTPS is kept unless it cannot connect and plain HTTP answers.
 async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Result<bool> {
-    let ping = |url| HttpRequest::get_document(url, Access::Private);
+    let ping = |url| HttpRequest::get_document(url, Access::MayReachPrivate);
     match session.attempt(&ping(secure)).await {
         // A TLS port answers plain text with a 400.
         Err(failure) if failure.error.is_unconnected() => match session.send(&ping(plain)).await {

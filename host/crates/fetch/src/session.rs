@@ -36,7 +36,7 @@ pub(crate) enum Access {
     /// For a body that the tenant gets to see, whatever it holds.
     Public,
     /// For the protocols of git and of registries, which no other service speaks.
-    Private,
+    MayReachPrivate,
     /// Private addresses at this origin, and elsewhere only over verified HTTPS.
     Near(url::Origin),
     /// For a cloud's identity service, which only the operator's environment can name. It may not redirect.
@@ -257,7 +257,7 @@ impl Session<'_> {
         match &call.access {
             _ if !self.policy.guards(url) => Scope::Local,
             Access::CloudService | Access::NodeService => Scope::Local,
-            Access::Private => Scope::Private,
+            Access::MayReachPrivate => Scope::Private,
             Access::Near(origin) if is_verified || url.origin() == *origin => Scope::Private,
             Access::Public | Access::Near(_) => Scope::Public,
         }

@@ -167,7 +167,7 @@ async fn get(registry: &mut Registry<'_>, path: &str, max_bytes: usize) -> Resul
     let call = HttpRequest {
         headers,
         max_bytes: Some(max_bytes),
-        ..HttpRequest::get(registry.url(path)?, Access::Private)
+        ..HttpRequest::get(registry.url(path)?, Access::MayReachPrivate)
     };
     match registry.send(call).await {
         Ok(reply) => Ok(reply.status.is_success().then_some(reply.body)),

@@ -55,7 +55,7 @@ pub(super) async fn password(
     let fields =
         [("grant_type", "access_token"), ("service", host), ("tenant", tenant), ("access_token", &token)];
     let url = endpoint(&format!("https://{host}/oauth2/exchange"), "the registry's host")?;
-    let request = HttpRequest::post_form(url, Access::Private, &fields);
+    let request = HttpRequest::post_form(url, Access::MayReachPrivate, &fields);
     let body = call(session, request, "ACR", "check that it has the role AcrPull").await?;
     let Exchanged { refresh_token } = parse(&body, "ACR")?;
     let life = life_of(&refresh_token);

@@ -64,7 +64,7 @@ impl<'a> Connection<'a> {
         let call = HttpRequest {
             headers: vec![(PROTOCOL, "version=2".to_owned())],
             max_bytes: Some(MAX_REFS_BYTES),
-            ..HttpRequest::get(session.follow(repository, &url)?, Access::Private)
+            ..HttpRequest::get(session.follow(repository, &url)?, Access::MayReachPrivate)
         };
         let mut connection = Self {
             session,
@@ -213,7 +213,7 @@ impl<'a> Connection<'a> {
             headers,
             body: Some(request.into()),
             max_bytes,
-            ..HttpRequest::get(self.service.clone(), Access::Private)
+            ..HttpRequest::get(self.service.clone(), Access::MayReachPrivate)
         };
         Ok(self.send(call).await?.body)
     }
