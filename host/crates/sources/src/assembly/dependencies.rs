@@ -272,7 +272,12 @@ impl Walk<'_, '_> {
         let Some(sum) = sum else { return Ok(Mounted { root, summed: None }) };
         let summed = assembly.verify_sum(&sum, &loaded, &top, &root).await?.map(str::to_owned);
         match (assembly.context.policy.check_pinned(&reference.remote), summed) {
-            (Ok(()), _) => Ok(Mounted { root, summed: None }),
+            (Ok(()), summed) => {
+                if summed.is_none() && !reference.remote.is_pinned() {
+                    assembly.warn_unchecked(&reference.remote);
+                }
+                Ok(Mounted { root, summed: None })
+            }
             (Err(_), Some(summed)) => {
                 assembly.check_summed(&summed, &root)?;
                 Ok(Mounted { root, summed: Some(summed) })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use fkw_fetch::{Error, Loaded, Result};
+use fkw_fetch::{Error, Loaded, Remote, Result};
 use fkw_program::{Entry, Files, path};
 use fkw_scheduler::checkpoint;
 use futures_util::future::BoxFuture;
@@ -67,7 +67,8 @@ impl Assembly<'_> {
                 };
             }
         }
-        // The package manager takes the sum before it leaves files out.
+        // The package manager takes the sum before it leaves files out, and the lock does not say that it did.
+        // The publisher writes both signs of that, so they excuse a mismatch and prove nothing.
         let leaves_files_out = self.manifest(top).await?.is_some_and(|manifest| manifest.leaves_files_out);
         if leaves_files_out && loaded.metadata.published_sum.as_deref() == Some(sum) {
             return Ok(None);
@@ -75,6 +76,14 @@ impl Assembly<'_> {
         Err(Error::refused(format!(
             "the download does not match its checksum in {LOCK}; if the change is expected, remove that entry"
         )))
+    }
+
+    /// The server logs it, and a command prints it.
+    pub(super) fn warn_unchecked(&self, remote: &Remote) {
+        const MESSAGE: &str =
+            "cannot check the lock's sum of a package with include or exclude; pin its digest";
+        tracing::warn!(source = %remote, "{MESSAGE}");
+        (self.context.settings.fetch.on_progress)(&format!("warning: {remote}: {MESSAGE}"));
     }
 
     /// Fails if the package at `root` was fetched, and the sum of the directory `summed` leaves it out.
