@@ -116,9 +116,16 @@ impl Address {
 }
 
 /// KCL's package manager ignores other keys, but one such as `digest` would pass for a pin.
-fn check_keys(Fields(table): Fields<'_>) -> Result<()> {
-    let has = |kind: &str| table.contains_key(kind);
-    for key in table.keys() {
+fn check_keys(fields: Fields<'_>) -> Result<()> {
+    let mut kinds = Vec::new();
+    for kind in ["path", "git", "oci", "repo"] {
+        kinds.extend(fields.text(kind)?.map(|_| kind));
+    }
+    if let [first, second, ..] = kinds[..] {
+        return Err(Error::invalid(format!("the key {second} would have no effect beside {first}")));
+    }
+    let has = |kind: &str| kinds.contains(&kind);
+    for key in fields.0.keys() {
         let advice = match key.as_str() {
             "path" | "git" | "oci" | "repo" | "package" | "version" => continue,
             "tag" if has("git") || has("oci") || has("repo") => continue,

@@ -52,7 +52,7 @@ async fn every_form_is_fetched() {
             format!("part = {{ oci = \"oci://{host}/base/many\", tag = \"1\", version = \"0.9.0\" }}"),
             "near=near part=old",
         ),
-        (format!("a = {{ git = \"{url}\", repo = \"base/k8s\" }}"), "a=head"),
+        (format!("a = {{ git = \"{url}\" }}"), "a=head"),
         (format!("a = {{ git = \"{}\", tag = \"v1\" }}", url.replace("https:", "git:")), "a=first"),
         (format!("a = {{ git = \"git::{url}//near\" }}"), "a=near"),
         (format!("a = {{ git = \"{url}\", branch = \"stable\" }}"), "a=first"),

@@ -161,6 +161,10 @@ async fn a_key_that_would_have_no_effect_is_refused() {
         (r#"oci = "oci:///a", digest = "sha256:ab""#, "digest"),
         (r#"oci = "oci:///a", commit = "abcd""#, "commit"),
         (r#"git = "https://127.0.0.1:1/a", rev = "abcd""#, "rev"),
+        (r#"git = "https://127.0.0.1:1/a", oci = "oci:///a@sha256:ab""#, "oci"),
+        (r#"path = "a", git = "https://127.0.0.1:1/a", commit = "abcd""#, "git"),
+        (r#"path = "a", git = "", commit = "abcd""#, "commit"),
+        (r#"oci = "oci:///a", repo = "a""#, "repo"),
         (r#"version = "1", tag = "2""#, "tag"),
         (r#"version = "1", reg = "example.org""#, "reg"),
     ] {
