@@ -309,6 +309,11 @@ mod tests {
         for (source, cause) in [
             ("git::ssh://git:secret@example.org/repo", "HTTPS only"),
             ("git::git@example.org:repo?sshkey=secret", "HTTPS only"),
+            ("ssh://git:secret@example.org/repo", "expected oci://"),
+            ("git@example.org:repo", "expected oci://"),
+            ("s3::https://example.org/a?key=secret", "expected oci://"),
+            ("gcs::https://example.org/a", "expected oci://"),
+            ("hg::https://example.org/a", "expected oci://"),
             ("git::https://example.org/repo?sshkey=secret", "sshkey is not supported"),
             ("git::https://example.org/repo?tag=v1", "?ref="),
             ("git::https://user:sec/secret@example.org/repo", "not a valid URL"),
