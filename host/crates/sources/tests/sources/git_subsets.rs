@@ -1,12 +1,13 @@
 //! Fetches only part of a repository, and follows its submodules.
 
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
-use fkw_fetch::Limits;
+use fkw_fetch::{ErrorKind, Limits, PublicKey};
 use fkw_program::Entry;
-use fkw_sources::{Resolver, Settings};
+use fkw_sources::{Resolver, Rules, Scope, Settings};
 
-use crate::origins::{ALICE, Reply, Repository, WebServer, is_isolated, manifest};
+use crate::origins::{ALICE, Reply, Repository, WebServer, is_isolated, manifest, run};
 use crate::support::{Folder, allowing, ask, budget, fetching, needing, noise, packages, resolver, text};
 
 const SMALL: Limits = Limits { bytes: 50_000, files: 30 };
@@ -220,4 +221,34 @@ async fn a_submodule_cannot_have_the_login_sent_over_plain_http() {
     }
     assert!(!plain.seen().is_empty());
     assert!(plain.seen().iter().all(|request| request.header("authorization").is_empty()));
+}
+
+#[tokio::test]
+async fn a_submodule_is_held_to_the_tenants_prefixes_and_keys() {
+    let repository = Repository::start();
+    let commit = repository.commit(&[("main.k", "app")]);
+    add_submodule(&repository, "lib", &repository.url("old"), &commit);
+    let (app, lib) = (repository.url("public"), repository.url("old"));
+    let resolver = resolver(allowing(&[&repository.server.host]));
+    let key =
+        run(Command::new("sh").args(["-c", "openssl ecparam -name prime256v1 -genkey | openssl ec -pubout"]));
+    let key = PublicKey::from_pem(key.as_bytes()).unwrap();
+    let prefixes = |urls: &[&String]| urls.iter().map(|url| url.to_string().try_into().unwrap()).collect();
+    for (allow, unsigned, broken) in [
+        (&[&app, &lib][..], &[&app, &lib][..], None),
+        (&[&app], &[&app, &lib], Some("sources.allow")),
+        (&[&app, &lib], &[&app], Some("sources.signedBy")),
+    ] {
+        let rules = Rules {
+            inline: true,
+            allow: Some(prefixes(allow)),
+            signed_by: vec![key.clone()],
+            unsigned: prefixes(unsigned),
+            operator_logins: true,
+        };
+        let scope = Scope { rules: Some(&rules), ..Scope::default() };
+        let error = ask(format!("git::{app}")).result_in(&resolver, scope).await.err();
+        assert_eq!(error.as_ref().map(|error| error.kind()), broken.map(ErrorKind::Forbidden));
+        assert!(error.is_none_or(|error| error.to_string().contains("git submodule lib")));
+    }
 }

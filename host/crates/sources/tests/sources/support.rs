@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fkw_fetch::Error;
 use fkw_program::{Config, Credentials, Entry, Hasher, Program};
 use fkw_scheduler::{Budget, Capacity, Slots};
-use fkw_sources::{Request, Resolver, Settings};
+use fkw_sources::{Request, Resolver, Scope, Settings};
 use tempfile::TempDir;
 
 use crate::origins::{Sources, authority_file, write_files};
@@ -121,16 +121,14 @@ impl Ask {
     }
 
     pub async fn result(&self, resolver: &Resolver) -> Outcome {
+        self.result_in(resolver, Scope::default()).await
+    }
+
+    pub async fn result_in(&self, resolver: &Resolver, scope: Scope<'_>) -> Outcome {
         let Self { source, dependencies, config, credentials, insecure, deadline } = self;
+        let (insecure, deadline) = (*insecure, *deadline);
         resolver
-            .resolve(Request {
-                source,
-                dependencies,
-                config,
-                credentials,
-                insecure: *insecure,
-                deadline: *deadline,
-            })
+            .resolve_in(Request { source, dependencies, config, credentials, insecure, deadline }, scope)
             .await
     }
 
