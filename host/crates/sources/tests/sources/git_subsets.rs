@@ -1,12 +1,13 @@
 //! Fetches only part of a repository, and follows its submodules.
 
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
-use fkw_fetch::Limits;
+use fkw_fetch::{ErrorKind, Limits, PublicKey};
 use fkw_program::Entry;
-use fkw_sources::{Resolver, Settings};
+use fkw_sources::{Resolver, Rules, Scope, Settings};
 
-use crate::origins::{ALICE, Reply, Repository, WebServer, manifest};
+use crate::origins::{ALICE, Reply, Repository, WebServer, is_isolated, manifest, run};
 use crate::support::{Folder, allowing, ask, budget, fetching, needing, noise, packages, resolver, text};
 
 const SMALL: Limits = Limits { bytes: 50_000, files: 30 };
@@ -59,6 +60,28 @@ async fn only_a_directory_and_its_path_dependencies_count_with_or_without_a_filt
         for too_large in ["", "//other"] {
             source(too_large).fails(&resolver, "--max-source-").await;
         }
+    }
+}
+
+#[tokio::test]
+async fn a_package_that_is_selected_in_a_directory_has_its_path_dependencies() {
+    let repository = Repository::start();
+    repository.commit(&[
+        ("modules/a/kcl.mod", &manifest("a", "1", "b = { path = \"../../libs\", package = \"b\" }")),
+        ("modules/a/main.k", "a"),
+        ("libs/deep/b/kcl.mod", &manifest("b", "1", "c = { path = \"../../../c\" }")),
+        ("libs/deep/b/main.k", "b"),
+        ("c/main.k", "c"),
+        ("other/large", &noise(1, 100_000)),
+    ]);
+    symlink("..", repository.work_tree.join("modules/a/up")).unwrap();
+    repository.commit(&[]);
+    let settings = Settings { limits: SMALL, ..allowing(&[&repository.server.host]) };
+    let request =
+        needing(format!("a = {{ git = \"{}//modules\", package = \"a\" }}", repository.url("public")));
+    for has_filter in [false, true] {
+        repository.git(&format!("config uploadpack.allowFilter {has_filter}"));
+        assert_eq!(packages(&*request.program(&resolver(settings.clone())).await), "a=a b=b c=c");
     }
 }
 
@@ -133,17 +156,20 @@ async fn a_path_that_leaves_a_fetched_package_says_so() {
     assert_eq!(packages(&*source.program(&resolver(settings)).await), "lib=local");
 }
 
+/// Returns the commit that adds it.
+fn add_submodule(repository: &Repository, name: &str, url: &str, commit: &str) -> String {
+    repository.git(&format!("config --file=.gitmodules submodule.{name}.path {name}"));
+    repository.git(&format!("config --file=.gitmodules submodule.{name}.url {url}"));
+    repository.git("add .gitmodules");
+    repository.git(&format!("update-index --add --cacheinfo 160000,{commit},{name}"));
+    repository.git("commit --quiet --message=submodule");
+    repository.git("rev-parse HEAD")
+}
+
 #[tokio::test]
 async fn submodules_are_fetched_at_their_commits_and_under_the_same_rules() {
     let (repository, elsewhere) = (Repository::start(), Repository::start());
-    let add = |name: &str, url: &str, commit: &str| {
-        repository.git(&format!("config --file=.gitmodules submodule.{name}.path {name}"));
-        repository.git(&format!("config --file=.gitmodules submodule.{name}.url {url}"));
-        repository.git("add .gitmodules");
-        repository.git(&format!("update-index --add --cacheinfo 160000,{commit},{name}"));
-        repository.git("commit --quiet --message=submodule");
-        repository.git("rev-parse HEAD")
-    };
+    let add = |name: &str, url: &str, commit: &str| add_submodule(&repository, name, url, commit);
     let inner = elsewhere.commit(&[("main.k", "inner")]);
     elsewhere.commit(&[("main.k", "later")]);
     // The submodule `lib` is an earlier commit of the same repository, which has a submodule of its own.
@@ -176,4 +202,53 @@ async fn submodules_are_fetched_at_their_commits_and_under_the_same_rules() {
     let error = source("app").by(host, ALICE).fails(&narrow, "git submodule pkg/inner").await;
     assert!(error.to_string().contains("--allow-source"));
     assert_eq!(source("plain").by(host, ALICE).code(&narrow).await, "plain");
+}
+
+#[tokio::test]
+async fn a_submodule_cannot_have_the_login_sent_over_plain_http() {
+    if !is_isolated("true") {
+        return;
+    }
+    let repository = Repository::start();
+    let commit = repository.commit(&[("main.k", "app")]);
+    add_submodule(&repository, "lib", "http://127.0.0.1/private/repo.git", &commit);
+    let _secure = WebServer::on_port_443(move |request| repository.answer(request));
+    let plain = WebServer::on_port_80(|_| Reply::status(401).with("www-authenticate", "Basic"));
+    let resolver = resolver(allowing(&["127.0.0.1"]));
+    for url in ["", "127.0.0.1", "https://127.0.0.1"] {
+        let source = ask("git::https://127.0.0.1/private/repo.git").by(url, ALICE);
+        source.fails(&resolver, "git submodule lib").await;
+    }
+    assert!(!plain.seen().is_empty());
+    assert!(plain.seen().iter().all(|request| request.header("authorization").is_empty()));
+}
+
+#[tokio::test]
+async fn a_submodule_is_held_to_the_tenants_prefixes_and_keys() {
+    let repository = Repository::start();
+    let commit = repository.commit(&[("main.k", "app")]);
+    add_submodule(&repository, "lib", &repository.url("old"), &commit);
+    let (app, lib) = (repository.url("public"), repository.url("old"));
+    let resolver = resolver(allowing(&[&repository.server.host]));
+    let key =
+        run(Command::new("sh").args(["-c", "openssl ecparam -name prime256v1 -genkey | openssl ec -pubout"]));
+    let key = PublicKey::from_pem(key.as_bytes()).unwrap();
+    let prefixes = |urls: &[&String]| urls.iter().map(|url| url.to_string().try_into().unwrap()).collect();
+    for (allow, unsigned, broken) in [
+        (&[&app, &lib][..], &[&app, &lib][..], None),
+        (&[&app], &[&app, &lib], Some("sources.allow")),
+        (&[&app, &lib], &[&app], Some("sources.signedBy")),
+    ] {
+        let rules = Rules {
+            inline: true,
+            allow: Some(prefixes(allow)),
+            signed_by: vec![key.clone()],
+            unsigned: prefixes(unsigned),
+            operator_logins: true,
+        };
+        let scope = Scope { rules: Some(&rules), ..Scope::default() };
+        let error = ask(format!("git::{app}")).result_in(&resolver, scope).await.err();
+        assert_eq!(error.as_ref().map(|error| error.kind()), broken.map(ErrorKind::Forbidden));
+        assert!(error.is_none_or(|error| error.to_string().contains("git submodule lib")));
+    }
 }
