@@ -209,6 +209,7 @@ impl Remote {
                 hasher.field("oci").field(host).field(repository);
                 match target {
                     Target::Highest => hasher.field("highest"),
+                    Target::Range(range) => hasher.field("range").field(range.to_string()),
                     Target::Tag(tag) => hasher.field("tag").field(tag),
                     Target::Digest(digest) => hasher.field("digest").field(digest.to_string()),
                 };
