@@ -247,27 +247,3 @@ async fn all_of_a_large_dependency_serves_the_first_call_that_needs_it() {
         assert_eq!(server.client().value(&Call::new(&program(import, &one))).await, 1.0, "{one}");
     }
 }
-
-#[tokio::test]
-async fn a_sum_that_cannot_be_checked_is_logged_unless_a_digest_pins_the_package() {
-    let registry = Registry::start(Access::Public);
-    let host = &registry.host;
-    let files = [("kcl.mod", "[package]\nexclude = [\"docs\"]"), ("main.k", "name = \"lib\"")];
-    let server = Server::spawn(&mut server_command(&[format!("oci://{host}")])).await;
-    for name in ["pinned", "tagged"] {
-        let digest = registry.push(name, "1", &files).await;
-        let digest = registry.publish_sum(name, "1", &digest, "stated").await;
-        let tag = if name == "pinned" { &*digest } else { "1" };
-        let place = format!("reg = {host:?}\nrepo = {name:?}");
-        let package = [
-            ("kcl.mod", &*format!("[dependencies.lib]\n{place}\ntag = {tag:?}")),
-            ("kcl.mod.lock", &format!("[dependencies.lib]\n{place}\noci_tag = {tag:?}\nsum = \"stated\"")),
-            ("main.k", &program("import lib", "lib.name")),
-        ];
-        registry.push("app", name, &package).await;
-        assert_eq!(server.client().value(&Call::new(&format!("oci://{host}/app:{name}"))).await, "lib");
-    }
-    let message = "cannot check the lock's sum of a package with include or exclude; pin its digest";
-    assert_eq!(server.logged(message).await["source"], format!("oci://{host}/tagged:1"));
-    assert_eq!(server.lines().concat().matches(message).count(), 1);
-}

@@ -20,14 +20,11 @@ pub struct Metadata {
     /// The directory that was asked for. It is the top unless the tree also holds that package's neighbours.
     pub root: String,
     pub submodules: Vec<Submodule>,
-    /// The checksum that the publisher recorded for lock files. Nothing has verified it.
-    pub published_sum: Option<String>,
 }
 
 impl Metadata {
     /// The bytes of memory that it holds.
     pub fn size(&self) -> usize {
-        let sum = self.published_sum.as_ref().map_or(0, String::len);
-        self.root.len() + sum + self.submodules.iter().map(Submodule::size).sum::<usize>()
+        self.root.len() + self.submodules.iter().map(Submodule::size).sum::<usize>()
     }
 }

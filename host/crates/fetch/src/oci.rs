@@ -27,7 +27,6 @@ pub(crate) const MANIFEST_TYPES: &str = "application/vnd.oci.image.manifest.v1+j
 const DIGEST_HEADER: &str = "docker-content-digest";
 const MAX_TAG_PAGES: usize = 1000;
 const MAX_INDEX_ENTRIES: usize = 16;
-const MAX_SUM_BYTES: usize = 128;
 const MAX_LAYERS: usize = 256;
 /// How many times its length a document can take once parsed, as a list of short tags does.
 const JSON_GROWTH: usize = 24;
@@ -37,7 +36,6 @@ const JSON_GROWTH: usize = 24;
 struct Manifest {
     layers: Option<Vec<Descriptor>>,
     manifests: Option<Vec<Descriptor>>,
-    annotations: Option<Annotations>,
 }
 
 #[derive(Deserialize)]
@@ -51,8 +49,6 @@ struct Descriptor {
 struct Annotations {
     #[serde(rename = "org.opencontainers.image.title")]
     title: Option<String>,
-    #[serde(rename = "org.kcllang.package.sum")]
-    sum: Option<String>,
     /// `base` on the layer of a Crossplane package that holds its CRDs.
     #[serde(rename = "io.crossplane.xpkg")]
     xpkg: Option<String>,
@@ -96,9 +92,6 @@ pub(crate) async fn fetch(
     if !keys.is_empty() {
         signature::verify(registry, &version, keys).await?;
     }
-    let published_sum = manifest.0.annotations.as_ref().and_then(|all| all.sum.as_ref());
-    let published_sum = published_sum.filter(|sum| sum.len() <= MAX_SUM_BYTES).cloned();
-    let metadata = Metadata { published_sum, ..Metadata::default() };
     let (digest, size) = find_layer(registry, manifest).await?;
     let limits = registry.work().limits;
     if size > limits.packed_bytes() {
@@ -117,7 +110,7 @@ pub(crate) async fn fetch(
         is_private: registry.has_login(),
         packing: Packing::Archive(format),
         bytes,
-        metadata,
+        metadata: Metadata::default(),
     }))
 }
 

@@ -64,7 +64,7 @@ pub(crate) async fn fetch(
         objects.read(move |checkout| Ok((checkout.tree(&roots)?, std::mem::take(&mut checkout.submodules))));
     let ((tree, submodules), reservation) = read.await?;
 
-    let (tree, metadata) = cut_to(tree, Metadata { root, submodules, ..Metadata::default() }, is_alone);
+    let (tree, metadata) = cut_to(tree, Metadata { root, submodules }, is_alone);
     let (version, is_private) = (format!("{} {start}", objects.commit), objects.has_login());
     Ok(Some((Fetched { version, is_private, tree, metadata }, reservation)))
 }

@@ -266,26 +266,17 @@ impl Walk<'_, '_> {
         reference: &Reference,
         sum: Option<String>,
     ) -> Result<Mounted> {
-        let (assembly, loaded) = (&mut *self.assembly, tree.0.clone());
+        let assembly = &mut *self.assembly;
         let top = assembly.mount_fetched(tree, reference, false).await?;
         let root = assembly.select(top.clone(), reference.selector.clone()).await?;
         let Some(sum) = sum else { return Ok(Mounted { root, summed: None }) };
-        let summed = assembly.verify_sum(&sum, &loaded, &top, &root).await?.map(str::to_owned);
-        match (assembly.context.policy.check_pinned(&reference.remote), summed) {
-            (Ok(()), summed) => {
-                if summed.is_none() && !reference.remote.is_pinned() {
-                    assembly.warn_unchecked(&reference.remote);
-                }
-                Ok(Mounted { root, summed: None })
-            }
-            (Err(_), Some(summed)) => {
-                assembly.check_summed(&summed, &root)?;
-                Ok(Mounted { root, summed: Some(summed) })
-            }
-            (Err(error), None) => Err(error.with_note(&format!(
-                "its checksum in {LOCK} was taken before include or exclude left files out"
-            ))),
+        let summed = assembly.verify_sum(&sum, &top, &root).await?.to_owned();
+        if assembly.context.policy.check_pinned(&reference.remote).is_ok() {
+            return Ok(Mounted { root, summed: None });
         }
+        // The sum is its only pin.
+        assembly.check_summed(&summed, &root)?;
+        Ok(Mounted { root, summed: Some(summed) })
     }
 
     /// Names a dependency, and the one that declares it.

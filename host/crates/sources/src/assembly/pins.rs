@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use fkw_fetch::{Error, Loaded, Remote, Result};
+use fkw_fetch::{Error, Result};
 use fkw_program::{Entry, Files, path};
 use fkw_scheduler::checkpoint;
 use futures_util::future::BoxFuture;
@@ -46,14 +46,8 @@ impl Assembly<'_> {
     }
 
     /// Compares a fetched package with the lock's `sum`, which may be that of the whole download at `top`.
-    /// Returns the directory that has this sum, or `None` if the sum can neither confirm nor contradict it.
-    pub(super) async fn verify_sum<'a>(
-        &self,
-        sum: &str,
-        loaded: &Loaded,
-        top: &'a str,
-        root: &'a str,
-    ) -> Result<Option<&'a str>> {
+    /// Returns the directory that has this sum.
+    pub(super) async fn verify_sum<'a>(&self, sum: &str, top: &'a str, root: &'a str) -> Result<&'a str> {
         for directory in [top].into_iter().chain((root != top).then_some(root)) {
             let mut hasher =
                 SumHasher { files: &self.files, context: Context::new(&SHA256), skips_code: false };
@@ -63,27 +57,16 @@ impl Assembly<'_> {
                     true => Err(Error::refused(format!(
                         "the checksum in {LOCK} does not cover its .k files that have .git or .tar in their names"
                     ))),
-                    false => Ok(Some(directory)),
+                    false => Ok(directory),
                 };
             }
         }
-        // The package manager takes the sum before it leaves files out, and the lock does not say that it did.
-        // The publisher writes both signs of that, so they excuse a mismatch and prove nothing.
-        let leaves_files_out = self.manifest(top).await?.is_some_and(|manifest| manifest.leaves_files_out);
-        if leaves_files_out && loaded.metadata.published_sum.as_deref() == Some(sum) {
-            return Ok(None);
-        }
+        // The package manager takes the sum before `include` and `exclude` apply. Such a package gets no
+        // exception, since whoever moves a tag could claim to be one.
         Err(Error::refused(format!(
-            "the download does not match its checksum in {LOCK}; if the change is expected, remove that entry"
+            "the download does not match its checksum in {LOCK}; if the change is expected, or the package \
+             is published with include or exclude, remove that entry"
         )))
-    }
-
-    /// The server logs it, and a command prints it.
-    pub(super) fn warn_unchecked(&self, remote: &Remote) {
-        const MESSAGE: &str =
-            "cannot check the lock's sum of a package with include or exclude; pin its digest";
-        tracing::warn!(source = %remote, "{MESSAGE}");
-        (self.context.settings.fetch.on_progress)(&format!("warning: {remote}: {MESSAGE}"));
     }
 
     /// Fails if the package at `root` was fetched, and the sum of the directory `summed` leaves it out.

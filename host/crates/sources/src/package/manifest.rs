@@ -12,8 +12,6 @@ use super::{Declaration, Syntax};
 pub(crate) struct Manifest {
     pub name: String,
     pub version: String,
-    /// Whether `[package]` has `include` or `exclude`.
-    pub leaves_files_out: bool,
     /// Sorted by key.
     pub dependencies: Vec<Declaration>,
     /// `[profile] entries`
@@ -32,9 +30,6 @@ impl Manifest {
         Ok(Self {
             name: package.text("name")?.unwrap_or_default(),
             version: package.text("version")?.unwrap_or_default(),
-            leaves_files_out: ["include", "exclude"].iter().any(|key| {
-                package.0.get(*key).and_then(Value::as_array).is_some_and(|list| !list.is_empty())
-            }),
             dependencies: declarations(&dependencies?)?,
             entries: profile.texts("entries")?,
             options: Options {

@@ -87,8 +87,8 @@ async fn a_download_that_contradicts_the_lock_is_refused() {
         (&[good[0], ("main.k", "evil")], &*locked, false, mismatch),
         (&[good[0], good[1], ("more.git.k", "evil")], "", false, Some("does not cover its .k files")),
         (&[("kcl.mod", excluding), good[1]], "other", false, mismatch),
-        (&[("kcl.mod", excluding), good[1]], &locked, false, None),
-        (&[("kcl.mod", excluding), good[1]], &locked, true, Some("before include or exclude left files out")),
+        (&[("kcl.mod", excluding), good[1]], &locked, false, mismatch),
+        (&[("kcl.mod", excluding), good[1]], &locked, true, mismatch),
     ] {
         let digest = registry.push("kcl-lang/k8s", "1.31", files).await;
         registry.publish_sum("kcl-lang/k8s", "1.31", &digest, published).await;

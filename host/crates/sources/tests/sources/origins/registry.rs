@@ -131,11 +131,10 @@ impl Registry {
     }
 
     /// Pushes a manifest again, with the annotation from which the package manager copies a lock's sum.
-    /// Returns its new digest.
-    pub async fn publish_sum(&self, repository: &str, tag: &str, digest: &str, sum: &str) -> String {
+    pub async fn publish_sum(&self, repository: &str, tag: &str, digest: &str, sum: &str) {
         let mut manifest: Value = serde_json::from_slice(&fs::read(self.blob_file(digest)).unwrap()).unwrap();
         manifest["annotations"] = json!({"org.kcllang.package.sum": sum});
-        self.push_manifest(repository, tag, &manifest).await
+        self.push_manifest(repository, tag, &manifest).await;
     }
 
     /// Where the registry stores a manifest or a layer.
