@@ -26,7 +26,8 @@ pub fn as_input(bytes: &[u8]) -> (Rc<dyn Inputs>, Input) {
 /// Parses, checks and lowers an entry file, none of whose imports is found.
 pub fn compile(file: &[u8], overrides: &[String]) -> Result<Vec<u8>> {
     let (inputs, input) = as_input(file);
-    let source = Source { files: vec![input], overrides: overrides.to_vec(), compatibility: Default::default() };
+    let source =
+        Source { files: vec![input], overrides: overrides.to_vec(), compatibility: Default::default() };
     let imports = vec![None; kcl_compiler::scan(&inputs, &source)?.len()];
     kcl_compiler::compile(
         &inputs,

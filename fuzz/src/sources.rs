@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use fkw_program::{Digest, Node, Tree, is_unsafe};
 use fkw_fetch::{Error, Limits};
+use fkw_program::{Digest, Node, Tree, is_unsafe};
 use flate2::{Compression, write::ZlibEncoder};
 use gix_hash::Kind::Sha1;
 use gix_object::Kind;
