@@ -5,7 +5,6 @@ use reqwest::{StatusCode, header};
 
 use crate::archive::Format;
 use crate::error::{Error, Result};
-use crate::fetched::Metadata;
 use crate::location::Http;
 use crate::login::basic;
 use crate::payload::{Checksum, Packing, Payload};
@@ -54,7 +53,6 @@ pub(crate) async fn fetch(
         is_private,
         packing: http.packing.clone(),
         bytes: reply.body.into_bytes(),
-        metadata: Metadata::default(),
     }))
 }
 

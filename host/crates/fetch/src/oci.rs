@@ -11,7 +11,6 @@ use serde::de::DeserializeOwned;
 use crate::archive::Format;
 use crate::body::Body;
 use crate::error::{Error, Result};
-use crate::fetched::Metadata;
 use crate::location::{Oci, Target};
 use crate::oci_auth::Registry;
 use crate::payload::{Checksum, Packing, Payload};
@@ -105,13 +104,7 @@ pub(crate) async fn fetch(
     digest.verify(&bytes, "the layer").await.map_err(Error::into_outage)?;
     // Media types have changed between releases of the package manager, and it ignores them too.
     let format = Format::of_bytes(&bytes).unwrap_or(Format::Tar);
-    Ok(Some(Payload {
-        version,
-        is_private: registry.has_login(),
-        packing: Packing::Archive(format),
-        bytes,
-        metadata: Metadata::default(),
-    }))
+    Ok(Some(Payload { version, is_private: registry.has_login(), packing: Packing::Archive(format), bytes }))
 }
 
 fn manifest_call(registry: &Registry<'_>, name: &str) -> Result<HttpRequest> {

@@ -21,7 +21,6 @@ pub(crate) struct Payload {
     pub is_private: bool,
     pub packing: Packing,
     pub bytes: Bytes,
-    pub metadata: Metadata,
 }
 
 #[derive(Clone, Debug)]
@@ -43,7 +42,7 @@ impl fmt::Display for Packing {
 impl Payload {
     /// Keeps only `subdirectory`.
     pub fn unpack(self, subdirectory: &str, meter: &Meter<'_>) -> Result<Fetched> {
-        let Self { version, is_private, packing, bytes, metadata } = self;
+        let Self { version, is_private, packing, bytes } = self;
         let whole = match packing {
             Packing::File(name) => {
                 let file = meter.read_file(&*bytes, bytes.len() as u64).map_err(|error| {
@@ -65,7 +64,7 @@ impl Payload {
             }
             Ok(matches)
         })?;
-        Ok(Fetched { version, is_private, tree, metadata })
+        Ok(Fetched { version, is_private, tree, metadata: Metadata::default() })
     }
 }
 
