@@ -28,9 +28,14 @@ jobs:
           version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
           rustup toolchain install "$version" --no-self-update --profile minimal --component clippy,rustfmt
           rustup default "$version"
-      - name: Install actionlint
+      - name: Install actionlint and cosign
         run: |
           GOBIN=$RUNNER_TEMP/bin GOTOOLCHAIN=auto go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
+          for version in 2.6.0 3.0.4; do
+            major=${version%%.*}
+            GOBIN=$RUNNER_TEMP/bin GOTOOLCHAIN=auto go install "github.com/sigstore/cosign/v$major/cmd/cosign@v$version"
+            mv "$RUNNER_TEMP/bin/cosign" "$RUNNER_TEMP/bin/cosign-$major"
+          done
           echo "$RUNNER_TEMP/bin" >>"$GITHUB_PATH"
       # Some tests build a network of their own, which Ubuntu lets only root do.
       - run: sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
