@@ -106,6 +106,9 @@ impl Function {
             Ok(Err(invalid)) => (Err(Refusal::Invalid(invalid)), Record::default()),
             Err(stopped) => self.report_stop(owner, request, &ruling, stopped, &meter).await,
         };
+        if result.is_ok() && record.limit.is_none() {
+            self.scheduler.set_precedent(&task);
+        }
         record.usage = meter.usage(&task);
         record.audit = ruling.close(record.usage);
         // A server logs these itself.

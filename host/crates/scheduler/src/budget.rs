@@ -44,8 +44,9 @@ pub struct Slots {
 }
 
 /// What a lease needs besides memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {
+    /// For work that is short, or that runs within an attempt that has a slot.
     None,
     /// The right to one WebAssembly instance at a time.
     Instance,
@@ -76,6 +77,14 @@ impl Capacity {
     /// The most memory that one task may reserve. The rest is always there for light ones.
     pub fn max_reservation(&self) -> usize {
         self.memory - self.memory / 8
+    }
+
+    fn slots(&self, slot: Slot) -> Slots {
+        match slot {
+            Slot::None => Slots { total: usize::MAX, per_tenant: usize::MAX },
+            Slot::Instance => self.instances,
+            Slot::Download => self.downloads,
+        }
     }
 }
 
@@ -126,7 +135,7 @@ async fn review_while_needed(state: Weak<Mutex<State>>) {
     loop {
         tokio::time::sleep(REVIEW_INTERVAL).await;
         let Some(budget) = state.upgrade().map(Budget) else { return };
-        budget.change(Ledger::review);
+        budget.change(Ledger::tick);
         let mut state = lock(&budget.0);
         state.has_reviewer = state.ledger.has_waiters();
         if !state.has_reviewer {

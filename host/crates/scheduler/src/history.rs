@@ -1,4 +1,4 @@
-//! What each XR's last two calls cost, so that a heavy call is known as such before it runs.
+//! What each XR's last two calls cost, so that a call's weight is known before it runs.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
@@ -16,10 +16,20 @@ pub(crate) struct History {
     entries: Vec<Entry>,
 }
 
+/// What an XR's last two calls say about the CPU time of its next. Zero for a new XR.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Forecast {
+    /// The cheaper of the two, since one slow call may only have filled a cache.
+    pub least: Duration,
+    /// The dearer of those that finished within their limits.
+    pub precedent: Duration,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Entry {
     hash: u64,
     micros: [u32; 2],
+    precedents: [u32; 2],
 }
 
 impl History {
@@ -27,22 +37,31 @@ impl History {
         Self { hasher: RandomState::new(), entries: vec![Entry::default(); ENTRIES] }
     }
 
-    /// The cheaper of the two, since one slow call may only have filled a cache.
-    pub fn expected(&mut self, owner: &Owner) -> Duration {
-        let [last, before] = self.entry(owner).micros;
-        Duration::from_micros(last.min(before).into())
+    pub fn forecast(&mut self, owner: &Owner) -> Forecast {
+        let Entry { micros, precedents, .. } = *self.entry(owner);
+        Forecast {
+            least: Duration::from_micros(micros[0].min(micros[1]).into()).min(MAX_EXPECTED),
+            precedent: Duration::from_micros(precedents[0].max(precedents[1]).into()),
+        }
     }
 
-    pub fn record(&mut self, owner: &Owner, cost: Duration) {
+    pub fn record(&mut self, owner: &Owner, cpu_time: Duration) {
         let entry = self.entry(owner);
-        entry.micros = [cost.min(MAX_EXPECTED).subsec_micros(), entry.micros[0]];
+        entry.micros = [cpu_time.as_micros().try_into().unwrap_or(u32::MAX), entry.micros[0]];
+        entry.precedents = [0, entry.precedents[0]];
+    }
+
+    /// Notes that the call that was recorded last finished within its limits.
+    pub fn set_precedent(&mut self, owner: &Owner) {
+        let entry = self.entry(owner);
+        entry.precedents[0] = entry.micros[0];
     }
 
     fn entry(&mut self, owner: &Owner) -> &mut Entry {
         let hash = self.hasher.hash_one(owner);
         let entry = &mut self.entries[hash as usize % ENTRIES];
         if entry.hash != hash {
-            *entry = Entry { hash, micros: [0; 2] };
+            *entry = Entry { hash, ..Entry::default() };
         }
         entry
     }
@@ -53,8 +72,21 @@ fn an_xr_is_expected_to_be_heavy_only_after_two_heavy_calls() {
     let (mut history, owner) = (History::new(), Owner::new("team", "xr"));
     let expectations = [9000, 9000, 2, 9000].map(|millis| {
         history.record(&owner, Duration::from_millis(millis));
-        history.expected(&owner).as_millis()
+        history.forecast(&owner).least.as_millis()
     });
     assert_eq!(expectations, [0, 100, 2, 2]);
-    assert_eq!(history.expected(&Owner::new("team", "other")), Duration::ZERO);
+    assert_eq!(history.forecast(&Owner::new("team", "other")), Forecast::default());
+}
+
+#[test]
+fn only_a_call_that_finished_is_a_precedent() {
+    let (mut history, owner) = (History::new(), Owner::new("team", "xr"));
+    let precedents = [(60, true), (20, true), (90, false), (90, false)].map(|(millis, has_finished)| {
+        history.record(&owner, Duration::from_millis(millis));
+        if has_finished {
+            history.set_precedent(&owner);
+        }
+        history.forecast(&owner).precedent.as_millis()
+    });
+    assert_eq!(precedents, [60, 60, 20, 0]);
 }

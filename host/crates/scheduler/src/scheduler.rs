@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio::time::timeout_at;
 
 use crate::cpu_clock::CpuClock;
-use crate::history::History;
+use crate::history::{Forecast, History};
 use crate::task::TaskId;
 use crate::tasks::{Tasks, Turn};
 use crate::ticker::Ticker;
@@ -92,8 +92,8 @@ impl Scheduler {
 
     /// A task for one call of [`run`](Self::run).
     pub fn task(&self, owner: Owner) -> Arc<Task> {
-        let expected = lock(&self.0.history).expected(&owner);
-        Task::new(owner, Arc::downgrade(&self.0), expected)
+        let forecast = lock(&self.0.history).forecast(&owner);
+        Task::new(owner, Arc::downgrade(&self.0), forecast)
     }
 
     /// The deadline, or dropping the future, cancels the work, at the end of its slice if it is running.
@@ -111,13 +111,18 @@ impl Scheduler {
         }
     }
 
+    /// Says that a task which has just run passed no limit. Its XR's next call is then taken to be like it.
+    pub fn set_precedent(&self, task: &Task) {
+        lock(&self.0.history).set_precedent(&task.owner);
+    }
+
     /// Runs work that is no call of its own, and so says nothing about what the XR's next call will cost.
     pub async fn run_aside<T: Send + 'static>(
         &self,
         owner: Owner,
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Stopped> {
-        self.0.run(Task::new(owner, Arc::downgrade(&self.0), Duration::ZERO), work).await
+        self.0.run(Task::new(owner, Arc::downgrade(&self.0), Forecast::default()), work).await
     }
 
     /// How many tasks have not ended.
@@ -251,6 +256,6 @@ struct RecordOnDrop<'a>(&'a Shared, &'a Task);
 
 impl Drop for RecordOnDrop<'_> {
     fn drop(&mut self) {
-        lock(&self.0.history).record(&self.1.owner, self.1.cpu_time());
+        lock(&self.0.history).record(&self.1.owner, self.1.furthest_time());
     }
 }

@@ -1,10 +1,10 @@
 //! Background work, charged to the tenant whose call caused it.
 
 use std::sync::Weak;
-use std::time::Duration;
 
 use tokio::runtime::Handle;
 
+use crate::history::Forecast;
 use crate::scheduler::Shared;
 use crate::{Owner, Stopped, Task, current};
 
@@ -33,7 +33,7 @@ impl Spawner {
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, Stopped> {
         let Some(scheduler) = self.scheduler.upgrade() else { return Ok(work.await) };
-        scheduler.run(Task::new(self.owner.clone(), self.scheduler.clone(), Duration::ZERO), work).await
+        scheduler.run(Task::new(self.owner.clone(), self.scheduler.clone(), Forecast::default()), work).await
     }
 
     /// Like [`run`](Self::run), but nobody waits for it. The caller must bound how many there are.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::task::Wake;
 use std::time::Duration;
 
+use crate::history::Forecast;
 use crate::lock;
 use crate::scheduler::Shared;
 
@@ -33,8 +34,7 @@ pub struct Task {
     pub(crate) owner: Owner,
     pub(crate) scheduler: Weak<Shared>,
     pub(crate) allowance: OnceLock<Allowance>,
-    /// What the XR's last calls cost.
-    expected: Duration,
+    pub(crate) forecast: Forecast,
     times: Mutex<Times>,
 }
 
@@ -43,6 +43,8 @@ struct Times {
     used: Duration,
     /// `used`, less the attempts that were preempted. The CPU limit applies to this.
     counted: Duration,
+    /// The most that `counted` has been. The task needs at least this.
+    furthest: Duration,
     /// Used on another thread, and not yet charged.
     pending: Duration,
     queued: Duration,
@@ -56,10 +58,10 @@ impl Owner {
 }
 
 impl Task {
-    pub(crate) fn new(owner: Owner, scheduler: Weak<Shared>, expected: Duration) -> Arc<Self> {
+    pub(crate) fn new(owner: Owner, scheduler: Weak<Shared>, forecast: Forecast) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { id, owner, scheduler, allowance: OnceLock::new(), expected, times: Mutex::default() })
+        Arc::new(Self { id, owner, scheduler, allowance: OnceLock::new(), forecast, times: Mutex::default() })
     }
 
     /// All the CPU time that it has used, preempted attempts included.
@@ -72,9 +74,14 @@ impl Task {
         lock(&self.times).queued
     }
 
-    /// The best guess of its whole CPU time: what it has used, or what its XR usually needs.
+    /// The CPU time of its longest attempt.
+    pub(crate) fn furthest_time(&self) -> Duration {
+        lock(&self.times).furthest
+    }
+
+    /// The least CPU time that it will need: what it has needed so far, or what its XR usually does.
     pub(crate) fn cost(&self) -> Duration {
-        self.cpu_time().max(self.expected)
+        self.furthest_time().max(self.forecast.least)
     }
 
     pub(crate) fn counted_time(&self) -> Duration {
@@ -93,6 +100,7 @@ impl Task {
         let time = time + std::mem::take(&mut times.pending);
         times.used += time;
         times.counted += time;
+        times.furthest = times.furthest.max(times.counted);
         time
     }
 

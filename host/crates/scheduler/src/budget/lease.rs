@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::ledger::{LeaseId, Past};
 use super::{Budget, Slot, TooLarge};
+use crate::history::Forecast;
 use crate::{Owner, Task, current};
 
 /// One attempt's slot, and its right to reserve memory. Cloning it copies a pointer.
@@ -143,5 +144,5 @@ impl<'a> Attempts<'a> {
 }
 
 fn current_task() -> Arc<Task> {
-    current::task().unwrap_or_else(|| Task::new(Owner::default(), Weak::new(), Duration::ZERO))
+    current::task().unwrap_or_else(|| Task::new(Owner::default(), Weak::new(), Forecast::default()))
 }

@@ -1,12 +1,15 @@
 //! Who holds which slots and how much memory. It has no threads and reads no clock.
 
+mod line;
+mod protection;
 mod review;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
+use self::line::Line;
 use super::weight::Cost;
 use super::{BudgetUsage, Capacity, Slot, TooLarge};
 use crate::Task;
@@ -16,14 +19,22 @@ pub(super) type LeaseId = u64;
 /// A download gets heavier as it lasts, as if it ran for one part in this many.
 const DOWNLOAD_AGE_DIVISOR: u32 = 256;
 
+/// Finding the overdue leases takes a look at every one, so it is done seldom.
+const PROTECTION_INTERVAL: Duration = Duration::from_millis(100);
+
 /// Grants a slot or memory only if all that is held then fits the capacity.
 pub(super) struct Ledger {
     capacity: Capacity,
     entries: BTreeMap<LeaseId, Entry>,
+    line: Line,
+    /// The entries that are not in line. The slots bound their number, and so the cost of a change.
+    active: BTreeSet<LeaseId>,
     last_id: LeaseId,
     /// Of waiters that weigh the same, the oldest and the newest are served by turns.
     is_newest_first: bool,
     preemptions: u64,
+    protections: u64,
+    next_protection: Option<Instant>,
     wakeups: Wakeups,
 }
 
@@ -39,6 +50,8 @@ struct Entry {
     /// It waits while this is more than `granted`.
     wanted: usize,
     past: Past,
+    /// While it is in line, the cost with which it was put there.
+    cost_in_line: Option<Cost>,
     /// Its attempt's, then those of its reservations.
     waker: Option<Waker>,
     reservers: Vec<Waker>,
@@ -62,8 +75,8 @@ pub(super) struct Past {
     peak: usize,
     age: Duration,
     first_wait: Option<Instant>,
-    /// It has waited long, and is preempted only for work that has waited longer.
-    is_protected: bool,
+    /// Set while it is protected. It is then preempted only for work that has a lower number.
+    seniority: Option<u64>,
 }
 
 /// Sent once the ledger is unlocked.
@@ -75,8 +88,18 @@ pub(super) struct Wakeups {
 
 impl Ledger {
     pub fn new(capacity: Capacity) -> Self {
-        let (entries, wakeups) = Default::default();
-        Self { capacity, entries, last_id: 0, is_newest_first: false, preemptions: 0, wakeups }
+        Self {
+            capacity,
+            entries: BTreeMap::new(),
+            line: Line::default(),
+            active: BTreeSet::new(),
+            last_id: 0,
+            is_newest_first: false,
+            preemptions: 0,
+            protections: 0,
+            next_protection: None,
+            wakeups: Wakeups::default(),
+        }
     }
 
     pub fn capacity(&self) -> Capacity {
@@ -86,10 +109,31 @@ impl Ledger {
     pub fn open(&mut self, slot: Slot, task: Arc<Task>, past: Past, now: Instant) -> LeaseId {
         self.last_id += 1;
         let (state, wanted, reservers) = (State::Queued, past.peak, Vec::new());
-        let entry = Entry { task, slot, state, used: 0, granted: 0, wanted, past, waker: None, reservers };
+        let entry = Entry {
+            task,
+            slot,
+            state,
+            used: 0,
+            granted: 0,
+            wanted,
+            past,
+            cost_in_line: None,
+            waker: None,
+            reservers,
+        };
         self.entries.insert(self.last_id, entry);
+        self.active.insert(self.last_id);
         self.review(now);
         self.last_id
+    }
+
+    /// Catches up with the time that has passed.
+    pub fn tick(&mut self, now: Instant) {
+        if self.next_protection.is_none_or(|due| due <= now) {
+            self.next_protection = Some(now + PROTECTION_INTERVAL);
+            self.protect_overdue(now);
+        }
+        self.review(now);
     }
 
     /// Notes who advances the attempt. Fails if that has been preempted.
@@ -107,7 +151,8 @@ impl Ledger {
         entry.waker = Some(waker.clone());
         let is_lighter = |task: &Arc<Task>| entry.task.is_over() || task.cost() < entry.task.cost();
         if let Some(task) = task.filter(|task| task.id != entry.task.id).filter(is_lighter) {
-            entry.task = task;
+            self.leave_line(id);
+            self.entry(id).task = task;
             self.review(now);
         }
         Ok(())
@@ -131,7 +176,7 @@ impl Ledger {
     ) -> Poll<Result<(), TooLarge>> {
         let (limit, total) = (self.capacity.max_reservation(), self.entry(id).used.saturating_add(size));
         if total > self.entry(id).granted.max(self.entry(id).wanted) {
-            let enclosing = self.entries.iter().filter(|(other, _)| self.encloses(**other, id));
+            let enclosing = self.active_entries().filter(|(other, _)| self.encloses(*other, id));
             if total.saturating_add(enclosing.map(|(_, entry)| entry.granted).sum()) > limit {
                 return Poll::Ready(Err(TooLarge { limit }));
             }
@@ -166,19 +211,22 @@ impl Ledger {
 
     /// Frees the slot.
     pub fn end(&mut self, id: LeaseId, now: Instant) {
+        self.leave_line(id);
         let entry = self.entry(id);
         (entry.state, entry.granted, entry.wanted) = (State::Ended, entry.used, 0);
         self.review(now);
     }
 
+    /// Comes after [`end`](Self::end).
     pub fn close(&mut self, id: LeaseId, now: Instant) {
+        self.active.remove(&id);
         if self.entries.remove(&id).is_some_and(|entry| entry.granted > 0) {
             self.review(now);
         }
     }
 
     pub fn has_waiters(&self) -> bool {
-        self.entries.values().rev().any(Entry::is_waiting)
+        !self.line.is_empty() || self.active_entries().any(|(_, entry)| entry.is_waiting())
     }
 
     pub fn take_wakeups(&mut self) -> Wakeups {
@@ -200,6 +248,32 @@ impl Ledger {
         self.entries.get_mut(&id).expect("an entry lasts as long as its lease")
     }
 
+    fn active_entries(&self) -> impl Iterator<Item = (LeaseId, &Entry)> {
+        self.active.iter().map(|id| (*id, &self.entries[id]))
+    }
+
+    /// Leaves a protected lease active, and one that needs no slot, since a slot's holder may wait for it.
+    fn join_line(&mut self, id: LeaseId, now: Instant) {
+        let entry = self.entries.get_mut(&id).expect("a review closes no entry");
+        if entry.state == State::Queued
+            && entry.slot != Slot::None
+            && entry.past.seniority.is_none()
+            && self.active.remove(&id)
+        {
+            let cost = *entry.cost_in_line.insert(entry.cost(now));
+            self.line.insert(&entry.task.owner.tenant, entry.slot, id, cost);
+        }
+    }
+
+    fn leave_line(&mut self, id: LeaseId) {
+        if let Some(entry) = self.entries.get_mut(&id)
+            && let Some(cost) = entry.cost_in_line.take()
+        {
+            self.line.remove(&entry.task.owner.tenant, entry.slot, id, cost);
+            self.active.insert(id);
+        }
+    }
+
     /// Whether `inner` runs within `outer`'s attempt. A task's downloads run side by side.
     fn encloses(&self, outer: LeaseId, inner: LeaseId) -> bool {
         outer < inner && {
@@ -211,6 +285,7 @@ impl Ledger {
     }
 
     fn grant(&mut self, id: LeaseId, now: Instant) {
+        self.leave_line(id);
         let entry = self.entry(id);
         entry.granted = entry.granted.max(entry.wanted);
         let mut wakers = std::mem::take(&mut entry.reservers);
@@ -240,6 +315,16 @@ impl Entry {
         self.slot == slot && matches!(self.state, State::Running { .. } | State::Preempted)
     }
 
+    /// The time from its first wait to its latest.
+    fn waited(&self, now: Instant) -> Duration {
+        let until = match self.state {
+            State::Running { since } if !self.is_waiting() => since,
+            State::Running { .. } | State::Queued => now,
+            State::Preempted | State::Ended => return Duration::ZERO,
+        };
+        self.past.first_wait.map_or(Duration::ZERO, |first| until.saturating_duration_since(first))
+    }
+
     fn age(&self, now: Instant) -> Duration {
         match self.state {
             State::Running { since } => self.past.age + now.saturating_duration_since(since),
@@ -249,10 +334,8 @@ impl Entry {
 
     fn cost(&self, now: Instant) -> Cost {
         let age = if self.slot == Slot::Download { self.age(now) } else { Duration::ZERO };
-        Cost {
-            cpu_time: self.task.cost() + age / DOWNLOAD_AGE_DIVISOR,
-            memory: self.granted.max(self.wanted),
-        }
+        let cpu_time = self.task.cost() + age / DOWNLOAD_AGE_DIVISOR;
+        Cost { cpu_time, memory: self.granted.max(self.wanted) }.estimate(self.task.forecast.precedent)
     }
 }
 

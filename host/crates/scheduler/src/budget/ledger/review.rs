@@ -1,20 +1,18 @@
 //! Who is served, who waits, and who is preempted.
 //!
 //! Waiters are served by rank, and may preempt holders of a worse rank. The rank is a lease's own level
-//! plus its tenant's, so light work never waits for heavy work. So that heavy work finishes too, a few
-//! leases that have waited long are protected: they rank first, in the order in which they began to wait.
+//! plus its tenant's, so light work never waits for heavy work. Protected leases rank first.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Entry, LeaseId, Ledger, State};
-use crate::Task;
+use super::{LeaseId, Ledger, State};
+use crate::budget::Slot;
 use crate::budget::weight::Cost;
-use crate::budget::{Slot, Slots};
 
-const PROTECT_AFTER: Duration = Duration::from_secs(2);
+/// How many idle tenants a review looks at. More than one, since the first may be short of memory.
+const FRONT: usize = 4;
 
 /// Better ranks come first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +77,7 @@ impl Ledger {
         waiters.sort_unstable_by_key(|claim| (claim.rank, Reverse(claim.memory), arrival(claim.id)));
         holders.sort_unstable_by_key(|claim| Reverse((claim.rank, claim.id)));
 
-        for waiter in waiters {
+        for &waiter in &waiters {
             if self.entries[&waiter.id].state == State::Preempted {
                 continue;
             }
@@ -98,24 +96,30 @@ impl Ledger {
             held.add(&gain);
             staying.add(&gain);
         }
+        waiters.iter().for_each(|waiter| self.join_line(waiter.id, now));
     }
 
-    /// Returns every lease, and how many tenants they have.
+    /// Returns the active leases and the front of the line, and how many tenants they have.
     fn claims(&mut self, now: Instant) -> (Vec<Claim>, usize) {
-        let protected = self.protect(now);
+        let protected = self.renew_protection();
         let mut tenants = HashMap::<&str, usize>::new();
         let mut totals = Vec::<Cost>::new();
-        let mut claims = Vec::with_capacity(self.entries.len());
-        for (&id, entry) in &self.entries {
-            let cost = entry.cost(now);
-            let tenant = *tenants.entry(&entry.task.owner.tenant).or_insert(totals.len());
-            totals.resize(tenants.len(), Cost::default());
-            totals[tenant] += cost;
-            let seniority = protected.iter().position(|task| task.id == entry.task.id);
+        let mut claims = Vec::new();
+        let mut add = |tenants: &mut HashMap<_, _>, id| {
+            let entry = &self.entries[&id];
+            let (name, cost) = (&*entry.task.owner.tenant, entry.cost(now));
+            let tenant = *tenants.entry(name).or_insert_with(|| {
+                totals.push(self.line.total(name));
+                totals.len() - 1
+            });
+            if entry.cost_in_line.is_none() {
+                totals[tenant] += cost;
+            }
+            let level = cost.level();
             claims.push(Claim {
                 id,
-                rank: seniority.map_or(Rank::Weight(cost.level()), Rank::Protected),
-                is_light: cost.level() == 0,
+                rank: protected.position(&entry.task).map_or(Rank::Weight(level), Rank::Protected),
+                is_light: level == 0,
                 is_waiting: entry.is_waiting(),
                 tenant,
                 slot: entry.slot,
@@ -123,39 +127,19 @@ impl Ledger {
                 memory: entry.granted,
                 more: entry.wanted.saturating_sub(entry.granted),
             });
-        }
+        };
+        self.active.iter().for_each(|&id| add(&mut tenants, id));
+        // The line's order is right only for idle tenants, so each of the others has its heads looked at.
+        let is_idle = |id| !tenants.contains_key(&*self.entries[&id].task.owner.tenant);
+        let mut heads = self.line.front(FRONT, is_idle);
+        heads.extend(tenants.keys().flat_map(|tenant| self.line.heads_of(tenant)));
+        heads.into_iter().for_each(|id| add(&mut tenants, id));
         for claim in &mut claims {
             if let Rank::Weight(weight) = &mut claim.rank {
                 *weight += totals[claim.tenant].level();
             }
         }
         (claims, totals.len())
-    }
-
-    /// Returns the protected tasks by seniority. They hold at most a third of the slots and half of the
-    /// memory, and a tenant has one. The first is protected whatever it needs, so it always finishes.
-    fn protect(&mut self, now: Instant) -> Vec<Arc<Task>> {
-        let slots = [Slot::None, Slot::Instance, Slot::Download].map(|slot| self.slots(slot).total / 3);
-        let is_due = |entry: &&mut Entry| {
-            let has_waited = |since| now.saturating_duration_since(since) >= PROTECT_AFTER;
-            let is_overdue = entry.is_waiting() && entry.past.first_wait.is_some_and(has_waited);
-            entry.state != State::Ended && (entry.past.is_protected || is_overdue)
-        };
-        let mut candidates: Vec<_> = self.entries.values_mut().filter(is_due).collect();
-        candidates.sort_by_key(|entry| (!entry.past.is_protected, entry.past.first_wait));
-        let (mut tasks, mut memory, mut counts) = (Vec::<Arc<Task>>::new(), 0, [0; 3]);
-        for entry in candidates {
-            let (needed, slot) = (entry.granted.max(entry.wanted), entry.slot as usize);
-            let fits = memory + needed <= self.capacity.memory / 2 && counts[slot] < slots[slot];
-            entry.past.is_protected = tasks.is_empty()
-                || fits && tasks.iter().all(|task| task.owner.tenant != entry.task.owner.tenant);
-            if entry.past.is_protected {
-                memory += needed;
-                counts[slot] += 1;
-                tasks.push(entry.task.clone());
-            }
-        }
-        tasks
     }
 
     /// Returns the holders whose end makes room for `waiter`, and takes them out of `staying`.
@@ -168,16 +152,16 @@ impl Ledger {
         };
         let mut victims = Vec::new();
         for holder in holders.iter().take_while(|holder| holder.rank >= waiter.rank) {
+            if holder.rank == waiter.rank && !loses_tie(holder) {
+                continue;
+            }
             let lack = self.lack(staying, waiter);
             if lack == Lack::default() {
                 break;
             }
             let frees_slot = holder.slot == waiter.slot
                 && (lack.slot && !lack.tenant_slot || lack.tenant_slot && holder.tenant == waiter.tenant);
-            if (frees_slot || lack.memory && holder.memory > 0)
-                && (holder.rank > waiter.rank || loses_tie(holder))
-                && !self.encloses(holder.id, waiter.id)
-            {
+            if (frees_slot || lack.memory && holder.memory > 0) && !self.encloses(holder.id, waiter.id) {
                 staying.remove(holder);
                 victims.push(holder);
             }
@@ -198,21 +182,14 @@ impl Ledger {
     /// Work that is not light leaves some room, so that light work seldom has to wait for a preemption.
     fn lack(&self, held: &Held, waiter: &Claim) -> Lack {
         let spare = |amount: usize| if waiter.is_light { 0 } else { amount };
-        let (slots, slot, memory) = (self.slots(waiter.slot), waiter.slot as usize, self.capacity.memory);
+        let (slots, slot, memory) =
+            (self.capacity.slots(waiter.slot), waiter.slot as usize, self.capacity.memory);
         let tenant_spare = spare(usize::from(slots.per_tenant > 1));
         Lack {
             memory: waiter.more > 0 && held.memory + waiter.more + spare(memory / 16) > memory,
             slot: !waiter.has_slot && held.slots[slot] + spare(slots.total / 8) >= slots.total,
             tenant_slot: !waiter.has_slot
                 && held.tenant_slots[waiter.tenant][slot] + tenant_spare >= slots.per_tenant,
-        }
-    }
-
-    fn slots(&self, slot: Slot) -> Slots {
-        match slot {
-            Slot::None => Slots { total: usize::MAX, per_tenant: usize::MAX },
-            Slot::Instance => self.capacity.instances,
-            Slot::Download => self.capacity.downloads,
         }
     }
 }

@@ -1,8 +1,11 @@
+mod runaways;
+
 use std::sync::Weak;
 
 use fastrand::Rng;
 
 use super::*;
+use crate::history::Forecast;
 use crate::{Owner, Slots};
 
 const MIB: usize = 1 << 20;
@@ -35,7 +38,7 @@ impl Model {
 
     fn pass(&mut self, time: Duration) {
         self.now += time;
-        self.ledger.review(self.now);
+        self.ledger.tick(self.now);
     }
 
     fn is_running(&self, id: LeaseId) -> bool {
@@ -49,7 +52,11 @@ impl Model {
 }
 
 fn task(tenant: &str, millis: u64) -> Arc<Task> {
-    Task::new(Owner::new(tenant, "xr"), Weak::new(), Duration::from_millis(millis))
+    Task::new(
+        Owner::new(tenant, "xr"),
+        Weak::new(),
+        Forecast { least: Duration::from_millis(millis), ..Forecast::default() },
+    )
 }
 
 #[test]
@@ -127,12 +134,58 @@ fn a_download_that_lasts_gives_way_to_a_new_one() {
     assert_eq!(model.preempted().len(), 1);
 }
 
+#[test]
+fn a_burst_waits_outside_the_reviews_and_all_of_it_is_served() {
+    for tenants in [1, 7, 1000] {
+        let mut model = Model::new();
+        (0..1000).for_each(|n| _ = model.open(&format!("team-{}", n % tenants), 0));
+        for _ in 0..1000 {
+            let running = Vec::from_iter(model.ledger.active.iter().copied());
+            assert!(running.len() <= SLOTS.total && running.iter().all(|id| model.is_running(*id)));
+            model.close(running[0]);
+        }
+        assert!(model.ledger.entries.is_empty() && !model.ledger.has_waiters());
+    }
+}
+
+#[test]
+fn a_newcomer_does_not_wait_for_a_burst_to_pass() {
+    for tenants in [3, 1000] {
+        let mut model = Model::new();
+        (0..1000).for_each(|n| _ = model.open(&format!("team-{}", n % tenants), 0));
+        let quiet = model.open("quiet", 0);
+        (1..=2).for_each(|id| model.close(id));
+        assert!(model.is_running(quiet), "{tenants} tenants");
+    }
+}
+
+#[test]
+fn a_lease_that_leaves_the_line_is_forgotten() {
+    let mut model = Model::new();
+    let leases: Vec<_> = (0..20).map(|n| model.open("team", n)).collect();
+    leases.into_iter().rev().for_each(|id| model.close(id));
+    assert_eq!(
+        (model.ledger.usage(), model.ledger.has_waiters()),
+        (BudgetUsage { preemptions: model.ledger.preemptions, ..BudgetUsage::default() }, false)
+    );
+}
+
 /// A job grows to its size a step at a time, and is started again whenever it is preempted.
 struct Job {
     task: Arc<Task>,
     id: LeaseId,
     mib: usize,
     reached: usize,
+}
+
+impl Job {
+    fn restart_if_preempted(&mut self, model: &mut Model) {
+        if let Err(past) = model.ledger.begin_poll(self.id, None, Waker::noop(), model.now) {
+            model.close(self.id);
+            (self.id, self.reached) =
+                (model.ledger.open(Slot::Instance, self.task.clone(), past, model.now), 0);
+        }
+    }
 }
 
 #[test]
@@ -164,10 +217,7 @@ fn grants_fit_and_every_job_finishes_beside_a_stream_of_lighter_ones() {
 
 /// Returns false when the job has finished.
 fn step(model: &mut Model, job: &mut Job) -> bool {
-    if let Err(past) = model.ledger.begin_poll(job.id, None, Waker::noop(), model.now) {
-        model.close(job.id);
-        (job.id, job.reached) = (model.ledger.open(Slot::Instance, job.task.clone(), past, model.now), 0);
-    }
+    job.restart_if_preempted(model);
     let more = (job.mib - job.reached).min(20);
     if model.is_running(job.id) && model.reserve(job.id, more) == Poll::Ready(Ok(())) {
         job.reached += more;
