@@ -1,5 +1,7 @@
 //! Who holds which slots and how much memory. It has no threads and reads no clock.
 
+mod claims;
+mod held;
 mod line;
 mod protection;
 mod review;
@@ -252,16 +254,18 @@ impl Ledger {
         self.active.iter().map(|id| (*id, &self.entries[id]))
     }
 
-    /// Leaves a protected lease active, and one that needs no slot, since a slot's holder may wait for it.
+    /// Puts a lease that has not started in line, or moves it if its cost has changed.
+    ///
+    /// A protected lease stays active. So does one that needs no slot, since a slot's holder may wait for it.
     fn join_line(&mut self, id: LeaseId, now: Instant) {
-        let entry = self.entries.get_mut(&id).expect("a review closes no entry");
-        if entry.state == State::Queued
-            && entry.slot != Slot::None
-            && entry.past.seniority.is_none()
-            && self.active.remove(&id)
-        {
-            let cost = *entry.cost_in_line.insert(entry.cost(now));
-            self.line.insert(&entry.task.owner.tenant, entry.slot, id, cost);
+        let entry = &self.entries[&id];
+        let (slot, cost) = (entry.slot, entry.cost(now));
+        let belongs = entry.state == State::Queued && slot != Slot::None && entry.past.seniority.is_none();
+        if belongs && entry.cost_in_line != Some(cost) {
+            self.leave_line(id);
+            self.active.remove(&id);
+            self.entry(id).cost_in_line = Some(cost);
+            self.line.insert(&self.entries[&id].task.owner.tenant, slot, id, cost);
         }
     }
 

@@ -10,7 +10,8 @@ const LIGHT_CPU_TIME: Duration = Duration::from_millis(4);
 const LIGHT_MEMORY: usize = 4 << 20;
 
 /// Work that is not light, and has no precedent, is taken to need this many times what it has had.
-const UNKNOWN_FACTOR: u32 = 8;
+/// It is two whole levels: a part of one would add a point at which every first call can be preempted.
+const UNKNOWN_FACTOR: u32 = 16;
 
 /// A precedent holds until a call has run this many times as long. CPU time varies with the load.
 const PRECEDENT_MARGIN: u32 = 4;
@@ -77,10 +78,10 @@ mod tests {
     fn a_precedent_lowers_the_estimate_while_it_holds() {
         let estimate = |so_far: Cost, precedent| so_far.estimate(Duration::from_millis(precedent));
         assert_eq!(estimate(cost(3, 3), 9000), cost(3, 3));
-        assert_eq!(estimate(cost(20, 10), 0), cost(160, 80));
+        assert_eq!(estimate(cost(20, 10), 0), cost(320, 160));
         assert_eq!(estimate(cost(20, 10), 60), cost(60, 10));
-        assert_eq!(estimate(cost(20, 10), 9000), cost(160, 10));
+        assert_eq!(estimate(cost(20, 10), 9000), cost(320, 10));
         assert_eq!(estimate(cost(100, 10), 60), cost(100, 10));
-        assert_eq!(estimate(cost(240, 10), 60), cost(1920, 80));
+        assert_eq!(estimate(cost(240, 10), 60), cost(3840, 160));
     }
 }

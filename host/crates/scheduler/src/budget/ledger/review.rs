@@ -1,57 +1,13 @@
 //! Who is served, who waits, and who is preempted.
 //!
-//! Waiters are served by rank, and may preempt holders of a worse rank. The rank is a lease's own level
-//! plus its tenant's, so light work never waits for heavy work. Protected leases rank first.
+//! Waiters are served by rank, and may preempt holders of a worse rank.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::time::Instant;
 
+use super::claims::{Claim, Rank};
+use super::held::Held;
 use super::{LeaseId, Ledger, State};
-use crate::budget::Slot;
-use crate::budget::weight::Cost;
-
-/// How many idle tenants a review looks at. More than one, since the first may be short of memory.
-const FRONT: usize = 4;
-
-/// Better ranks come first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Protected(usize),
-    Weight(u32),
-}
-
-/// A lease, as one review sees it.
-#[derive(Clone, Copy)]
-struct Claim {
-    id: LeaseId,
-    rank: Rank,
-    is_light: bool,
-    is_waiting: bool,
-    /// An index into [`Held::tenant_slots`].
-    tenant: usize,
-    slot: Slot,
-    has_slot: bool,
-    memory: usize,
-    /// What it waits for, beyond `memory`.
-    more: usize,
-}
-
-/// Amounts that are in use. Slots are counted for each [`Slot`].
-#[derive(Clone)]
-struct Held {
-    memory: usize,
-    slots: [usize; 3],
-    tenant_slots: Vec<[usize; 3]>,
-}
-
-/// What a waiter lacks.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Lack {
-    memory: bool,
-    slot: bool,
-    tenant_slot: bool,
-}
 
 impl Ledger {
     pub fn review(&mut self, now: Instant) {
@@ -60,7 +16,7 @@ impl Ledger {
         }
         let (claims, tenants) = self.claims(now);
         // What is held now, and what will be once the preempted attempts have ended.
-        let mut held = Held { memory: 0, slots: [0; 3], tenant_slots: vec![[0; 3]; tenants] };
+        let mut held = Held::new(self.capacity, tenants);
         let mut staying = held.clone();
         let (mut waiters, mut holders) = (Vec::new(), Vec::new());
         for claim in claims {
@@ -81,7 +37,7 @@ impl Ledger {
             if self.entries[&waiter.id].state == State::Preempted {
                 continue;
             }
-            if self.lack(&held, &waiter) == Lack::default() {
+            if !held.lack(&waiter).is_any() {
                 self.is_newest_first ^= !waiter.has_slot;
                 self.grant(waiter.id, now);
                 holders.retain(|holder| holder.id != waiter.id);
@@ -99,49 +55,6 @@ impl Ledger {
         waiters.iter().for_each(|waiter| self.join_line(waiter.id, now));
     }
 
-    /// Returns the active leases and the front of the line, and how many tenants they have.
-    fn claims(&mut self, now: Instant) -> (Vec<Claim>, usize) {
-        let protected = self.renew_protection();
-        let mut tenants = HashMap::<&str, usize>::new();
-        let mut totals = Vec::<Cost>::new();
-        let mut claims = Vec::new();
-        let mut add = |tenants: &mut HashMap<_, _>, id| {
-            let entry = &self.entries[&id];
-            let (name, cost) = (&*entry.task.owner.tenant, entry.cost(now));
-            let tenant = *tenants.entry(name).or_insert_with(|| {
-                totals.push(self.line.total(name));
-                totals.len() - 1
-            });
-            if entry.cost_in_line.is_none() {
-                totals[tenant] += cost;
-            }
-            let level = cost.level();
-            claims.push(Claim {
-                id,
-                rank: protected.position(&entry.task).map_or(Rank::Weight(level), Rank::Protected),
-                is_light: level == 0,
-                is_waiting: entry.is_waiting(),
-                tenant,
-                slot: entry.slot,
-                has_slot: entry.holds(entry.slot),
-                memory: entry.granted,
-                more: entry.wanted.saturating_sub(entry.granted),
-            });
-        };
-        self.active.iter().for_each(|&id| add(&mut tenants, id));
-        // The line's order is right only for idle tenants, so each of the others has its heads looked at.
-        let is_idle = |id| !tenants.contains_key(&*self.entries[&id].task.owner.tenant);
-        let mut heads = self.line.front(FRONT, is_idle);
-        heads.extend(tenants.keys().flat_map(|tenant| self.line.heads_of(tenant)));
-        heads.into_iter().for_each(|id| add(&mut tenants, id));
-        for claim in &mut claims {
-            if let Rank::Weight(weight) = &mut claim.rank {
-                *weight += totals[claim.tenant].level();
-            }
-        }
-        (claims, totals.len())
-    }
-
     /// Returns the holders whose end makes room for `waiter`, and takes them out of `staying`.
     fn choose_victims(&self, waiter: &Claim, holders: &[Claim], staying: &mut Held) -> Option<Vec<LeaseId>> {
         // Of holders that wait for each other, the largest goes on.
@@ -155,8 +68,8 @@ impl Ledger {
             if holder.rank == waiter.rank && !loses_tie(holder) {
                 continue;
             }
-            let lack = self.lack(staying, waiter);
-            if lack == Lack::default() {
+            let lack = staying.lack(waiter);
+            if !lack.is_any() {
                 break;
             }
             let frees_slot = holder.slot == waiter.slot
@@ -166,44 +79,16 @@ impl Ledger {
                 victims.push(holder);
             }
         }
-        let is_enough = self.lack(staying, waiter) == Lack::default();
+        let is_enough = !staying.lack(waiter).is_any();
         // A later, larger victim may have made an earlier one needless.
         victims.retain(|victim| {
             staying.add(victim);
-            let is_needed = is_enough && self.lack(staying, waiter) != Lack::default();
+            let is_needed = is_enough && staying.lack(waiter).is_any();
             if is_needed {
                 staying.remove(victim);
             }
             is_needed
         });
         is_enough.then(|| victims.iter().map(|victim| victim.id).collect())
-    }
-
-    /// Work that is not light leaves some room, so that light work seldom has to wait for a preemption.
-    fn lack(&self, held: &Held, waiter: &Claim) -> Lack {
-        let spare = |amount: usize| if waiter.is_light { 0 } else { amount };
-        let (slots, slot, memory) =
-            (self.capacity.slots(waiter.slot), waiter.slot as usize, self.capacity.memory);
-        let tenant_spare = spare(usize::from(slots.per_tenant > 1));
-        Lack {
-            memory: waiter.more > 0 && held.memory + waiter.more + spare(memory / 16) > memory,
-            slot: !waiter.has_slot && held.slots[slot] + spare(slots.total / 8) >= slots.total,
-            tenant_slot: !waiter.has_slot
-                && held.tenant_slots[waiter.tenant][slot] + tenant_spare >= slots.per_tenant,
-        }
-    }
-}
-
-impl Held {
-    fn add(&mut self, claim: &Claim) {
-        self.memory += claim.memory;
-        self.slots[claim.slot as usize] += usize::from(claim.has_slot);
-        self.tenant_slots[claim.tenant][claim.slot as usize] += usize::from(claim.has_slot);
-    }
-
-    fn remove(&mut self, claim: &Claim) {
-        self.memory -= claim.memory;
-        self.slots[claim.slot as usize] -= usize::from(claim.has_slot);
-        self.tenant_slots[claim.tenant][claim.slot as usize] -= usize::from(claim.has_slot);
     }
 }

@@ -160,6 +160,43 @@ fn a_newcomer_does_not_wait_for_a_burst_to_pass() {
 }
 
 #[test]
+fn a_protected_lease_gets_the_one_slot_that_it_takes_from_a_burst() {
+    let mut model = Model::new();
+    (0..100).for_each(|n| _ = model.open(&format!("team-{n}"), 0));
+    let heavy = model.open("heavy", 100);
+    (9..=100).for_each(|id| model.close(id));
+    model.now += Duration::from_secs(3);
+    (100..200).for_each(|n| _ = model.open(&format!("team-{n}"), 0));
+    model.pass(Duration::ZERO);
+    model.preempted().into_iter().for_each(|id| model.close(id));
+    assert_eq!((model.is_running(heavy), model.ledger.preemptions), (true, 1));
+}
+
+#[test]
+fn light_calls_do_not_preempt_each_other_while_they_compile() {
+    let mut model = Model::new();
+    for n in 0..8 {
+        let id = model.open(&format!("team-{n}"), 3);
+        model.ledger.open(Slot::None, model.ledger.entries[&id].task.clone(), Past::default(), model.now);
+    }
+    model.open("equal", 3);
+    assert_eq!(model.ledger.preemptions, 0);
+}
+
+#[test]
+fn leases_that_grew_heavy_in_line_hide_no_light_one() {
+    let mut model = Model::new();
+    let leases: Vec<_> = (0..20).map(|n| model.open(&format!("team-{n}"), 0)).collect();
+    let light = leases[15];
+    for id in leases[8..].iter().filter(|id| **id != light) {
+        model.ledger.entries[id].task.charge(Duration::from_secs(1));
+    }
+    model.pass(Duration::from_millis(10));
+    model.close(leases[0]);
+    assert!(model.is_running(light));
+}
+
+#[test]
 fn a_lease_that_leaves_the_line_is_forgotten() {
     let mut model = Model::new();
     let leases: Vec<_> = (0..20).map(|n| model.open("team", n)).collect();

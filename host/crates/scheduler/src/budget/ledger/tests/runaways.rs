@@ -119,3 +119,16 @@ fn a_first_call_takes_a_few_times_as_long() {
         assert!(time <= 4 * fair_time(runaways, workers, mib), "{runaways}, {workers}, {mib}: {time:?}");
     }
 }
+
+#[test]
+fn a_burst_of_first_calls_loses_a_bounded_part_to_preemption() {
+    for mib in [4, 10, 34] {
+        let mut pod = Pod::new(2);
+        let start = pod.model.now;
+        (0..100).for_each(|n| pod.call(&format!("team-{n}"), mib));
+        while !pod.calls.is_empty() {
+            pod.run_slices();
+        }
+        assert!(pod.model.now - start <= 3 * fair_time(99, 2, mib), "{mib} MiB");
+    }
+}
