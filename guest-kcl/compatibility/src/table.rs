@@ -46,6 +46,8 @@ switches! {
     EntryOverAttribute "entry-over-attribute" [V0123]
     /// An attribute without a value hides the global of its name.
     UnsetAttribute "unset-attribute" [UpToV0122]
+    /// In a schema, a lambda's parameter that is Undefined does not hide a captured local.
+    UndefinedArgument "undefined-argument" [UpToV0122]
 
     /// An assignment shares a list or a dict instead of copying it.
     SharedAssignment "shared-assignment" [UpToV0122]

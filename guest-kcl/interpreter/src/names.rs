@@ -21,7 +21,10 @@ impl Machine {
         let slot = &frame.unit.slots[name.symbol as usize];
         if slot.nearest() > 0
             && self.locals.priority(slot) != Priority::Plain
-            && !frame.object.is_some_and(|object| self.yields_to_attribute(object, name, span, frame))
+            && !frame.object.is_some_and(|object| {
+                self.yields_to_attribute(object, name, span, frame)
+                    || self.yields_to_capture(slot, span, frame)
+            })
         {
             return Ok(self.locals.get(slot));
         }
@@ -50,6 +53,15 @@ impl Machine {
             Priority::Entry => self.meet(Switch::AttributeOverEntry, place),
             _ => false,
         }
+    }
+
+    /// Whether the declared release reads a captured local in place of a parameter that is Undefined.
+    #[inline(never)]
+    fn yields_to_capture(&self, slot: &LocalSlot, span: &Span, frame: &Frame<'_>) -> bool {
+        self.locals.priority(slot) == Priority::Parameter
+            && find_captured(frame.captured, slot).is_some_and(|captured| !captured.is_undefined())
+            && self.locals.get(slot).is_undefined()
+            && self.meet(Switch::UndefinedArgument, frame.place(*span))
     }
 
     #[inline(always)]
