@@ -63,3 +63,13 @@ fn a_policy_is_not_ignored_when_another_process_answers() {
     assert_eq!(finished.code, Some(2));
     assert_contains(&finished.stderr, "cannot be used with");
 }
+
+#[test]
+fn a_command_that_has_no_tenant_takes_no_policy() {
+    let example = folder("", "");
+    for command in ["eval", "models"] {
+        let finished = run(binary().current_dir(&example).args([command, "--policy", "policy.yaml"]));
+        assert_eq!(finished.code, Some(2));
+        assert_contains(&finished.stderr, "unexpected argument '--policy'");
+    }
+}

@@ -11,7 +11,7 @@ use fkw_sandbox::Format;
 use fkw_sources::CommandLine;
 
 use crate::{terminal, write};
-use fkw_function::{Flags, Function, Setup};
+use fkw_function::{Function, ProgramFlags, Setup};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -81,7 +81,7 @@ pub struct Args {
     format: OutputFormat,
 
     #[command(flatten)]
-    function: Flags,
+    function: ProgramFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -110,7 +110,7 @@ pub fn run(args: Args) -> Result<()> {
         OutputFormat::Yaml => Format::Yaml,
         OutputFormat::Json => Format::Json,
     };
-    let mut setup = Setup::for_command(&args.function)?;
+    let mut setup = Setup::for_programs(&args.function)?;
     if args.quiet {
         setup.sources.fetch.on_progress = |_| ();
     }

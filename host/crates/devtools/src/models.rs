@@ -39,7 +39,7 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
-    function: fkw_function::Flags,
+    function: fkw_function::ProgramFlags,
 }
 
 /// The text of each generated file, by its path in the folder.
@@ -55,7 +55,7 @@ pub fn run(args: Args) -> Result<()> {
     folder::check_replaceable(&output)?;
 
     let (urls, paths): (Vec<_>, Vec<_>) = args.paths.iter().cloned().partition(|path| path.contains("://"));
-    let mut setup = Setup::for_command(&args.function)?;
+    let mut setup = Setup::for_programs(&args.function)?;
     // Each download gets a line of ours, on a terminal or not.
     setup.sources.fetch.on_progress = |_| ();
     let settings = setup.sources.fetch.clone();

@@ -34,7 +34,7 @@ pub use limit_flags::positive_time;
 use repeats::Repeats;
 pub use response::Response;
 use ruling::Ruling;
-pub use setup::{Flags, Setup};
+pub use setup::{Flags, ProgramFlags, Setup};
 use steps::Steps;
 
 /// Longer than any name that Kubernetes allows.

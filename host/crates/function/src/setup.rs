@@ -21,13 +21,10 @@ use crate::response::{Bounds, OUTPUT_ALLOWANCE};
 use crate::source_flags::SourceFlags;
 use crate::steps::Steps;
 
+// For all that answers requests.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Flags {
-    /// An environment variable that programs may read; repeatable
-    #[arg(long, env = "FUNCTION_KCL_ALLOW_ENV", value_name = "NAME", value_delimiter = ',')]
-    allow_env: Vec<String>,
-
     /// A namespace whose Secrets the program of any XR may require, or * for all; repeatable
     #[arg(
         long,
@@ -40,6 +37,18 @@ pub struct Flags {
     /// What each tenant's calls may run, read and compose
     #[arg(long, env = "FUNCTION_KCL_POLICY", value_name = "FILE")]
     policy: Option<PathBuf>,
+
+    #[command(flatten)]
+    program: ProgramFlags,
+}
+
+// For a command that has no request, and so no tenant.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct ProgramFlags {
+    /// An environment variable that programs may read; repeatable
+    #[arg(long, env = "FUNCTION_KCL_ALLOW_ENV", value_name = "NAME", value_delimiter = ',')]
+    allow_env: Vec<String>,
 
     /// Give the resources of this function-kcl release, such as v0.12.1, or none; an input's annotation wins
     #[arg(long, env = "FUNCTION_KCL_COMPATIBILITY", value_name = "RELEASE")]
@@ -71,33 +80,45 @@ type CpuObserver = dyn Fn(&Owner, Duration) + Send + Sync;
 
 impl Setup {
     pub fn for_server(flags: &Flags) -> Result<Self> {
-        let limits = flags.limits.limits();
-        Self::new(flags, flags.sources.settings(limits.memory_budget)?, limits, true)
+        let (program, limits) = (&flags.program, flags.program.limits.limits());
+        Self::new(program, program.sources.settings(limits.memory_budget)?, limits, true).with_tenants(flags)
+    }
+
+    pub fn for_command(flags: &Flags) -> Result<Self> {
+        Self::for_programs(&flags.program)?.with_tenants(flags)
     }
 
     /// Local sources may also lie beneath the working directory, and downloads are kept for the next run.
-    pub fn for_command(flags: &Flags) -> Result<Self> {
+    pub fn for_programs(flags: &ProgramFlags) -> Result<Self> {
         let limits = flags.limits.limits();
-        Self::new(flags, flags.sources.command_settings(limits.memory_budget)?, limits, false)
+        Ok(Self::new(flags, flags.sources.command_settings(limits.memory_budget)?, limits, false))
     }
 
-    fn new(flags: &Flags, sources: fkw_sources::Settings, limits: Limits, is_server: bool) -> Result<Self> {
-        let policy = flags.policy.as_deref().map(PolicyFile::open).transpose();
+    fn new(flags: &ProgramFlags, sources: fkw_sources::Settings, limits: Limits, is_server: bool) -> Self {
         let value_of = |name: &String| Some((name.trim().to_owned(), std::env::var(name.trim()).ok()?));
-        Ok(Self {
-            policy: policy.map_err(|error| anyhow!("--policy: {error}"))?.map(Arc::new),
+        Self {
+            policy: None,
             lists_resources: false,
             limits,
             sources,
             variables: flags.allow_env.iter().filter_map(value_of).collect(),
+            secret_namespaces: BTreeSet::new(),
+            compatibility: flags.compatibility,
+            is_server,
+            on_cpu_time: Box::new(|_, _| ()),
+        }
+    }
+
+    fn with_tenants(self, flags: &Flags) -> Result<Self> {
+        let policy = flags.policy.as_deref().map(PolicyFile::open).transpose();
+        Ok(Self {
+            policy: policy.map_err(|error| anyhow!("--policy: {error}"))?.map(Arc::new),
             secret_namespaces: flags
                 .allow_secret_namespace
                 .iter()
                 .map(|name| name.trim().to_owned())
                 .collect(),
-            compatibility: flags.compatibility,
-            is_server,
-            on_cpu_time: Box::new(|_, _| ()),
+            ..self
         })
     }
 
