@@ -45,10 +45,7 @@ impl<'a> Registry<'a> {
         login: Option<&'a Credentials>,
         settings: &Settings,
     ) -> Result<Self> {
-        let is_docker_hub = matches!(&*oci.host, "docker.io" | "index.docker.io");
-        let host = if is_docker_hub { "registry-1.docker.io" } else { &oci.host };
-        let owner = if is_docker_hub && !oci.repository.contains('/') { "library/" } else { "" };
-        let repository = format!("{owner}{}", oci.repository);
+        let (host, repository) = api_address(&oci.host, &oci.repository);
         let url = |scheme, path: &str| {
             Url::parse(&format!("{scheme}://{host}/v2/{path}"))
                 .map_err(|error| Error::invalid(format!("not a valid host: {error}")))
@@ -165,6 +162,15 @@ impl<'a> Registry<'a> {
     }
 }
 
+/// Docker Hub serves its API at another host, and keeps its own images under `library`.
+fn api_address<'a>(host: &'a str, repository: &str) -> (&'a str, String) {
+    if !matches!(host, "docker.io" | "index.docker.io") {
+        return (host, repository.to_owned());
+    }
+    let owner = if repository.contains('/') { "" } else { "library/" };
+    ("registry-1.docker.io", format!("{owner}{repository}"))
+}
+
 pub(crate) fn error_document(reply: &Reply) -> Json {
     serde_json::from_slice(&reply.error_page).unwrap_or_default()
 }
@@ -186,5 +192,17 @@ async fn speaks_only_http(session: &Session<'_>, secure: Url, plain: Url) -> Res
             Err(error) => Err(error),
         },
         _ => Ok(false),
+    }
+}
+
+#[test]
+fn only_docker_hubs_names_are_rewritten() {
+    for (host, repository, expected) in [
+        ("docker.io", "app", ("registry-1.docker.io", "library/app")),
+        ("index.docker.io", "team/app", ("registry-1.docker.io", "team/app")),
+        ("docker.io.example.org", "app", ("docker.io.example.org", "app")),
+    ] {
+        let (host, repository) = api_address(host, repository);
+        assert_eq!((host, &*repository), expected);
     }
 }
