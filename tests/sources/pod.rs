@@ -106,8 +106,9 @@ async fn a_self_signed_certificate_is_trusted_beside_the_systems_authorities() {
         for trusted in &urls[..2] {
             assert_eq!(server.client().value(&call(trusted)).await, 1.0, "{variable}");
         }
-        for untrusted in &urls[2..] {
-            assert_contains(fatal(&server.client().run(&call(untrusted)).await), "invalid peer certificate");
+        for (untrusted, cause) in urls[2..].iter().zip(["its certificate is not trusted", "NotValidForName"])
+        {
+            assert_contains(fatal(&server.client().run(&call(untrusted)).await), cause);
         }
     }
 }

@@ -304,7 +304,7 @@ fn broken(error: &reqwest::Error, host: &str, what: &str) -> Failure {
         return Error::unavailable(format!("{host} stalled, and sent nothing for too long")).into();
     }
     // After a semicolon, rustls lists the names in the peer's certificate.
-    let cause = root_cause(error);
+    let cause = crate::trust::explain(root_cause(error));
     let unavailable = |cause| Error::unavailable(format!("{what} {host}: {cause}"));
     let failure = cause
         .split_once("; ")

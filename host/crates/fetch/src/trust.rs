@@ -100,6 +100,20 @@ fn has_common_name(subject: &[u8], name: &str) -> bool {
     })
 }
 
+/// Whether a server showed a self-signed certificate, as `openssl req -x509` makes it.
+fn is_an_authoritys(error: &rustls::Error) -> bool {
+    let rustls::Error::InvalidCertificate(CertificateError::Other(other)) = error else { return false };
+    matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+}
+
+/// Puts rustls' text for an untrusted certificate in plain words, and returns any other as it is.
+pub(crate) fn explain(cause: String) -> String {
+    if cause != rustls::Error::from(CertificateError::UnknownIssuer).to_string() {
+        return cause;
+    }
+    "its certificate is not trusted (SSL_CERT_FILE can add it, or its authority)".to_owned()
+}
+
 impl ServerCertVerifier for Trust {
     fn verify_server_cert(
         &self,
@@ -112,7 +126,10 @@ impl ServerCertVerifier for Trust {
         if self.roots.contains(certificate) {
             return verify_trusted(certificate, name, now).map(|()| ServerCertVerified::assertion());
         }
-        self.platform.verify_server_cert(certificate, intermediates, name, ocsp, now)
+        let verdict = self.platform.verify_server_cert(certificate, intermediates, name, ocsp, now);
+        verdict.map_err(
+            |error| if is_an_authoritys(&error) { CertificateError::UnknownIssuer.into() } else { error },
+        )
     }
 
     fn verify_tls12_signature(
