@@ -67,8 +67,10 @@ pub(crate) fn apply(
     let is_waiting = !waiting.is_empty();
     if is_waiting {
         desired.composite.get_or_insert_default().set_ready(Ready::False);
-        if let Some(ttl) = response.meta.as_mut().and_then(|meta| meta.ttl.as_mut()) {
-            ttl.seconds = ttl.seconds.min(WAITING_TTL_SECONDS);
+        let ttl = response.meta.as_mut().and_then(|meta| meta.ttl.as_mut());
+        // Zero is for ever.
+        if let Some(ttl) = ttl.filter(|ttl| !(1..WAITING_TTL_SECONDS).contains(&ttl.seconds)) {
+            ttl.seconds = WAITING_TTL_SECONDS;
         }
     }
     if !input.runs_tenants_code() && (is_waiting || context.get(WAITING).is_some()) {

@@ -36,6 +36,15 @@ fn a_resource_waits_until_its_dependencies_are_ready() {
 }
 
 #[test]
+fn while_a_resource_waits_the_ttl_is_short_whatever_the_program_asks() {
+    for (asked, expected) in [(3, 3), (300, 10), (0, 10)] {
+        let ttl = json!({"apiVersion": "meta.krm.kcl.dev/v1alpha1", "kind": "TTL", "seconds": asked});
+        let response = respond(&request(""), json!([named("db"), needing("app", "db"), ttl]));
+        assert_eq!(response.meta.unwrap().ttl.unwrap().seconds, expected, "{asked}");
+    }
+}
+
+#[test]
 fn a_resource_that_exists_is_never_withheld() {
     assert_eq!(composed(&stack(json!({"app": existing("app", "False")})))["app"]["kind"], "Thing");
 }
