@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::percentile;
 use crate::support::{Call, ENDLESS, Server};
+use crate::{cpu_time, percentile};
 
 const ROUNDS: usize = 100;
 const TARGET: Duration = Duration::from_millis(10);
@@ -28,11 +28,4 @@ async fn cpu_time_within(server: &Server, period: Duration) -> Duration {
     let before = cpu_time(server);
     tokio::time::sleep(period).await;
     cpu_time(server).saturating_sub(before)
-}
-
-fn cpu_time(server: &Server) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", server.pid())).unwrap();
-    let statistics =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
-    statistics.map(|line| Duration::from_nanos(line.split(' ').next().unwrap().parse().unwrap())).sum()
 }

@@ -4,6 +4,7 @@
 //! It prints its figures, and panics if one misses its target. It reads `/proc`, so it needs Linux.
 
 mod budget;
+mod burst;
 mod cancellation;
 mod mixed;
 mod soak;
@@ -24,6 +25,9 @@ async fn main() {
     let chosen = |name| given(name) || arguments.iter().all(|argument| argument.starts_with("--"));
     if chosen("cancellation") {
         cancellation::run().await;
+    }
+    if chosen("burst") {
+        burst::run().await;
     }
     if chosen("budget") {
         budget::run().await;
@@ -46,4 +50,11 @@ fn memory(server: &support::Server, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     line.trim_matches(|character: char| !character.is_ascii_digit()).parse::<f64>().unwrap() / 1024.0
+}
+
+fn cpu_time(server: &support::Server) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", server.pid())).unwrap();
+    let statistics =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    statistics.map(|line| Duration::from_nanos(line.split(' ').next().unwrap().parse().unwrap())).sum()
 }
