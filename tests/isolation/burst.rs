@@ -26,8 +26,11 @@ pub async fn run() {
 async fn cost(tenants: u32, burst: u32) -> Duration {
     let server = Server::start(&["--workers=1"]).await;
     let client = server.client();
-    let call =
-        |n| Call::new(&format!("items = [{{kind = 'Out', metadata.name = 'out', data = {}}}]", n % 50));
+    // Each call lasts for more than one slice, so calls hold slots and the rest have to wait.
+    let call = |n| {
+        let item = format!("{{kind = 'Out', metadata.name = 'out', data = {}}}", n % 50);
+        Call::new(&format!("_work = [n * 2 for n in range(10000)]\nitems = [{item}]"))
+    };
     client.run(&call(0)).await;
     let before = cpu_time(&server);
     for first in (0..CALLS).step_by(burst as usize) {
