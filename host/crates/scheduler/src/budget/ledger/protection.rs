@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{LeaseId, Ledger, State};
+use super::{Entry, LeaseId, Ledger, State};
 use crate::Task;
 use crate::budget::weight::Cost;
 
@@ -48,11 +48,10 @@ impl Ledger {
         let overdue: Vec<_> = overdue.into_iter().map(|(id, ..)| id).collect();
         let mut protected = self.renew_protection();
         for id in overdue {
-            let tenant = &self.entries[&id].task.owner.tenant;
-            if protected.tasks.iter().any(|task| task.owner.tenant == *tenant) {
+            if !self.has_place(&protected, id) {
                 continue;
             }
-            // Nobody passes one that does not fit, or a large lease might never come first.
+            // Nobody passes one that lacks memory, or a large lease might never come first.
             if !self.admit(&mut protected, id) {
                 break;
             }
@@ -77,12 +76,18 @@ impl Ledger {
         protected
     }
 
+    fn has_place(&self, protected: &Protected, id: LeaseId) -> bool {
+        let Entry { slot, task, .. } = &self.entries[&id];
+        protected.tasks.is_empty()
+            || protected.slots[*slot as usize] < self.capacity.slots(*slot).total / 3
+                && protected.tasks.iter().all(|other| other.owner.tenant != task.owner.tenant)
+    }
+
+    /// Returns false if it needs too much memory.
     fn admit(&self, protected: &mut Protected, id: LeaseId) -> bool {
         let entry = &self.entries[&id];
         let (memory, slot) = (protected.memory + entry.granted.max(entry.wanted), entry.slot);
-        let fits = protected.tasks.is_empty()
-            || memory <= self.capacity.memory / 2
-                && protected.slots[slot as usize] < self.capacity.slots(slot).total / 3;
+        let fits = protected.tasks.is_empty() || memory <= self.capacity.memory / 2;
         if fits {
             protected.memory = memory;
             protected.slots[slot as usize] += 1;

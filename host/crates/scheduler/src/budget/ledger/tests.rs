@@ -173,6 +173,18 @@ fn a_protected_lease_gets_the_one_slot_that_it_takes_from_a_burst() {
 }
 
 #[test]
+fn overdue_downloads_do_not_keep_a_call_from_protection() {
+    let mut model = Model::new();
+    for n in 0..40 {
+        model.ledger.open(Slot::Download, task(&format!("team-{n}"), 0), Past::default(), model.now);
+    }
+    (0..8).for_each(|n| _ = model.open(&format!("team-{n}"), 0));
+    let heavy = model.open("heavy", 100);
+    model.pass(Duration::from_secs(3));
+    assert!(model.ledger.entries[&heavy].past.seniority.is_some());
+}
+
+#[test]
 fn light_calls_do_not_preempt_each_other_while_they_compile() {
     let mut model = Model::new();
     for n in 0..8 {
