@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use tokio::task::JoinSet;
 
 use crate::cpu_time;
@@ -35,19 +35,15 @@ async fn cost(tenants: u32, burst: u32) -> Duration {
     let before = cpu_time(&server);
     for first in (0..CALLS).step_by(burst as usize) {
         // The server is stopped meanwhile, or it would answer as fast as this client sends.
-        signal(&server, Signal::STOP);
+        server.signal(Signal::STOP);
         let mut calls = JoinSet::new();
         for n in first..first + burst {
             let (client, call) = (client.clone(), call(n).tenant(&format!("team-{}", n % tenants)));
             calls.spawn(async move { assert_eq!(client.value(&call).await, f64::from(n % 50)) });
         }
         tokio::time::sleep(Duration::from_millis(burst.into())).await;
-        signal(&server, Signal::CONT);
+        server.signal(Signal::CONT);
         calls.join_all().await;
     }
     (cpu_time(&server) - before) / CALLS
-}
-
-fn signal(server: &Server, signal: Signal) {
-    kill_process(Pid::from_raw(server.pid() as i32).unwrap(), signal).unwrap();
 }
